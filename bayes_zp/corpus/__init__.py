@@ -1,0 +1,6 @@
+"""Corpora of zero and overt mentions. Nothing here imports JAX or torch."""
+
+from bayes_zp.corpus.corpus import Corpus, Text
+from bayes_zp.corpus.sources import read
+
+__all__ = ["Corpus", "Text", "read"]

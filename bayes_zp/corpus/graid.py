@@ -1,0 +1,124 @@
+"""GRAID's annotation of one text: its clauses, and which of its rows are mentions and choices."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+ROLES = {"s": "subject", "a": "subject", "ncs": "subject", "p": "object"}
+FORMS = {"0": "zero", "f0": "zero", "pro": "pronoun", "refl": "pronoun", "np": "description"}
+
+
+@dataclass
+class Row:
+    """One line of a Multi-CAST file: a word, a zero or a clause marker."""
+
+    uid: str
+    gword: str
+    gform: str
+    ganim: str
+    gfunc: str
+    refind: str
+    clause: int = 0
+
+    @cached_property
+    def parts(self) -> list[str]:
+        return self.gform.strip("-=").split("_")
+
+    @property
+    def opens_clause(self) -> bool:
+        return self.parts[0].startswith("#")
+
+    @property
+    def closes_clause(self) -> bool:
+        return self.parts[0] == "%"
+
+    @property
+    def is_word(self) -> bool:
+        is_zero = FORMS.get(self.parts[-1]) == "zero" or self.gword == "ZERO"
+        return not (self.opens_clause or self.closes_clause or is_zero)
+
+    @property
+    def form(self) -> str | None:
+        form = FORMS.get(self.parts[-1])
+        return "name" if form == "description" and "pn" in self.parts else form
+
+    @property
+    def function(self) -> str:
+        return self.gfunc.split("_")[0]
+
+    @property
+    def role(self) -> str:
+        return ROLES.get(self.function, "other")
+
+    @property
+    def bound(self) -> bool:
+        return self.gform != self.gform.strip("-=")
+
+    def modifies(self, side: str) -> bool:
+        """Whether this is part of a noun phrase, to the left (`ln`) or right (`rn`) of its head."""
+        return self.parts[0].startswith(side)
+
+
+def number_clauses(rows: list[Row]) -> dict[int, int]:
+    """Give each row its clause's number. Returns the row that closes each opening marker, where one does."""
+    stack: list[tuple[int, int]] = []
+    closers, count = {}, 0
+    for index, row in enumerate(rows):
+        row.clause = stack[-1][0] if stack else 0
+        if row.opens_clause:
+            if row.parts[0] != "#nc":
+                row.clause = count = count + 1
+            stack.append((row.clause, index))
+        elif row.closes_clause and stack:
+            closers[stack.pop()[1]] = index
+    return closers
+
+
+def span(rows: list[Row], head: int) -> range:
+    """An overt mention's rows: its head with the unbroken runs of modifiers on each side."""
+    start, end = head, head + 1
+    while start > 0 and rows[start - 1].modifies("ln"):
+        start -= 1
+    while end < len(rows) and rows[end].modifies("rn"):
+        end += 1
+    return range(start, end)
+
+
+def _why_no_mention(row: Row) -> str | None:
+    if row.opens_clause or row.closes_clause:
+        return "a whole clause that refers"
+    if row.parts[0] == "nc":
+        return "in material that was not classified"
+    return None if row.form else "an agreement affix or other form that is no noun phrase"
+
+
+def _why_no_choice(row: Row) -> str | None:
+    if row.role == "other":
+        return "neither subject nor object"
+    if row.form == "zero":
+        return None if row.parts in (["0"], ["pl", "0"]) else "a zero that its construction forces"
+    if row.parts[0].startswith(("ln", "rn", "rel")) or row.parts[-1] == "refl":
+        return "a modifier, relative pronoun or reflexive"
+    return None
+
+
+def find_mentions(rows: list[Row], left_out: Counter[str]) -> dict[int, str | None]:
+    """The rows that are mentions, each with the reason why it is no choice, or None if it is one."""
+    slots = defaultdict(list)
+    for index, row in enumerate(rows):
+        if not row.refind:
+            continue
+        if reason := _why_no_mention(row):
+            left_out[reason] += 1
+        else:
+            slots[row.clause, row.refind, index if row.role == "other" else row.role].append(index)
+
+    topics = {(row.clause, row.refind) for row in rows if row.function == "dt"}
+    mentions = {}
+    for rivals in slots.values():
+        kept = min(rivals, key=lambda i: (bool(_why_no_choice(rows[i])), rows[i].bound, rows[i].form == "zero"))
+        row = rows[kept]
+        resumes_topic = "resumes a dislocated topic" if (row.clause, row.refind) in topics else None
+        mentions[kept] = _why_no_choice(row) or resumes_topic
+        left_out["repeats an argument of its clause"] += len(rivals) - 1
+    return dict(sorted(mentions.items()))

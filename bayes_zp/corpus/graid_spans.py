@@ -1,0 +1,61 @@
+"""Where GRAID's mentions stand among the words, in a way that does not depend on their form."""
+
+from collections import defaultdict
+from itertools import accumulate
+
+from bayes_zp.corpus.graid import Row, span
+
+
+class Layout:
+    """Places the mentions of one text. `offset` is the number of words in the texts before it."""
+
+    def __init__(self, rows: list[Row], closers: dict[int, int], offset: int) -> None:
+        self.rows = rows
+        self.word_at = list(accumulate((row.is_word for row in rows), initial=offset))
+        self.clauses = defaultdict(list)
+        for index, row in enumerate(rows):
+            self.clauses[row.clause].append(index)
+        # A relative clause belongs to the noun phrase that follows it if there is one, else to the one before it.
+        self.relative_before, self.relative_after = {}, {}
+        for opener, closer in closers.items():
+            if "rc" in rows[opener].gform.lstrip("#").split(".")[0].split("_"):
+                after = rows[closer + 1] if closer + 1 < len(rows) else None
+                if after and after.is_word and (after.modifies("ln") or after.form in ("name", "description")):
+                    self.relative_before[closer] = opener
+                else:
+                    self.relative_after[opener] = closer
+
+    def phrase(self, head: int) -> range:
+        """The span with its relative clauses, and the modifiers beyond those."""
+        rows = span(self.rows, head)
+        start, end = rows.start, rows.stop
+        while start - 1 in self.relative_before:
+            start = span(self.rows, self.relative_before[start - 1]).start
+        while end in self.relative_after:
+            end = span(self.rows, self.relative_after[end]).stop
+        return range(start, end)
+
+    def place(self, head: int) -> dict[str, object]:
+        rows, word_at = self.rows, self.word_at
+        overt = rows[head].form != "zero"
+        own, phrase = (span(rows, head), self.phrase(head)) if overt else (range(head, head),) * 2
+        clause = self.clauses[rows[head].clause]
+        others = [i for i in clause if rows[i].is_word and i not in phrase]
+        predicate = next((i for i in others if rows[i].function.startswith("pred")), None)
+
+        if rows[head].role == "object" and predicate is not None:
+            last = predicate
+            for index in (i for i in others if i > predicate):
+                if not rows[index].parts[0].startswith("rv"):
+                    break
+                last = index
+            gap = last + 1
+        else:
+            gap = others[0] if others else clause[0]
+        return {
+            "start": word_at[own.start],
+            "end": word_at[own.stop],
+            "cut": tuple(range(word_at[phrase.start], word_at[phrase.stop])),
+            "gap": word_at[gap],
+            "predicate": -1 if predicate is None else word_at[predicate],
+        }

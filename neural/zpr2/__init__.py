@@ -1,0 +1,1 @@
+"""ZPR²: joint zero pronoun recovery and resolution (Song et al. 2020)."""
