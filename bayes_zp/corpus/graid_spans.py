@@ -1,7 +1,7 @@
 """Where GRAID's mentions stand among the words, in a way that does not depend on their form."""
 
 from collections import defaultdict
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from bayes_zp.corpus.graid import Row, span
 
@@ -20,7 +20,7 @@ class Layout:
         for opener, closer in closers.items():
             if "rc" in rows[opener].gform.lstrip("#").split(".")[0].split("_"):
                 after = rows[closer + 1] if closer + 1 < len(rows) else None
-                if after and after.is_word and (after.modifies("ln") or after.form in ("name", "description")):
+                if after and (after.modifies("ln") or after.form):
                     self.relative_before[closer] = opener
                 else:
                     self.relative_after[opener] = closer
@@ -35,12 +35,24 @@ class Layout:
             end = span(self.rows, self.relative_after[end]).stop
         return range(start, end)
 
+    def traces(self, head: int) -> set[int]:
+        """Rows that may be there only because the mention is overt. They are cut from around a zero as well.
+
+        False starts and repeats, in the clause or leading up to it, often echo the mention; an object may bring
+        an adposition, such as Mandarin's 把.
+        """
+        rows = self.rows
+        clause = self.clauses[rows[head].clause]
+        marks = ("nc", "adp") if rows[head].role == "object" else ("nc",)
+        lead_up = takewhile(lambda i: not rows[i].is_word or rows[i].parts[0] == "nc", reversed(range(clause[0])))
+        return {index for index in (*clause, *lead_up) if rows[index].parts[0] in marks}
+
     def place(self, head: int) -> dict[str, object]:
         rows, word_at = self.rows, self.word_at
-        overt = rows[head].form != "zero"
-        own, phrase = (span(rows, head), self.phrase(head)) if overt else (range(head, head),) * 2
+        own = range(head, head) if rows[head].form == "zero" else span(rows, head)
+        cut = {*self.phrase(head), *self.traces(head)}
         clause = self.clauses[rows[head].clause]
-        others = [i for i in clause if rows[i].is_word and i not in phrase]
+        others = [i for i in clause if rows[i].is_word and i not in cut]
         predicate = next((i for i in others if rows[i].function.startswith("pred")), None)
 
         if rows[head].role == "object" and predicate is not None:
@@ -55,7 +67,7 @@ class Layout:
         return {
             "start": word_at[own.start],
             "end": word_at[own.stop],
-            "cut": tuple(range(word_at[phrase.start], word_at[phrase.stop])),
+            "cut": tuple(word_at[index] for index in sorted(cut) if rows[index].is_word),
             "gap": word_at[gap],
             "predicate": -1 if predicate is None else word_at[predicate],
         }

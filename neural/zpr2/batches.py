@@ -1,0 +1,29 @@
+"""Batches of inputs of like length, so that little of a batch is padding."""
+
+from collections.abc import Sequence
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+
+class Input(Protocol):
+    @property
+    def ids(self) -> tuple[int, ...]: ...
+
+
+T = TypeVar("T", bound=Input)
+
+
+def batches(inputs: Sequence[T], tokens: int, random: np.random.Generator | None = None) -> list[list[T]]:
+    """At most `tokens` a batch, padding included. With `random`, in shuffled order and roughly sorted."""
+    lengths = np.array([len(each.ids) for each in inputs])
+    jitter = 1 if random is None else random.uniform(0.9, 1.1, len(inputs))
+    packed: list[list[T]] = []
+    longest = 0
+    for index in np.argsort(lengths * jitter, kind="stable"):
+        longest = max(longest, lengths[index])
+        if not packed or longest * (len(packed[-1]) + 1) > tokens:
+            packed.append([])
+            longest = lengths[index]
+        packed[-1].append(inputs[index])
+    return packed if random is None else [packed[index] for index in random.permutation(len(packed))]

@@ -1,0 +1,103 @@
+"""L_zpr2 for every choice of a corpus, from a resolver that never met the choice's document."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import GroupKFold
+
+from bayes_zp.corpus import Corpus
+from bayes_zp.errors import InputError
+from zpr2.documents import Document
+from zpr2.model import Model
+from zpr2.optimisation import Report, optimise_blindly
+from zpr2.queries import make_queries
+from zpr2.ranking import FEATURES, UNREAD, Query
+from zpr2.referents import answerable, referent_table
+from zpr2.training import Data, train
+
+# Every fifth run of zeros is held out for stopping and calibration. Runs, because neighbours share their text.
+HELD_OUT_EVERY = 5
+LONGEST_RUN = 10
+
+
+def refuse_seen(model: Model, documents: Sequence[Document], name: object) -> None:
+    if seen := model.has_seen(documents):
+        more = f" and {len(seen) - 1} more" if len(seen) > 1 else ""
+        raise InputError(
+            f"{name} was trained on {seen[0]}{more} of these documents, so its scores would know the answers"
+        )
+
+
+def listen_with(model: Model, corpus: Corpus, *, zeros_only: bool = False) -> pd.DataFrame:
+    """The `referent_table` of a trained model."""
+    ranks = "ranking" in model.tasks
+    queries = make_queries(corpus, model, zeros_only=zeros_only, participants=ranks and "recovery" in model.tasks)
+    return referent_table(model.network, queries if ranks else [_spans_only(query) for query in queries])
+
+
+def _spans_only(query: Query) -> Query:
+    """The paper's resolver can only point at words that it reads."""
+    kept = (query.spans[:, 0] != UNREAD) & (query.features[:, FEATURES.index("zero")] == 0)
+    return replace(query, **{f: getattr(query, f)[kept] for f in ("spans", "features", "kinds", "referents", "right")})
+
+
+def assign_folds(choices: pd.DataFrame, folds: int) -> pd.Series:
+    """Each document's fold. It depends on the number of choices alone, never on their forms."""
+    documents = choices["document"]
+    if documents.nunique() < 2:
+        raise InputError(
+            "the neural listener needs choices in at least two documents, since it scores each with a resolver "
+            "trained on the others; `zpr2 listen --model` scores one with a model trained elsewhere"
+        )
+    splits = GroupKFold(min(folds, documents.nunique())).split(documents, groups=documents)
+    return pd.Series({name: fold for fold, (_, rows) in enumerate(splits) for name in documents.iloc[rows].unique()})
+
+
+def cross_fit(
+    model: Model, corpus: Corpus, fold_of: pd.Series, recovery: tuple[Data, Data], report: Report
+) -> pd.DataFrame:
+    """The `referent_table`, with each `fold` scored by `model` as trained on the other folds' true zeros.
+
+    `recovery` is training and development data that joins every fold's. `model` is used up.
+    """
+    training, development = recovery
+    participants = "recovery" in {*model.tasks, *training.documents}
+    queries = make_queries(corpus, model, participants=participants)
+    zero_ids = set(corpus.choices.loc[corpus.choices["form"] == "zero", "id"])
+    zeros = answerable([query for query in queries if query.id in zero_ids])
+    folds = {fold: [zero for zero in zeros if fold_of[zero.document] != fold] for fold in sorted(set(fold_of))}
+    if min(map(len, folds.values())) < 2:
+        raise InputError(
+            "too few zeros to train on: every fold needs two with an antecedent in the other folds", corpus.name
+        )
+
+    network = model.network
+    network.encoder.train_top(model.settings.layers)
+    initial = copy.deepcopy({name: weight for name, weight in network.named_parameters() if weight.requires_grad})
+    tables = []
+    for fold, known in folds.items():
+        report(f"Fold {fold + 1} of {len(folds)}: training on {len(known):,} zeros.")
+        stopping, learning = _hold_out(known)
+        network.load_state_dict(initial, strict=False)
+        epochs = train(model, replace(training, queries=learning), replace(development, queries=stopping))
+        if model.settings.layers == 0 and not training.documents:
+            # Cheap enough to do again with the held-out zeros, for as many epochs and at the same temperature.
+            temperature = network.ranker.temperature.item()
+            network.load_state_dict(initial, strict=False)
+            network.ranker.temperature.fill_(1)
+            optimise_blindly(model, known, epochs)
+            network.ranker.temperature.fill_(temperature)
+        own = [query for query in queries if fold_of[query.document] == fold]
+        tables.append(referent_table(network, own).assign(fold=fold + 1))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _hold_out(zeros: list[Query]) -> tuple[list[Query], list[Query]]:
+    run = np.clip(len(zeros) // (2 * HELD_OUT_EVERY), 1, LONGEST_RUN)
+    held_out = np.arange(len(zeros)) // run % HELD_OUT_EVERY == 1
+    return [z for z, out in zip(zeros, held_out, strict=True) if out], [
+        z for z, out in zip(zeros, held_out, strict=True) if not out
+    ]

@@ -1,0 +1,87 @@
+"""Resolution among the corpus's own mentions: Eq. 3's span scores, with features and the recovery head's vote."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from zpr2.features import CLASSES, Cues
+from zpr2.windows import LABELS
+
+FEATURES = (*Cues._fields, "unread", "new_speaker", "new_addressee")
+UNREAD = 0
+"""The position of a candidate that lies outside the text which the encoder reads."""
+PRONOUN_CLASSES = {
+    "first person": ("我", "我们"),
+    "second person": ("你", "你们"),
+    "human": ("他", "她", "他们", "她们"),
+    "thing": ("它", "它们"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """One choice as the resolver sees it, and the answer, which it never sees."""
+
+    id: str
+    document: str
+    ids: tuple[int, ...]
+    gap: int
+    is_object: bool
+    spans: Int[np.ndarray, "candidate 2"]
+    features: Float[np.ndarray, "candidate feature"]
+    kinds: Int[np.ndarray, " candidate"]
+    referents: Int[np.ndarray, " candidate"]
+    right: Bool[np.ndarray, " candidate"]
+    previous_subject_is_right: float
+
+
+def stacked(queries: Sequence[Query], field: str, device: torch.device) -> Tensor:
+    """One of the candidates' arrays for a batch, padded with zeros."""
+    return pad_sequence([torch.as_tensor(getattr(query, field)) for query in queries], batch_first=True).to(device)
+
+
+class MentionRanker(nn.Module):
+    temperature: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weights = nn.Parameter(torch.zeros(len(FEATURES)))
+        self.object_weights = nn.Parameter(torch.zeros(len(FEATURES)))
+        """What an object's weights have beyond a subject's."""
+        self.agreement = nn.Parameter(torch.zeros(()))
+        self.register_buffer("temperature", torch.ones(()))
+
+    def forward(
+        self,
+        queries: Sequence[Query],
+        span_scores: Float[Tensor, "query candidate"],
+        log_pronouns: Float[Tensor, "query label"],
+    ) -> Float[Tensor, "query candidate"]:
+        """log p(candidate). The span (0,0) is no candidate: it would say whether the choice was a zero."""
+        device = span_scores.device
+        read = stacked(queries, "spans", device)[..., 0] != UNREAD
+        # A candidate that was not read gets the mean span score of those that were.
+        scores = (
+            span_scores - (span_scores * read).sum(1, keepdim=True) / read.sum(1, keepdim=True).clamp(min=1)
+        ) * read
+
+        is_object = torch.tensor([query.is_object for query in queries], device=device)
+        weights = self.weights + is_object[:, None] * self.object_weights
+        scores = scores + (stacked(queries, "features", device) @ weights[..., None])[..., 0]
+
+        members = [[LABELS.index(pronoun) for pronoun in PRONOUN_CLASSES[name]] for name in CLASSES]
+        log_classes = torch.stack([log_pronouns[:, each].logsumexp(1) for each in members], 1).log_softmax(1)
+        scores = scores + self.agreement * log_classes.detach().gather(1, stacked(queries, "kinds", device))
+
+        counts = torch.tensor([len(query.right) for query in queries], device=device)
+        padding = torch.arange(scores.shape[1], device=device)[None] >= counts[:, None]
+        return (scores / self.temperature).masked_fill(padding, -torch.inf).log_softmax(1)
+
+    def penalty(self) -> Tensor:
+        """Minus the log of a standard normal prior on every weight."""
+        return torch.stack([weights.square().sum() for weights in self.parameters()]).sum() / 2

@@ -1,0 +1,57 @@
+"""Everything that decides how a model is trained and how it reads. A saved model carries its settings."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Task = Literal["recovery", "resolution"]
+CHINESE_ENCODER = "google-bert/bert-base-chinese"
+MULTILINGUAL_ENCODER = "google-bert/bert-base-multilingual-cased"
+
+
+@dataclass(frozen=True)
+class Settings:
+    layers: int | None = 6
+    """How many of the encoder's top layers are trained. None is the whole encoder."""
+    epochs: int = 5
+    patience: int = 3
+    """Training stops after this many epochs without a better development score."""
+    learning_rate: float = 1e-4
+    head_learning_rate: float = 5e-4
+    feature_learning_rate: float = 3e-2
+    warm_up: float = 0.1
+    weight_decay: float = 0.01
+    detection_weight: float = 0.1
+    """γ of Eq. 5."""
+    batch_tokens: int = 1024
+    window: int = 192
+    """The most tokens whose gaps one window decides."""
+    context: int = 64
+    """The tokens before those, which the window reads as well."""
+    by_sentence: bool = False
+    """The paper's windows in place of those: one sentence, and for resolution the two before it."""
+    gold_zeros: bool = False
+    """Train resolution at the true zeros only."""
+    rank_mentions: bool = True
+    """Also train resolution to rank the corpus's own mentions, which is what the listener needs."""
+    tune_thresholds: bool = True
+    """Predict a zero above the probability that is best on development documents, not where it beats "no zero"."""
+    hold_out_training: bool = False
+    """Stop early on a fifth of the training documents, which leaves the development split free for testing."""
+    seed: int = 0
+
+
+PRESETS = {
+    "default": Settings(),
+    "paper": Settings(
+        layers=None,
+        epochs=10,
+        learning_rate=1e-5,
+        head_learning_rate=1e-5,
+        by_sentence=True,
+        rank_mentions=False,
+        tune_thresholds=False,
+        hold_out_training=True,
+    ),
+}
+# A few hundred zeros are too few to train the encoder on.
+LISTENER = Settings(layers=0, epochs=12, patience=12, head_learning_rate=1e-4)

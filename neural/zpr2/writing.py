@@ -1,0 +1,45 @@
+"""Writing a corpus's words out as running text."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+HAN = r"[\u3400-\u9fff]"
+UNSPACED = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
+
+
+class Written(NamedTuple):
+    text: str
+    starts: list[int]
+    ends: list[int]
+
+
+def is_chinese(text: str) -> bool:
+    """Whether Han characters outnumber the words in other scripts, kana included."""
+    others = re.findall(r"[\u3040-\u30ff]|[^\W\d\u3040-\u30ff\u3400-\u9fff]+", text)
+    return len(re.findall(HAN, text)) > len(others)
+
+
+def is_punctuation(word: str) -> bool:
+    return not any(character.isalnum() for character in word)
+
+
+def write_out(words: Iterable[tuple[int, str]], pause: str | None = None) -> Written:
+    """Join (sentence, word) pairs, a sentence a line; or on one line, with `pause` where punctuation is missing.
+
+    An empty word marks a place, and gets its offset like any other.
+    """
+    pieces, starts, ends = [], [], []
+    length, last_sentence, last = 0, None, ""
+    for sentence, word in words:
+        joint = ""
+        if last and sentence != last_sentence:
+            joint = "\n" if pause is None else "" if is_punctuation(last) else pause
+        last = joint or last
+        if word and last not in ("", "\n") and not (UNSPACED.match(last) or UNSPACED.match(word)):
+            joint += " "
+        pieces += [joint, word]
+        starts.append(length + len(joint))
+        ends.append(length := starts[-1] + len(word))
+        last_sentence, last = sentence, word[-1:] or last
+    return Written("".join(pieces), starts, ends)
