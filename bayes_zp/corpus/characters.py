@@ -16,7 +16,7 @@ def to_characters(words: list[str], utterance: str) -> list[str | None]:
     from pypinyin import lazy_pinyin  # its dictionaries take a while to load
 
     characters = [character for character in utterance if character.isalnum()]
-    readings = [_letters(reading) for reading in lazy_pinyin("".join(characters), errors=list)]
+    readings = [_letters(reading) for reading in lazy_pinyin("".join(characters), errors=list)]  # type: ignore[arg-type]
     spellings = [_letters(word) for word in words]
     character_at = [index for index, reading in enumerate(readings) for _ in reading]
     word_at = [index for index, spelling in enumerate(spellings) for _ in spelling]

@@ -1,10 +1,17 @@
 """A corpus: its mention table, its words where it has them, and what its reader left out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+
+from bayes_zp.corpus.conditions import select
+from bayes_zp.corpus.table import OVERT_ONLY
+from bayes_zp.errors import InputError, require_known
+
+SPLITS = ("train", "development", "test")
 
 
 class Text(NamedTuple):
@@ -18,10 +25,32 @@ class Text(NamedTuple):
     - `gap`: the word before which a zero would stand. It comes from the clause or predicate, so with `cut` removed
       it is the same place for a zero and an overt form. It may be one past the document's last word.
     - `predicate`: the clause's predicate, or -1 if it has none.
+
+    `phrases` has the `start` and `end` of every noun phrase, where the corpus has trees.
     """
 
     words: pd.DataFrame
     spans: pd.DataFrame
+    phrases: pd.DataFrame | None = None
+
+    def keeping(self, mentions: pd.DataFrame) -> "Text":
+        """The text of these mentions' documents, with its words numbered again."""
+        kept = self.words["document"].isin(mentions["document"].unique()).to_numpy()
+        dropped_before = np.cumsum(~kept)
+        # A gap may lie past its document's last word, so each mention moves by its document's amount.
+        by_document = dict(zip(self.words["document"][kept], dropped_before[kept].tolist(), strict=True))
+        shift = mentions["document"].map(by_document).fillna(0).to_numpy(dtype=int)
+        spans = self.spans.loc[mentions["id"].tolist()]
+        spans = spans.assign(
+            **{column: spans[column] - shift for column in ("start", "end", "gap")},
+            cut=[tuple(word - by for word in cut) for cut, by in zip(spans["cut"], shift.tolist(), strict=True)],
+            predicate=(spans["predicate"] - shift).where(spans["predicate"] >= 0, -1),
+        )
+        phrases = self.phrases
+        if phrases is not None:
+            phrases = phrases[kept[phrases["start"]]]
+            phrases = phrases.sub(dropped_before[phrases["start"]], axis=0).reset_index(drop=True)
+        return Text(self.words[kept].reset_index(drop=True), spans, phrases)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +66,8 @@ class Corpus:
     notes: tuple[str, ...] = ()
     """What a reader of the results must know about this corpus."""
     citations: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+    """What `where` has narrowed the choices to."""
 
     @property
     def choices(self) -> pd.DataFrame:
@@ -48,9 +79,48 @@ class Corpus:
         """The mean length in words of the overt mentions."""
         return float(self.mentions.loc[self.mentions["form"] != "zero", "length"].mean())
 
+    def where(self, *conditions: str) -> "Corpus":
+        """Keep as choices only those that meet every condition. All mentions stay, so histories are whole.
+
+        A condition is `column=value`, `column=a,b`, `column!=a,b`, or `column<=number` (also `<`, `>`, `>=`).
+        """
+        mentions, notes = self.mentions, list(self.notes)
+        for condition in conditions:
+            column, meets = select(mentions, condition)
+            if not (mentions["choice"] & meets).any():
+                raise InputError(f"--where {condition}: no choice is left", self.name)
+            reasons = mentions.get("no_choice", pd.Series(None, index=mentions.index, dtype="str"))
+            mentions = mentions.assign(
+                choice=mentions["choice"] & meets,
+                no_choice=reasons.mask(mentions["choice"] & ~meets, f"not {condition}"),
+            )
+            if column in OVERT_ONLY:
+                notes.append(
+                    f"{condition} selects on the outcome: probabilities hold among the forms that are kept, "
+                    "and cannot be compared with a fit to other choices."
+                )
+        return replace(self, mentions=mentions, notes=tuple(notes), conditions=self.conditions + conditions)
+
+    def split(self, name: str) -> "Corpus":
+        """The `train`, `development` or `test` documents, of which there may be none.
+
+        The `split` column decides. Without one, documents are sorted by name and counted from 0: multiples of 5
+        are test, those that leave 1 are development, and the rest are train.
+        """
+        require_known("split", name, SPLITS)
+        if "split" in self.mentions:
+            splits = self.mentions["split"].str.lower().replace(dict.fromkeys(("dev", "validation"), "development"))
+        else:
+            remainder = pd.Series(pd.factorize(self.mentions["document"], sort=True)[0] % 5, index=self.mentions.index)
+            splits = remainder.map({0: "test", 1: "development"}).fillna("train")
+        mentions = self.mentions[splits == name].reset_index(drop=True)
+        text = None if self.text is None else self.text.keeping(mentions)
+        return replace(self, mentions=mentions, text=text, name=f"{self.name} ({name})")
+
     def __repr__(self) -> str:
         forms = self.choices["form"]
         return (
             f"{self.name}: {self.mentions['document'].nunique():,} documents, {len(self.mentions):,} mentions, "
             f"{len(forms):,} choices, {(forms == 'zero').sum():,} of them zero"
+            + (f" (where {' and '.join(self.conditions)})" if self.conditions else "")
         )

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 ROLES = {"s": "subject", "a": "subject", "ncs": "subject", "p": "object"}
 FORMS = {"0": "zero", "f0": "zero", "pro": "pronoun", "refl": "pronoun", "np": "description"}
@@ -12,6 +13,7 @@ FORMS = {"0": "zero", "f0": "zero", "pro": "pronoun", "refl": "pronoun", "np": "
 class Row:
     """One line of a Multi-CAST file: a word, a zero or a clause marker."""
 
+    origin: tuple[Path, int]
     uid: str
     gword: str
     gform: str

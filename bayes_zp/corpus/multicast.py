@@ -1,6 +1,8 @@
 """Multi-CAST: spoken texts annotated with GRAID and RefIND, a word a row."""
 
+import re
 from collections import Counter, defaultdict
+from contextlib import suppress
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -8,95 +10,122 @@ from pathlib import Path
 import pandas as pd
 
 from bayes_zp.corpus import graid
+from bayes_zp.corpus.cells import Cells, each_text
 from bayes_zp.corpus.characters import HAN, to_characters
-from bayes_zp.corpus.corpus import Corpus, Text
+from bayes_zp.corpus.collect import MAX_WORDS, Collector
+from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.graid_spans import Layout
-from bayes_zp.corpus.spreadsheet import read_cells
-from bayes_zp.corpus.table import mention_table
+from bayes_zp.corpus.spreadsheet import HEADER_WITHIN, MAX_COLUMNS, read_cells
+from bayes_zp.corpus.workbook import is_workbook, read_sheets
 from bayes_zp.errors import InputError
-from bayes_zp.files import read_text
+from bayes_zp.files import read_bytes
 
 FIELDS = ("corpus", "text", "uid", "gword", "gform", "ganim", "gfunc", "refind")
 ANIMACY = {"1": "human", "2": "human", "h": "human", "d": "anthropomorphic"}
-NOTES = {
-    "bora": "Bora marks a zero only where the verb has no person marker, so its drop rate is not comparable "
-    "with that of other languages.",
-    "sample": "The sample is model-written and model-labelled. It shows the tool and is no evidence about Chinese.",
-}
+FAILED_FORMULA = re.compile(r"#\S+[?!]|#N/A|Err:\d+")
+
+
+def is_multicast(path: Path, encoding: str) -> bool:
+    """Whether a table has Multi-CAST's name or its columns."""
+    if path.name.startswith("mc_") and path.suffix == ".tsv":
+        return True
+    start = ""
+    with suppress(LookupError, InputError):  # whichever reader gets the file says what is wrong with it
+        if is_workbook(path):
+            start = str(read_sheets(path, MAX_COLUMNS, HEADER_WITHIN))
+        else:
+            start = read_bytes(path, 2**13).decode(encoding, errors="ignore")
+    words = set(re.findall(r"[a-z_]+", start.lower()))
+    return {"gform", "gfunc"} <= words and "referent" not in words
 
 
 def read_multicast(paths: list[Path], encoding: str) -> Corpus:
-    texts, folders = defaultdict(list), {}
+    texts: dict[tuple[str, str], list[graid.Row]] = defaultdict(list)
     for path in sorted(paths, key=lambda path: path.name):
-        for language, name, row in _read_rows(path, encoding):
-            texts[language, name].append(row)
-            folders[language, name] = path.parent
+        for key, rows in _read_texts(path, encoding).items():
+            _refuse_copy(texts[key], rows)
+            texts[key] += rows
     if not any(row.refind for rows in texts.values() for row in rows):
-        raise InputError(
-            "this corpus has no referent ids (the refind column is empty), so it has no histories", paths[0]
-        )
+        cause = "this corpus has no referent ids (the refind column is empty), so it has no histories"
+        raise InputError(cause, paths[0])
 
-    @cache
-    def sidecar(path: Path) -> dict[str, dict[str, str]]:
-        return {row["ID"]: row for row in read_cells(path).fillna("").to_dict("records")} if path.exists() else {}
-
-    left_out: Counter[str] = Counter()
-    mentions: list[dict[str, object]] = []
-    words: list[tuple[str, int, str]] = []
-    places, notes, citations = {}, [], []
+    sidecar, found = cache(_sidecar), Collector()
     for (language, name), rows in sorted(texts.items()):
-        document, folder = f"{language}/{name}", folders[language, name]
+        document, folder = f"{language}/{name}", rows[0].origin[0].parent
         if not any(row.refind for row in rows):
-            notes.append(f"{document} has no referent ids and is left out.")
-            left_out["a text without referent ids"] += 1
+            found.notes.append(f"{document} has no referent ids and is left out.")
+            found.left_out["a text without referent ids"] += 1
             continue
         about = sidecar(folder / "texts.csv").get(name, {})
-        layout = Layout(rows, graid.number_clauses(rows), len(words))
+        shared = {
+            "document": document,
+            "language": language,
+            "speaker": about.get("Speaker"),
+            "genre": about.get("Type"),
+        }
+        closers = graid.number_clauses(rows)
+        _refuse_endless(rows)
+        layout = Layout(rows, closers, len(found.words))
         markers = {row.clause: row for row in reversed(rows) if row.opens_clause}
-        seen: Counter[str] = Counter()
-        for index, no_choice in graid.find_mentions(rows, left_out).items():
-            row = rows[index]
-            # The id says nothing of the form or of where in its clause the mention stands.
-            key = f"{document}:{row.clause}:{row.refind}:{row.role}"
-            seen[key] += 1
-            key += f":{seen[key]}" if seen[key] > 1 else ""
-            places[key] = layout.place(index)
-            mentions.append(
-                {"id": key, "document": document, "language": language}
-                | {"speaker": about.get("Speaker") or None, "genre": about.get("Type") or None}
-                | _describe(rows, index, markers.get(row.clause))
-                | {"choice": no_choice is None, "no_choice": no_choice}
-            )
+        for index, no_choice in graid.find_mentions(rows, found.left_out).items():
+            mention = shared | _describe(rows, index, markers.get(rows[index].clause))
+            found.add(mention, no_choice, layout.place(index), rows[index].origin)
         spoken = [row for row in rows if row.is_word]
         written = _spell(spoken, name, sidecar(folder / "utterances.csv"))
-        words += [(document, row.clause, word) for row, word in zip(spoken, written, strict=True)]
-        notes += [NOTES[language]] if language in NOTES else []
-        citations += [about["Citation"].removesuffix(" (date accessed)")] if about.get("Citation") else []
-
-    return Corpus(
-        mention_table(pd.DataFrame(mentions), paths[0]),
-        text=Text(
-            pd.DataFrame(words, columns=["document", "sentence", "word"]), pd.DataFrame.from_dict(places, "index")
-        ),
-        left_out=dict(+left_out),
-        notes=tuple(dict.fromkeys(notes)),
-        citations=tuple(dict.fromkeys(citations)),
-    )
+        found.words += [(document, row.clause, word) for row, word in zip(spoken, written, strict=True)]
+        found.citations += [about["Citation"].removesuffix(" (date accessed)")] if about.get("Citation") else []
+    return found.corpus(paths[0])
 
 
-def _read_rows(path: Path, encoding: str) -> list[tuple[str, str, graid.Row]]:
-    header, *lines = [line.split("\t") for line in read_text(path, encoding).replace("\r", "").split("\n")]
-    if missing := [field for field in FIELDS if field not in header]:
-        raise InputError(f"no column {', '.join(missing)}", path, 1)
-    wanted, rows = [header.index(field) for field in FIELDS], []
-    for number, cells in enumerate(lines, 2):
-        if not any(cells):
-            continue
-        if len(cells) != len(header):
-            raise InputError(f"{len(cells)} cells where the header has {len(header)}", path, number)
-        language, name, *annotation = (cells[column].strip() for column in wanted)
-        rows.append((language, name, graid.Row(*annotation)))  # type: ignore[arg-type]
-    return rows
+def _sidecar(path: Path) -> dict[str, dict[str, str]]:
+    """The rows of texts.csv or utterances.csv by their ID. A file of that name without one is somebody else's."""
+    if not path.exists():
+        return {}
+    cells = read_cells(path, names=("ID", "Speaker", "Type", "Citation", "add_orthography"))
+    return {row["ID"]: row for row in cells.fillna("").to_dict("records") if "ID" in row}
+
+
+def _read_texts(path: Path, encoding: str) -> dict[tuple[str, str], list[graid.Row]]:
+    frame = read_cells(path, encoding, FIELDS, quoting=False)
+    if missing := [field for field in FIELDS if field not in frame]:
+        raise InputError(f"no column {', '.join(missing)}", path, frame.attrs["header_line"])
+    cells = Cells(frame, path)
+    for field in ("corpus", "text", "uid"):
+        cells.refuse(frame[field].isna(), field, "but every row needs one")
+    for field in ("gform", "gword"):
+        failed = each_text(frame[field], lambda cell: cell if FAILED_FORMULA.fullmatch(cell) else None).notna()
+        cells.refuse(failed, field, "as a spreadsheet took =pro or -pro for a formula; import the original as text")
+    steps = pd.to_numeric(frame["uid"], errors="coerce").groupby([frame["corpus"], frame["text"]]).diff()
+    cells.refuse(steps < 0, "uid", "smaller than in the row before; the rows must be in the order of speech, each once")
+
+    frame = frame[list(FIELDS)].fillna("")
+    frame[["gform", "ganim", "gfunc", "refind"]] = frame[["gform", "ganim", "gfunc", "refind"]].replace("NA", "")
+    frame[["gform", "ganim", "gfunc"]] = frame[["gform", "ganim", "gfunc"]].map(str.lower)
+    frame["refind"] = frame["refind"].str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+    frame["ganim"] = frame["ganim"].str.removesuffix(".0")
+    # A spreadsheet drops the zeros of 0007, and the rest of the text may lie in a file that has them.
+    if not any(frame[field].str.match(r"0\d").any() for field in ("uid", "refind")):
+        frame["refind"] = frame["refind"].where(~frame["refind"].str.isdigit(), frame["refind"].str.zfill(4))
+    texts = defaultdict(list)
+    for line, (language, name, uid, *annotation) in zip(frame.index, frame.to_numpy().tolist(), strict=True):
+        texts[language, name].append(graid.Row((path, line), uid.zfill(4), *annotation))
+    return texts
+
+
+def _refuse_copy(earlier: list[graid.Row], later: list[graid.Row]) -> None:
+    """A merged file beside the files that it was merged from would double every text."""
+    before, after = ({(row.uid, row.gword, row.gform) for row in rows} for rows in (earlier, later))
+    if before and (before <= after or after <= before):
+        raise InputError(f"this text is also in {earlier[0].origin[0]}; read only one of the two", *later[0].origin)
+
+
+def _refuse_endless(rows: list[graid.Row]) -> None:
+    sizes: Counter[int | str] = Counter()
+    for row in rows:
+        for unit in (row.clause, row.uid):
+            sizes[unit] += 1
+            if sizes[unit] > MAX_WORDS:
+                raise InputError(f"a clause or utterance has more than the limit of {MAX_WORDS:,} rows", *row.origin)
 
 
 def _describe(rows: list[graid.Row], index: int, marker: graid.Row | None) -> dict[str, object]:
@@ -124,7 +153,7 @@ def _spell(rows: list[graid.Row], name: str, utterances: dict[str, dict[str, str
     spelt: list[str] = []
     for uid, group in groupby(rows, key=lambda row: row.uid):
         words = [row.gword.strip("-=") or row.gword for row in group]
-        utterance = utterances.get(f"{name}_{uid.zfill(4)}", {}).get("add_orthography", "")
+        utterance = utterances.get(f"{name}_{uid}", {}).get("add_orthography", "")
         characters = to_characters(words, utterance) if HAN.search(utterance) else [None] * len(words)
         spelt += [written or word for written, word in zip(characters, words, strict=True)]
     return spelt

@@ -1,29 +1,160 @@
-"""Mention tables from files and DataFrames."""
+"""The cells of a CSV, TSV or Excel file as people save it: finds the header, and keeps every cell as text."""
 
+import csv
 import io
+import re
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from bayes_zp.corpus.corpus import Corpus
-from bayes_zp.corpus.table import mention_table
+from bayes_zp.corpus.cells import each_text, trimmed
+from bayes_zp.corpus.workbook import is_workbook, read_sheets
 from bayes_zp.errors import InputError
-from bayes_zp.files import read_text
+from bayes_zp.files import read_plain, unprotected, unquoted
+
+DELIMITERS = ("\t", ",", ";", "|")
+HEADER_WITHIN = 50
+MAX_COLUMNS = 1000
+TOO_WIDE = "more cells than the header has; a cell that holds the separator needs quotation marks around it"
+OPEN_QUOTE = "a quotation mark opens here and is not closed in its cell"
 
 
-def read_cells(path: Path, encoding: str = "utf-8") -> pd.DataFrame:
-    """A table's cells as text, indexed by line number."""
+def read_cells(
+    path: Path, encoding: str = "utf-8", names: Collection[str] = ("id", "score", "elpd"), *, quoting: bool = True
+) -> pd.DataFrame:
+    """A table's cells as text, indexed by line number, without empty rows and unnamed columns.
+
+    The header is the row that holds most of `names`. Those are matched in any letter case, and spelt as given here.
+    Without `quoting`, a quotation mark in a tab-separated file is text.
+    """
+    spelling = {name.casefold(): name for name in names}
+    grid = _sheet(path, spelling) if is_workbook(path) else _delimited(path, encoding, spelling, quoting)
+    header_line = int(grid.index[0])
+    header = column_names(grid.iloc[0].fillna("").tolist(), names, path, header_line)
+    # Joining files repeats the header.
+    named = [index for index, name in enumerate(header) if name]
+    repeated = grid[grid[named[0]] == grid.iloc[0, named[0]]][named] if named else grid.iloc[:1]
+    repeated = repeated[(repeated == repeated.iloc[0]).all(axis=1)].index
+    frame = grid[named].set_axis([header[index] for index in named], axis=1).drop(repeated).dropna(how="all")
+    frame.attrs["header_line"] = header_line
+    return frame
+
+
+def column_names(
+    header: Sequence[object], names: Collection[str], source: Path | str, line: int | None = None
+) -> list[str]:
+    spelling = {name.casefold(): name for name in names}
+    given = [trimmed(str(cell)) for cell in header]
+    columns = ["" if re.fullmatch(r"Unnamed: \d+", name) else spelling.get(name.casefold(), name) for name in given]
+    if twice := next((name for index, name in enumerate(columns) if name and name in columns[:index]), None):
+        raise InputError(f"two columns are named {twice}", source, line)
+    return columns
+
+
+def _likeness(row: Sequence[str], names: Collection[str]) -> int:
+    return len({trimmed(cell).casefold() for cell in row}.intersection(names))
+
+
+def _find_header(rows: Sequence[Sequence[str]], names: Collection[str]) -> tuple[tuple[int, int], int]:
+    """How much the best row looks like a header, and its number. Without a known name it is the first of the widest."""
+    ranks = [(_likeness(row, names), len(row) if any(row) else 0) for row in rows[:HEADER_WITHIN]] or [(0, 0)]
+    best = max(ranks, key=lambda rank: (rank[0], rank[0] > 0 or rank[1]))
+    return best, ranks.index(best)
+
+
+def _require_narrow(width: int, path: Path, line: int) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(f"more than the limit of {MAX_COLUMNS:,} columns", path, line)
+
+
+def _sheet(path: Path, names: Collection[str]) -> pd.DataFrame:
+    sheets = read_sheets(path, MAX_COLUMNS)
+    headers = {title: _find_header(rows, names) for title, rows in sheets.items() if any(map(any, rows))}
+    if not headers:
+        raise InputError("the workbook is empty", path)
+    likeness = {title: rank[0] for title, (rank, _) in headers.items()}
+    title = max(likeness, key=likeness.__getitem__)
+    if len(rivals := [other for other in likeness if likeness[other] > likeness[title] / 2]) > 1:
+        raise InputError(
+            f"the sheets {', '.join(rivals)} could each be the table; save the one you mean by itself", path
+        )
+    start = headers[title][1]
+    grid = pd.DataFrame(sheets[title][start:], dtype=object).rename(index=lambda row: row + start + 1)
+    return grid.apply(each_text, args=(lambda cell: unprotected(trimmed(cell)),))
+
+
+def _delimited(path: Path, encoding: str, names: Collection[str], quoting: bool) -> pd.DataFrame:
+    """The rows from the header on."""
+    data = read_plain(path, encoding).encode()
+    if not data or data.isspace():
+        raise InputError("the file is empty", path)
+    lines = data[: 2**20].decode(errors="ignore").split("\n")[: 2 * HEADER_WITHIN]
+    rows = {
+        mark: [next(csv.reader([line[:50_000]], delimiter=mark, skipinitialspace=True)) for line in lines]
+        for mark in DELIMITERS
+    }
+    delimiter = max(DELIMITERS, key=lambda mark: _find_header(rows[mark], names)[0])
+    start = _find_header(rows[delimiter], names)[1]
+    header, *body = rows[delimiter][start:]
+    body = [row for row in body if any(row)]
+    # R's write.table numbers its rows, and leaves that column out of the header.
+    row_names = bool(body) and all(len(row) == len(header) + 1 and row[0].isdigit() and row[-1] for row in body)
+    row_names = row_names and len({row[0] for row in body}) == len(body)
+    width = max(map(len, [header, *body]))
+    _require_narrow(width, path, start + 1)
+
+    literal = delimiter == "\t" and not quoting
+    stream = io.BytesIO(data)
+    for _ in range(start):
+        stream.readline()
     try:
-        frame = pd.read_csv(io.StringIO(read_text(path, encoding)), dtype="str", keep_default_na=False)
-    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
-        raise InputError(str(error).strip(), path) from None
-    return frame.set_axis(frame.index + 2).replace("", None)
+        grid = pd.read_csv(
+            stream,
+            sep=delimiter,
+            names=range(width + 1),
+            index_col=False,
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
+        )
+    except pd.errors.ParserError as error:
+        raise _explained(error, path, start) from None
+    grid.index = pd.Index(np.arange(len(grid)) + start + 1)
+    if data.count(b"\n") + (not data.endswith(b"\n")) > start + len(grid):
+        _allow_for_line_breaks(grid, delimiter, len(header), path)
+    # R quotes all text, so its bare NA is missing even where NA could be a name.
+    missing = "NA" if lines[start].startswith('"') and b'"NA"' not in data else None
+    del data, stream
+
+    def clean(cell: str) -> str | None:
+        return None if cell == missing else unprotected(trimmed(unquoted(cell) if literal else cell))
+
+    for column in grid:
+        grid[column] = each_text(grid[column], clean)
+    if row_names:
+        grid.iloc[0] = grid.iloc[0].shift(1)
+    beyond = grid.iloc[:, len(header) + row_names :].notna().any(axis=1)
+    if beyond.any():
+        raise InputError(TOO_WIDE, path, beyond.idxmax())
+    return grid
 
 
-def read_tables(paths: list[Path], encoding: str) -> Corpus:
-    frame = pd.concat([read_cells(path, encoding) for path in paths])
-    return Corpus(mention_table(frame, paths[0]), name=paths[0].stem)
+def _explained(error: Exception, path: Path, start: int) -> InputError:
+    if found := re.search(r"in line (\d+)", str(error)):
+        return InputError(TOO_WIDE, path, start + int(found[1]))
+    if found := re.search(r"starting at row (\d+)", str(error)):
+        return InputError(OPEN_QUOTE, path, start + int(found[1]) + 1)
+    return InputError(f"cannot be read as a table: {str(error).strip()}", path)
 
 
-def read_frame(frame: pd.DataFrame) -> Corpus:
-    return Corpus(mention_table(frame.set_axis(range(1, len(frame) + 1)), "the DataFrame"))
+def _allow_for_line_breaks(grid: pd.DataFrame, delimiter: str, width: int, path: Path) -> None:
+    """Renumber the rows after a cell of several lines, unless that cell has swallowed rows."""
+    breaks = np.array([sum(cell.count("\n") for cell in row) for row in grid.to_numpy()])
+    grid.index += np.cumsum(breaks) - breaks
+    for line, row in grid[breaks > 0].iterrows():
+        if any("\n" in cell and cell.count(delimiter) >= width - 1 for cell in row):
+            raise InputError(OPEN_QUOTE, path, line)

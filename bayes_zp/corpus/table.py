@@ -1,98 +1,156 @@
 """The mention table: checks its values and fills in the columns that were left out. Every reader ends here."""
 
-from collections.abc import Collection
+import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus.antecedents import DERIVED, with_antecedents
+from bayes_zp.corpus.cells import MISSING, REQUIRED, TRUE, TRUTH, Cells, each_text
 from bayes_zp.errors import InputError
 
-REQUIRED = ("document", "sentence", "referent", "form")
 COLUMNS = ("id", "document", "sentence", "position", "referent", "form", "role", "participant", "length", "choice")
 FORMS = ("zero", "pronoun", "name", "description", "overt")
 ROLES = ("subject", "object", "other")
-TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+OVERT_ONLY = ("form", "length", "bound")
+"""The columns that give a choice's outcome away."""
+# What the readers add. Labels are text even where they look like numbers.
+LABELS = (
+    "language",
+    "speaker",
+    "genre",
+    "person",
+    "number",
+    "gender",
+    "animacy",
+    "function",
+    "clause_type",
+    "split",
+    "no_choice",
+)
+FLAGS = ("bound", "direct_speech", "finite", "anaphoric", "in_paper")
+KNOWN = COLUMNS + LABELS + FLAGS + DERIVED
 
-
-class Cells:
-    """Reads a column as one kind of value, and blames the first cell that is not. The index holds line numbers."""
-
-    def __init__(self, frame: pd.DataFrame, source: Path | str) -> None:
-        self.frame, self.source = frame, source
-
-    def refuse(self, wrong: pd.Series, column: str, cause: str) -> None:
-        if wrong.any():
-            row = int(np.argmax(wrong.to_numpy()))
-            value = self.frame[column].iloc[row]
-            shown = "empty" if pd.isna(value) or value == "" else repr(str(value))
-            raise InputError(f"{column} is {shown}, {cause}", self.source, self.frame.index[row])
-
-    def text(self, column: str) -> pd.Series:
-        if column not in self.frame:
-            return pd.Series(None, index=self.frame.index, dtype="str")
-        values = self.frame[column].astype("str").str.strip()
-        values = values.where(values != "")
-        if column in REQUIRED:
-            self.refuse(values.isna(), column, "but every mention needs one")
-        return values
-
-    def word(self, column: str, allowed: Collection[str]) -> pd.Series:
-        values = self.text(column).str.lower()
-        self.refuse(values.notna() & ~values.isin(allowed), column, f"not one of {', '.join(allowed)}")
-        return values
-
-    def truth(self, column: str, default: bool) -> pd.Series:
-        return self.word(column, TRUTH).map(TRUTH).fillna(default).astype(bool)
-
-    def number(self, column: str) -> pd.Series:
-        text = self.text(column)
-        values = pd.to_numeric(text, errors="coerce").astype(float)
-        self.refuse(text.notna() & ~np.isfinite(values), column, "not a number")
-        return values
+MAX_SENTENCES = 200_000
+NUMBER = re.compile(r"[+\-−]?(0|[1-9]\d{0,14})([.,]\d+)?(e[+-]?\d+)?")
 
 
 def mention_table(frame: pd.DataFrame, source: Path | str) -> pd.DataFrame:
-    """The checked and completed table, sorted by document and position. `frame` is indexed by line number."""
-    if missing := [column for column in REQUIRED if column not in frame]:
-        raise InputError(f"no column {', '.join(missing)}; the columns are {', '.join(map(str, frame))}", source)
+    """The checked and completed table, sorted by document and position. `frame` is indexed as `Cells` asks."""
+    require_columns(frame, source)
     if frame.empty:
         raise InputError("the table has no mentions", source)
     cells = Cells(frame, source)
-    document, form, sentence = cells.text("document"), cells.word("form", FORMS), cells.number("sentence")
-    cells.refuse(sentence % 1 != 0, "sentence", "not a whole number")
-    position = cells.number("position").fillna(sentence)
-    length = cells.number("length").fillna((form != "zero").astype(float))
-    cells.refuse((form == "zero") & (length != 0), "length", "but a zero has length 0")
-    cells.refuse((form != "zero") & (length <= 0), "length", "but an overt form has a positive length")
-    ids = cells.text("id").fillna(document + ":" + (document.groupby(document).cumcount() + 1).astype("str"))
-    if "id" in frame:
-        cells.refuse(ids.duplicated(), "id", "which an earlier row has too")
-
+    document, sentence, form = cells.text("document"), cells.whole_number("sentence"), cells.word("form", FORMS)
+    documents = pd.factorize(document, sort=True)[0]
+    cells.refuse(
+        sentence - sentence.groupby(documents).transform("min") >= MAX_SENTENCES,
+        "sentence",
+        f"so its document spans more than the limit of {MAX_SENTENCES:,} sentences",
+    )
+    position = cells.number("position")
+    cells.refuse(
+        position.isna() & position.notna().groupby(documents).transform("any"),
+        "position",
+        "but other mentions of its document have one",
+    )
     mentions = pd.DataFrame(
         {
-            "id": ids,
+            "id": cells.text("id"),
             "document": document,
-            "sentence": sentence.astype(int),
-            "position": _whole_if_possible(position),
+            "sentence": sentence,
+            "position": _whole_if_possible(position.where(position.notna(), sentence)),
             "referent": cells.text("referent"),
             "form": form,
             "role": cells.word("role", ROLES),
             "participant": cells.truth("participant", False),
-            "length": _whole_if_possible(length),
-            "choice": cells.truth("choice", True),
+            "length": _lengths(cells, form == "zero"),
+            "choice": _choices(cells),
         }
-        | {column: frame[column] for column in frame if column not in COLUMNS + DERIVED}
-    ).sort_values(["document", "sentence", "position"], kind="stable")
+        | _other_columns(cells),
+        copy=False,
+    )
+    mentions["id"] = _ids(mentions, documents, cells)
 
-    steps = mentions.groupby("document")[["sentence", "position"]].diff()
-    restarts = (steps["sentence"] > 0) & (steps["position"] <= 0)
+    order = np.lexsort((mentions["position"], sentence, documents))
+    mentions = mentions.iloc[order]
+    restarts = (
+        (np.diff(documents[order]) == 0) & (np.diff(mentions["sentence"]) > 0) & (np.diff(mentions["position"]) <= 0)
+    )
     if restarts.any():
         cause = "position is no larger than in an earlier sentence; it must count through the whole document"
-        raise InputError(cause, source, restarts.idxmax())
+        raise cells.error(cause, mentions.index[restarts.argmax() + 1])
     return with_antecedents(mentions.reset_index(drop=True))
 
 
+def require_columns(frame: pd.DataFrame, source: Path | str) -> None:
+    if missing := [column for column in REQUIRED if column not in frame]:
+        raise InputError(
+            f"no column {', '.join(missing)}; the columns are {', '.join(map(str, frame))[:300]}. "
+            f"If yours has another name, give it with --column {missing[0]}=NAME",
+            source,
+            frame.attrs.get("header_line"),
+        )
+
+
+def _lengths(cells: Cells, zero: pd.Series) -> pd.Series:
+    length = cells.number("length")
+    length = length.where(length.notna(), (~zero).astype(float))
+    cells.refuse(zero & (length != 0), "length", "but a zero has length 0")
+    cells.refuse(~zero & (length <= 0), "length", "but an overt form has a positive length")
+    return _whole_if_possible(length)
+
+
+def _choices(cells: Cells) -> pd.Series:
+    choice, ticked = cells.truth("choice", True), cells.truth("choice", False)
+    if choice.all() and ticked.any():
+        cells.refuse(~ticked, "choice", "and no row says false, so empty may mean either; fill in true or false")
+    return choice
+
+
+def _ids(mentions: pd.DataFrame, documents: np.ndarray, cells: Cells) -> pd.Series:
+    """Missing ids count the mentions of each document, in an order that sorting the rows again does not change."""
+    ids = mentions["id"]
+    if ids.isna().any():
+        ties = [pd.factorize(mentions[column], sort=True)[0] for column in ("role", "referent")]
+        order = np.lexsort((*ties, mentions["position"], mentions["sentence"], documents))
+        number = np.empty_like(order)
+        number[order] = np.arange(len(order)) - np.searchsorted(documents[order], documents[order]) + 1
+        made = [f"{name}:{count}" for name, count in zip(mentions["document"].tolist(), number.tolist(), strict=True)]
+        ids = ids.where(ids.notna(), made)
+    if "id" in cells.frame:
+        cells.refuse(ids.duplicated(), "id", "which an earlier row has too")
+    return ids
+
+
+def _other_columns(cells: Cells) -> dict[str, pd.Series]:
+    frame, others = cells.frame, {}
+    for column in frame.columns.difference(COLUMNS + DERIVED, sort=False):
+        if column not in LABELS + FLAGS and not pd.api.types.is_string_dtype(frame[column]):
+            others[column] = frame[column]
+            continue
+        text = cells.text(column)
+        # A program that writes NA for what is missing leaves no cell empty. Elsewhere NA is somebody's initials.
+        if (text == "NA").any() and frame.notna().all(axis=None):
+            text = text.where(text != "NA")
+        others[column] = text if column in LABELS else _typed(cells, column, text)
+    return others
+
+
+def _typed(cells: Cells, column: str, text: pd.Series) -> pd.Series:
+    """Truth values or numbers if that is all that the column holds, else its text."""
+    words = {word.lower() for word in text.dropna().unique()}.difference(MISSING)
+    if words and words <= (TRUTH.keys() if column in FLAGS else {"true", "false", "yes", "no"}):
+        lower = each_text(text, str.lower)
+        given = lower.isin(words)
+        return lower.isin(TRUE) if given.all() else lower.isin(TRUE).astype("boolean").where(given)
+    if words and all(map(NUMBER.fullmatch, words)):
+        with suppress(InputError):  # 1,234 stays text
+            return _whole_if_possible(cells.number(column))
+    return text
+
+
 def _whole_if_possible(values: pd.Series) -> pd.Series:
-    return values.astype(int) if (values % 1 == 0).all() else values
+    return values.astype("int64") if ((values % 1 == 0) & (values.abs() < 1e15)).all() else values

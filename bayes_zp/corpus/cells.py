@@ -1,0 +1,110 @@
+"""Cells as people type them, read as text, words, truth values or numbers."""
+
+import math
+import re
+from collections.abc import Callable, Collection, Hashable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bayes_zp.errors import InputError
+
+REQUIRED = ("document", "sentence", "referent", "form")
+# A spreadsheet saves its truth values in the language of its menus.
+TRUE = ("true", "yes", "1", "1.0", "t", "y", "是", "wahr", "vrai", "verdadero", "vero", "waar", "prawda", "pravda")
+FALSE = ("false", "no", "0", "0.0", "f", "n", "否", "falsch", "faux", "falso", "onwaar", "fałsz", "nepravda")
+TRUTH = dict.fromkeys(TRUE, True) | dict.fromkeys(FALSE, False)
+MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "null")
+THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def each_text(column: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
+    """Change every distinct cell once, which is what makes a million rows quick. An empty result is missing."""
+    codes, distinct = pd.factorize(column)
+    changed = pd.array([change(str(cell)) or None for cell in distinct.tolist()], dtype="str")
+    return pd.Series(changed.take(codes, allow_fill=True), index=column.index)
+
+
+def trimmed(cell: str) -> str:
+    return cell.strip().strip("\u200b")
+
+
+def to_number(cell: str) -> float:
+    try:
+        return math.nan if "_" in cell else float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return math.nan
+
+
+class Cells:
+    """Reads a column as one kind of value, and blames the first cell that is not.
+
+    The frame's index holds line numbers of `source`, or pairs of file and line.
+    """
+
+    def __init__(self, frame: pd.DataFrame, source: Path | str) -> None:
+        self.frame, self.source = frame, source
+
+    def error(self, cause: str, label: Hashable) -> InputError:
+        return InputError(cause, *(label if isinstance(label, tuple) else (self.source, label)))
+
+    def refuse(self, wrong: pd.Series, column: str, cause: str) -> None:
+        if wrong.any():
+            row = int(np.argmax(wrong.to_numpy()))
+            value = self.frame[column].iloc[row] if column in self.frame else None
+            shown = "empty" if pd.isna(value) or value == "" else repr(str(value)[:60])
+            raise self.error(f"{column} is {shown}, {cause}", self.frame.index[row])
+
+    def text(self, column: str) -> pd.Series:
+        """Any text is itself here, `NA` and `007` included."""
+        values = self._read(column, trimmed)
+        if column in REQUIRED:
+            self.refuse(values.isna(), column, "but every mention needs one")
+        return values
+
+    def word(self, column: str, allowed: Collection[str]) -> pd.Series:
+        values = self._known(column)
+        self.refuse(values.notna() & ~values.isin(allowed), column, f"not one of {', '.join(allowed)}")
+        return values
+
+    def truth(self, column: str, default: bool) -> pd.Series:
+        values = self._known(column)
+        given = values.notna()
+        self.refuse(given & ~values.isin(TRUTH), column, "not true or false (or yes or no, 1 or 0)")
+        return values.isin(TRUE).where(given, default)
+
+    def number(self, column: str) -> pd.Series:
+        """Numbers with a decimal point or a decimal comma; NaN where the cell is empty."""
+        text = self._known(column)
+        codes, distinct = pd.factorize(text)
+        cells = distinct.tolist()
+        values = pd.Series(np.array([*map(to_number, cells), math.nan])[codes], index=text.index)
+        self.refuse((codes >= 0) & ~np.isfinite(values), column, "not a number")
+        if commas := [cell for cell in cells if "," in cell]:
+            unclear = [cell for cell in cells if "." in cell and THOUSANDS.fullmatch(cell)]
+            unclear += commas if all(map(THOUSANDS.fullmatch, commas)) else []
+            self.refuse(text.isin(unclear), column, "which may be a decimal or a thousand; save it without separators")
+        return values
+
+    def whole_number(self, column: str) -> pd.Series:
+        values = self.number(column)
+        thousands = self._read(column, lambda cell: cell if THOUSANDS.fullmatch(cell.strip()) else None)
+        self.refuse(thousands.notna(), column, "which may be a decimal or a thousand; save it without separators")
+        self.refuse((values % 1 != 0) | (values.abs() >= 1e15), column, "not a whole number of at most 15 digits")
+        return values.astype("int64")
+
+    def _known(self, column: str) -> pd.Series:
+        """Lower case, with R's NA and its kin missing. For columns in which they can mean nothing else."""
+        values = self._read(column, lambda cell: None if (word := trimmed(cell).lower()) in MISSING else word)
+        if column in REQUIRED:
+            self.refuse(values.isna(), column, "but every mention needs one")
+        return values
+
+    def _read(self, column: str, change: Callable[[str], str | None]) -> pd.Series:
+        if column not in self.frame:
+            return pd.Series(None, index=self.frame.index, dtype="str")
+        values = self.frame[column]
+        if pd.api.types.is_float_dtype(values):  # one missing cell turns a DataFrame's 7 into 7.0
+            return each_text(values, lambda cell: change(cell.removesuffix(".0")))
+        return each_text(values, change)

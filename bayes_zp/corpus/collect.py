@@ -1,0 +1,70 @@
+"""Gathers what the readers of annotated text find, and makes a Corpus of it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bayes_zp.corpus.corpus import Corpus, Text
+from bayes_zp.corpus.table import mention_table
+from bayes_zp.errors import InputError
+
+MAX_WORDS = 5000
+MAX_DEPTH = 200
+
+
+class Collector:
+    def __init__(self) -> None:
+        self.words: list[tuple[str, int, str]] = []
+        """Document, sentence and word."""
+        self.phrases: list[tuple[int, int]] = []
+        self.left_out: Counter[str] = Counter()
+        self.notes: list[str] = []
+        self.citations: list[str] = []
+        self.mentions: list[dict[str, Any]] = []
+        self._places: list[Mapping[str, object]] = []
+        self._origins: list[tuple[Path, int]] = []
+        self._seen: Counter[str] = Counter()
+
+    def add(
+        self, mention: dict[str, Any], no_choice: str | None, place: Mapping[str, object], origin: tuple[Path, int]
+    ) -> None:
+        """`place` is the mention's row of `Text.spans`, and `origin` its file and line."""
+        # The id says nothing of the form or of where in its sentence the mention stands.
+        key = "{document}:{sentence}:{referent}:{role}".format_map(mention)
+        self._seen[key] += 1
+        key += f":{self._seen[key]}" if self._seen[key] > 1 else ""
+        self.mentions.append({"id": key} | mention | {"choice": no_choice is None, "no_choice": no_choice})
+        self._places.append(place)
+        self._origins.append(origin)
+
+    def corpus(self, source: Path) -> Corpus:
+        if not self.mentions:
+            raise InputError(" ".join(["no mention is linked to a referent.", *self.notes[:1]]), source)
+        silent = {word[0] for word in self.words}.difference(mention["document"] for mention in self.mentions)
+        self.left_out["a document without mentions"] += len(silent)
+        frame = pd.DataFrame(self.mentions, index=pd.MultiIndex.from_tuples(self._origins))
+        text = Text(
+            pd.DataFrame(self.words, columns=["document", "sentence", "word"]),
+            pd.DataFrame(self._places, index=frame["id"].tolist()),
+            pd.DataFrame(self.phrases, columns=["start", "end"]) if self.phrases else None,
+        )
+        return Corpus(
+            mention_table(frame, source),
+            text=text,
+            left_out=dict(+self.left_out),
+            notes=tuple(dict.fromkeys(self.notes)),
+            citations=tuple(dict.fromkeys(self.citations)),
+        )
+
+
+def positions(keys: Iterable[Any], after: int) -> dict[Any, int]:
+    """Number sort keys from `after` + 1. Counting words instead would count the words of the choice itself."""
+    return {key: position for position, key in enumerate(sorted(set(keys)), after + 1)}
+
+
+def overt_length(words: Iterable[int], choices_inside: Iterable[Iterable[int]]) -> int:
+    """A mention's words, less those of choices inside it that share its referent: it is part of their history."""
+    return max(1, len(set(words).difference(*choices_inside)))

@@ -1,0 +1,177 @@
+"""What a dependency tree says about its mentions, in the same way for a zero and an overt form."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from bayes_zp.corpus.conllu import Mention, Node, Sentence
+
+ROLES = {"nsubj": "subject", "obj": "object"}
+FORMS = {"PRON": "pronoun", "DET": "pronoun", "PROPN": "name"}
+HELPERS = ("cop", "aux")
+NOT_FINITE = ("Inf", "Ger", "Conv", "Sup", "Vnoun")
+
+
+@dataclass(eq=False)
+class Argument:
+    """A mention with its place in the tree. Numbers are indices of the sentence's nodes."""
+
+    mention: Mention
+    form: str
+    role: str
+    cut: set[int]
+    predicate: int = -1
+    anchor: int = -1
+    no_choice: str | None = None
+    anchored: bool = False
+    key: tuple[int, ...] = field(default=(), init=False)
+    """Sorts the sentence's mentions into the order of their histories."""
+
+
+class Tree:
+    def __init__(self, sentence: Sentence) -> None:
+        self.nodes = sentence.nodes
+        self.word_at = list(accumulate((not node.empty for node in self.nodes), initial=0))
+        self.children = defaultdict(list)
+        for index, node in enumerate(self.nodes):
+            self.children[node.parent].append(index)
+
+    def argument(self, mention: Mention) -> Argument:
+        head = self.nodes[mention.head]
+        role = ROLES.get(head.function, "other") if head.parent >= 0 else "other"
+        form = "zero" if head.empty else FORMS.get(head.upos, "description")
+        found = Argument(mention, form, role, self._subtree(mention.head).union(mention.nodes))
+        if role != "other":
+            found.predicate = head.parent
+            governor = self.nodes[head.parent]
+            if governor.function in HELPERS and governor.parent >= 0:
+                found.predicate = governor.parent
+            finite = (index for index in self._group(found.predicate) if self.nodes[index].feature("VerbForm") == "Fin")
+            found.anchor = next(finite, found.predicate)
+        found.no_choice = self._why_no_choice(found)
+        return found
+
+    def arrange(self, arguments: list[Argument], droppable: Collection[str]) -> None:
+        """Keep one choice a predicate and role, and give each mention its `key`.
+
+        `droppable` are the roles in which the corpus marks zeros.
+        """
+        slots = defaultdict(list)
+        for each in arguments:
+            if each.role != "other" and each.role not in droppable:
+                each.no_choice = f"the corpus marks no zero {each.role}s"
+            each.anchored = each.role == "subject" or each.role in droppable
+            if each.anchored:
+                slots[each.predicate, each.role].append(each)
+        holders = []
+        for rivals in slots.values():
+            holder = min(rivals, key=lambda a: (bool(a.no_choice), -len(self.words(a.mention.nodes)), a.mention.entity))
+            holders += [] if holder.predicate in holder.cut else [holder]
+            for rival in rivals:
+                if rival is not holder:
+                    rival.no_choice = rival.no_choice or "its predicate has a wider mention in this role"
+
+        # What lies inside an argument would go with it, so it sorts just after that argument.
+        holders.sort(key=lambda holder: -len(holder.cut))
+        placed: list[Argument] = []
+        for each in [*holders, *(each for each in arguments if each not in holders)]:
+            site = each.predicate if each in holders else each.mention.head
+            outer = next((holder.key for holder in reversed(placed) if site in holder.cut), ())
+            own = (each.anchor, each.role == "object") if each.anchored else (each.mention.head, 2)
+            each.key = outer + own
+            placed += [each] if each in holders else []
+
+    def words(self, nodes: Collection[int]) -> list[int]:
+        return sorted(self.word_at[index] for index in nodes if not self.nodes[index].empty)
+
+    def place(self, argument: Argument, offset: int) -> dict[str, object]:
+        """The mention's row of `Text.spans`."""
+        head, word_at = argument.mention.head, self.word_at
+        own = self.words(argument.mention.nodes) if argument.form != "zero" else []
+        has_predicate = argument.predicate >= 0 and not self.nodes[argument.predicate].empty
+        return {
+            "start": offset + (own[0] if own else word_at[head]),
+            "end": offset + (own[-1] + 1 if own else word_at[head]),
+            "cut": tuple(offset + word for word in self.words(argument.cut)) if own else (),
+            "gap": offset + word_at[self._gap(argument) if argument.anchored else min(argument.cut)],
+            "predicate": offset + word_at[argument.predicate] if has_predicate else -1,
+        }
+
+    def agreement(self, argument: Argument) -> dict[str, str | None]:
+        """Person, number and gender: of an anchored argument, only what its verb shows. Person may be unknown."""
+        if not argument.anchored:
+            head = self.nodes[argument.mention.head]
+            sources, layer, person = [head] if head.upos != "VERB" else [], "", "3"
+        else:
+            group = [self.nodes[index] for index in (argument.anchor, *self._group(argument.predicate))]
+            sources = [node for node in group if node.upos in ("VERB", "AUX") or node.feature("Tense")]
+            layer = "[obj]" if argument.role == "object" else ""
+            person = "3" if argument.role == "subject" and self.is_finite(argument) else ""
+        values = {
+            name.lower(): next((value.lower() for node in sources if (value := node.feature(name + layer))), None)
+            for name in ("Person", "Number", "Gender")
+        }
+        return values | {"person": values["person"] or person or None}
+
+    def is_finite(self, argument: Argument) -> bool:
+        """Whether the mention is the argument of a clause that is not infinitive or the like."""
+        if argument.predicate < 0:
+            return False
+        verbs = [form for index in self._group(argument.predicate) if (form := self.nodes[index].feature("VerbForm"))]
+        return "Fin" in verbs or not any(form in NOT_FINITE for form in verbs)
+
+    def _subtree(self, top: int) -> set[int]:
+        found, waiting = set(), [top]
+        while waiting:
+            found.add(index := waiting.pop())
+            waiting += self.children[index]
+        return found
+
+    def _group(self, predicate: int) -> list[int]:
+        """The predicate with its copula and auxiliaries."""
+        return sorted([predicate, *(i for i in self.children[predicate] if self.nodes[i].function in HELPERS)])
+
+    def _gap(self, argument: Argument) -> int:
+        """Before the anchor and its run of clitics and negation, which the argument's own words do not break."""
+        gap, group = argument.anchor, self._group(argument.predicate)
+        for index in reversed(range(argument.anchor)):
+            node = self.nodes[index]
+            if index in argument.cut or node.empty:
+                continue
+            clitic = node.feature("PronType") == "Prs" and node.function in ("obj", "iobj", "obl", "expl")
+            negation = node.function == "advmod" and node.feature("Polarity") == "Neg"
+            governed = node.parent in group or (node.parent >= 0 and self.nodes[node.parent].parent in group)
+            if not (governed and (clitic or negation)) or any(
+                self.nodes[i].function == "case" for i in self.children[index]
+            ):
+                break
+            gap = index
+        return gap
+
+    def _why_no_choice(self, argument: Argument) -> str | None:
+        mention, head = argument.mention, self.nodes[argument.mention.head]
+        children = {index: self.nodes[index] for index in self.children[mention.head]}
+        if argument.role == "other":
+            return "neither subject nor object"
+        if any(map(_is_relative, [head, *(node for node in children.values() if node.function == "det")])):
+            return "a relative pronoun"
+        if mention.fields.get("link") == "pred" or "CorefType:pred" in mention.fields.get("other", ""):
+            return "a predicative mention"
+        if head.empty:
+            # Prague's corpora write #PersPron for a dropped pronoun, and #Cor, #Gen and so on for other gaps.
+            if head.relation.endswith("xsubj") or (head.lemma.startswith("#") and head.lemma != "#PersPron"):
+                return "a zero that its construction forces"
+            if head.upos in ("NOUN", "PROPN", "VERB") or self.words(argument.cut):
+                return "an elided head"
+        if argument.role == "object" and head.feature("Reflex"):
+            return "a reflexive"
+        if argument.predicate in argument.cut or argument.anchor in argument.cut:
+            return "its span holds its own predicate"
+        if any(node.function == "conj" and index not in mention.nodes for index, node in children.items()):
+            return "one part of a coordination"
+        return None
+
+
+def _is_relative(node: Node) -> bool:
+    return "Rel" in node.feature("PronType")

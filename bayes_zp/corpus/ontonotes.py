@@ -1,0 +1,234 @@
+"""OntoNotes 5.0 Chinese, from the folders of the licensed release."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from bayes_zp.corpus.collect import Collector, overt_length, positions
+from bayes_zp.corpus.corpus import SPLITS, Corpus
+from bayes_zp.corpus.downloads import data_folder
+from bayes_zp.corpus.ontonotes_files import Link, Sentence, document_number, read_sentences
+from bayes_zp.corpus.trees import Constituent, Parse
+from bayes_zp.errors import InputError
+from bayes_zp.files import read_plain
+
+GENRES = ("bc", "bn", "mz", "nw", "tc", "wb")
+NOMINAL = ("NP", "QP", "DP")
+PARTICIPANTS = {
+    stem + plural + reflexive
+    for stem in "我你妳您咱俺"
+    for plural in ("", "们", "們", "俩", "倆")
+    for reflexive in ("", "自己")
+}
+PUBLISHED = {"documents": 1729, "referring expressions": 143_620, "anaphoric zeros": 14_675, "deictic zeros": 2454}
+PUBLISHED_BY_SPLIT = {
+    "train documents": 1391,
+    "development documents": 172,
+    "test documents": 166,
+    "train sentences": 36_487,
+    "development sentences": 6083,
+    "train anaphoric zeros": 12_111,
+    "development anaphoric zeros": 1713,
+}
+CITATION = "OntoNotes Release 5.0, LDC2013T19. Linguistic Data Consortium."
+
+
+@dataclass(eq=False)
+class Mention:
+    chain: str
+    form: str
+    role: str
+    leaves: tuple[int, int]
+    words: range
+    predicate: int
+    by_speaker: bool
+    is_participant_pronoun: bool
+
+    @property
+    def key(self) -> tuple[int, int]:
+        """Reading order, with a phrase before the mentions inside it."""
+        return self.leaves[0], -self.leaves[1]
+
+
+def read_ontonotes(paths: list[Path], encoding: str, split_ids: Path | None, skip_damaged: bool) -> Corpus:
+    """Chains never cross the parts of a file, so each part is a document."""
+    found, counts, homes = Collector(), Counter[str](), dict[str, Path]()
+    splits = _read_splits(split_ids)
+    for path in dict.fromkeys(path.with_suffix(".coref") for path in paths):
+        if not path.exists():
+            found.left_out["a file with trees but no .coref"] += 1
+            continue
+        try:
+            number = document_number(path, encoding)
+            if number.endswith(("@en@on", "@ar@on")):
+                found.left_out["a file that is not Chinese"] += 1
+                continue
+            sentences = read_sentences(path, encoding)
+        except InputError as error:
+            if not skip_damaged:
+                raise InputError(f"{error}; --skip-damaged leaves such documents out") from None
+            found.notes.append(f"Left out as damaged: {error}")
+            found.left_out["a damaged file"] += 1
+            continue
+        name = _name(path, number)
+        if homes.setdefault(name, path) != path:
+            raise InputError(f"{homes[name]} is the document {name} too", path)
+        genre, split = name.partition("/")[0], splits.get(name)
+        shared = {"language": "zh", "genre": genre if genre in GENRES else None, "split": split}
+        counted = Counter(documents=1, sentences=len(sentences))
+        for part, group in groupby(sorted(sentences, key=lambda s: s.part), key=lambda s: s.part):
+            _add_part(found, {"document": f"{name}:{part}"} | shared, list(group), path, counted)
+        counts += counted + Counter({f"{split} {what}": count for what, count in counted.items()})
+    if not found.mentions and not found.notes:
+        raise InputError("no Chinese .coref file with a mention is here", paths[0])
+
+    published = PUBLISHED | PUBLISHED_BY_SPLIT
+    if not splits.keys() & homes.keys():
+        published = PUBLISHED
+        found.notes.append("No list of the standard splits names these documents; give their folder with --split-ids.")
+        for mention in found.mentions:
+            del mention["split"]
+    compared = "; ".join(f"{what} {counts[what]:,} ({count:,})" for what, count in published.items())
+    found.notes.append(f"This reader has not met the real release. Its counts, and the published ones: {compared}.")
+    found.citations.append(CITATION)
+    return found.corpus(paths[0])
+
+
+def _name(path: Path, number: str) -> str:
+    """`genre/source/NN/name`, since file names repeat across genres."""
+    folders = path.resolve().with_suffix("").parts[-4:]
+    return "/".join(folders) if folders[0] in GENRES else number.partition("@")[0] or path.stem
+
+
+def _read_splits(folder: Path | None) -> dict[str, str]:
+    given, folder = folder is not None, folder or data_folder() / "ontonotes_splits"
+    splits: dict[str, str] = {}
+    for split in SPLITS:
+        for path in folder.glob(f"{split.removesuffix('elopment')}*.id*"):
+            splits |= {"/".join(name.split("/")[-4:]): split for name in read_plain(path).split()}
+    if given and not splits:
+        raise InputError("no train.ids, development.ids or test.ids in this folder", folder)
+    return splits
+
+
+def _add_part(
+    found: Collector, shared: dict[str, str | None], sentences: list[Sentence], path: Path, counts: Counter[str]
+) -> None:
+    by_sentence = [_mentions(sentence, found.left_out) for sentence in sentences]
+    everyone = [mention for mentions in by_sentence for mention in mentions]
+    speakers = {mention.chain for mention in everyone if mention.by_speaker}
+    pronouns = Counter(mention.chain for mention in everyone if mention.is_participant_pronoun)
+    position, first_overt = 0, dict[str, int]()
+
+    for number, (sentence, mentions) in enumerate(zip(sentences, by_sentence, strict=True), 1):
+        offset, position_of = len(found.words), positions((mention.key for mention in mentions), position)
+        rows, taken = [], set()
+        for _, group in groupby(mentions, key=lambda mention: mention.key):
+            rivals = []
+            for each in group:
+                position = position_of[each.key]
+                participant = each.chain in speakers or pronouns[each.chain] > each.is_participant_pronoun
+                rivals.append((each, participant, first_overt.get(each.chain, position) < position))
+                if each.form != "zero":
+                    first_overt.setdefault(each.chain, position)
+            # A span that stands in two chains is one expression, and at most one choice.
+            for each, participant, anaphoric in sorted(
+                rivals, key=lambda r: (r[0].role == "other", not (r[1] or r[2]))
+            ):
+                slot = each.key, each.role
+                no_choice = _why_no_choice(each, participant or anaphoric, slot in taken)
+                in_paper = slot not in taken and (each.form != "zero" or participant or anaphoric)
+                taken.add(slot)
+                rows.append(
+                    (each, no_choice, {"participant": participant, "anaphoric": anaphoric, "in_paper": in_paper})
+                )
+                counts["referring expressions"] += in_paper
+                counts["anaphoric zeros" if anaphoric else "deictic zeros"] += in_paper and each.form == "zero"
+
+        choices: dict[str, list[Mention]] = defaultdict(list)
+        for each, no_choice, _ in rows:
+            choices[each.chain] += [] if no_choice else [each]
+        for each, no_choice, flags in rows:
+            inside = (choice.words for choice in choices[each.chain] if choice.key > each.key)
+            mention = {
+                "sentence": number,
+                "position": position_of[each.key],
+                "referent": each.chain,
+                "form": each.form,
+                "role": each.role,
+                "length": overt_length(each.words, inside) if each.words else 0,
+                "speaker": sentence.speaker,
+            }
+            found.add(shared | mention | flags, no_choice, _place(each, offset), (path, sentence.line))
+        found.phrases += [(offset + start, offset + end) for start, end in sentence.parse.noun_phrases()]
+        found.words += [(str(shared["document"]), number, word) for word in sentence.parse.words]
+
+
+def _why_no_choice(mention: Mention, recoverable: bool, repeats_span: bool) -> str | None:
+    if mention.role == "other":
+        return "neither subject nor object"
+    if not recoverable:
+        return "no participant, and no overt mention before it"
+    return "its span is a choice in another chain" if repeats_span else None
+
+
+def _place(mention: Mention, offset: int) -> dict[str, object]:
+    start, end = offset + mention.words.start, offset + mention.words.stop
+    predicate = offset + mention.predicate if mention.predicate >= 0 else -1
+    return {"start": start, "end": end, "cut": tuple(range(start, end)), "gap": end, "predicate": predicate}
+
+
+def _mentions(sentence: Sentence, left_out: Counter[str]) -> list[Mention]:
+    parse, mentions = sentence.parse, {}
+    phrases = defaultdict(list)
+    for node in parse.constituents:
+        if node.category in NOMINAL:
+            start, end = parse.extent(node.start, node.end)
+            phrases[start, end].append(node)
+    zeros = {leaf.start for leaf in parse.leaves if leaf.is_empty and leaf.token == "*pro*"}
+    for link in sentence.links:
+        extent = parse.extent(link.start, link.end)
+        zero = None if extent[0] < extent[1] else next((i for i in range(link.start, link.end) if i in zeros), None)
+        if link.attributes.get("TYPE", "IDENT") != "IDENT":
+            left_out["an apposition, which is not identity"] += 1
+        elif extent[0] == extent[1] and zero is None:
+            left_out["an empty element other than *pro*"] += 1
+        else:
+            # Several empty phrases can share one gap, so a zero's are those above its own leaf.
+            nodes = [node for node in phrases[extent] if zero is None or (node.start, node.end) == (zero, zero + 1)]
+            mention = _mention(link, parse, [] if link.trimmed else nodes)
+            mentions[mention.key, mention.chain] = mention
+    linked = {i for each in mentions.values() if each.form == "zero" for i in range(*each.leaves)}
+    left_out["a zero linked to no referent"] += len(zeros - linked)
+    return [mentions[key] for key in sorted(mentions)]
+
+
+def _mention(link: Link, parse: Parse, nodes: list[Constituent]) -> Mention:
+    """`nodes` are the noun phrases with just the link's words, from the highest down."""
+    words = [leaf for leaf in parse.leaves[link.start : link.end] if not leaf.is_empty]
+    argument = next((node for node in nodes if {"SBJ", "OBJ"} & set(node.tags)), None)
+    if not words:
+        form = "zero"
+    elif all(leaf.label == "PN" for leaf in words):
+        form = "pronoun"
+    else:
+        form = "name" if words[-1].category == "NR" or any("PN" in node.tags for node in nodes) else "description"
+    return Mention(
+        chain=link.attributes["ID"].strip(),
+        form=form,
+        role="other" if argument is None else "subject" if "SBJ" in argument.tags else "object",
+        leaves=(nodes[0].start, nodes[0].end) if nodes else (link.start, link.end),
+        words=range(*parse.extent(link.start, link.end)),
+        predicate=_predicate(argument, parse) if argument else -1,
+        by_speaker=bool(link.attributes.get("SPEAKER")),
+        is_participant_pronoun="".join(leaf.token or "" for leaf in words) in PARTICIPANTS,
+    )
+
+
+def _predicate(argument: Constituent, parse: Parse) -> int:
+    """The first verb down the verb phrases beside the argument."""
+    node = argument.parent
+    while node and node.token is None:
+        node = next((child for child in node.children if child.category.startswith("V")), None)
+    return parse.word_at[node.start] if node else -1
