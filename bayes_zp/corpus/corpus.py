@@ -89,11 +89,10 @@ class Corpus:
             column, meets = select(mentions, condition)
             if not (mentions["choice"] & meets).any():
                 raise InputError(f"--where {condition}: no choice is left", self.name)
-            reasons = mentions.get("no_choice", pd.Series(None, index=mentions.index, dtype="str"))
-            mentions = mentions.assign(
-                choice=mentions["choice"] & meets,
-                no_choice=reasons.mask(mentions["choice"] & ~meets, f"not {condition}"),
-            )
+            mentions = mentions.copy(deep=False)
+            if "no_choice" not in mentions:
+                mentions.insert(mentions.columns.get_loc("first_mention"), "no_choice", pd.Series(dtype="str"))
+            mentions.loc[mentions["choice"] & ~meets, ["choice", "no_choice"]] = False, f"not {condition}"
             if column in OVERT_ONLY:
                 notes.append(
                     f"{condition} selects on the outcome: probabilities hold among the forms that are kept, "

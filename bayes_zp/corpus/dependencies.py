@@ -78,8 +78,8 @@ class Tree:
         for each in [*holders, *(each for each in arguments if each not in holders)]:
             site = each.predicate if each in holders else each.mention.head
             outer = next((holder.key for holder in reversed(placed) if site in holder.cut), ())
-            own = (each.anchor, each.role == "object") if each.anchored else (each.mention.head, 2)
-            each.key = outer + own
+            at_verb = each in holders or (each.anchored and not outer)
+            each.key = outer + ((each.anchor, each.role == "object") if at_verb else (each.mention.head, 2))
             placed += [each] if each in holders else []
 
     def words(self, nodes: Collection[int]) -> list[int]:

@@ -40,6 +40,7 @@ class Mention:
     form: str
     role: str
     leaves: tuple[int, int]
+    trimmed: tuple[str, ...]
     words: range
     predicate: int
     by_speaker: bool
@@ -136,7 +137,7 @@ def _add_part(
             for each, participant, anaphoric in sorted(
                 rivals, key=lambda r: (r[0].role == "other", not (r[1] or r[2]))
             ):
-                slot = each.key, each.role
+                slot = each.key, each.trimmed
                 no_choice = _why_no_choice(each, participant or anaphoric, slot in taken)
                 in_paper = slot not in taken and (each.form != "zero" or participant or anaphoric)
                 taken.add(slot)
@@ -197,7 +198,7 @@ def _mentions(sentence: Sentence, left_out: Counter[str]) -> list[Mention]:
         else:
             # Several empty phrases can share one gap, so a zero's are those above its own leaf.
             nodes = [node for node in phrases[extent] if zero is None or (node.start, node.end) == (zero, zero + 1)]
-            mention = _mention(link, parse, [] if link.trimmed else nodes)
+            mention = _mention(link, parse, [] if any(link.trimmed) else nodes)
             mentions[mention.key, mention.chain] = mention
     linked = {i for each in mentions.values() if each.form == "zero" for i in range(*each.leaves)}
     left_out["a zero linked to no referent"] += len(zeros - linked)
@@ -219,6 +220,7 @@ def _mention(link: Link, parse: Parse, nodes: list[Constituent]) -> Mention:
         form=form,
         role="other" if argument is None else "subject" if "SBJ" in argument.tags else "object",
         leaves=(nodes[0].start, nodes[0].end) if nodes else (link.start, link.end),
+        trimmed=link.trimmed,
         words=range(*parse.extent(link.start, link.end)),
         predicate=_predicate(argument, parse) if argument else -1,
         by_speaker=bool(link.attributes.get("SPEAKER")),

@@ -25,9 +25,9 @@ class Link(NamedTuple):
     attributes: dict[str, str]
 
     @property
-    def trimmed(self) -> bool:
-        """Whether it covers only part of a word."""
-        return any(self.attributes.get(name, "").strip("0") for name in ("S_OFF", "E_OFF"))
+    def trimmed(self) -> tuple[str, ...]:
+        """How many characters are cut from its start and its end; empty where none are."""
+        return tuple(self.attributes.get(name, "").lstrip("0") for name in ("S_OFF", "E_OFF"))
 
 
 @dataclass

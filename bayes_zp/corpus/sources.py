@@ -74,14 +74,15 @@ def read(
 def locate(source: str | Path) -> Path:
     if source == "sample":
         return SAMPLE
-    for path in (Path(source).expanduser(), data_folder() / source) if source else ():
-        if path.exists():
-            return path
+    if source and (path := Path(source).expanduser()).exists():
+        return path
     name = Path(source).as_posix().lower()
     if names_under(name):
-        if (data_folder() / name).exists():
+        if any((data_folder() / name).glob("[!.]*")):
             return data_folder() / name
         raise InputError(f"not downloaded yet; run `bayes-zp fetch {name}`", source)
+    if source and (data_folder() / source).exists():
+        return data_folder() / source
     if name.startswith("multicast/"):
         require_known("corpus", name, catalogue())
     raise InputError("no such file, folder or downloaded corpus", source)

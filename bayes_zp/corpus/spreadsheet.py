@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Collection, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -81,7 +82,8 @@ def _sheet(path: Path, names: Collection[str]) -> pd.DataFrame:
             f"the sheets {', '.join(rivals)} could each be the table; save the one you mean by itself", path
         )
     start = headers[title][1]
-    grid = pd.DataFrame(sheets[title][start:], dtype=object).rename(index=lambda row: row + start + 1)
+    columns = zip_longest(*sheets[title][start:], fillvalue="")
+    grid = pd.DataFrame(dict(enumerate(columns)), dtype=object).rename(index=lambda row: row + start + 1)
     return grid.apply(each_text, args=(lambda cell: unprotected(trimmed(cell)),))
 
 
@@ -100,8 +102,8 @@ def _delimited(path: Path, encoding: str, names: Collection[str], quoting: bool)
     header, *body = rows[delimiter][start:]
     body = [row for row in body if any(row)]
     # R's write.table numbers its rows, and leaves that column out of the header.
-    row_names = bool(body) and all(len(row) == len(header) + 1 and row[0].isdigit() and row[-1] for row in body)
-    row_names = row_names and len({row[0] for row in body}) == len(body)
+    numbered = {row[0] for row in body if len(row) == len(header) + 1 and row[0].isdigit()}
+    row_names = len(numbered) == len(body) and any(row[-1] for row in body)
     width = max(map(len, [header, *body]))
     _require_narrow(width, path, start + 1)
 

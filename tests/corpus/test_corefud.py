@@ -1,0 +1,164 @@
+import pandas as pd
+import pytest
+
+import bayes_zp as zp
+from corpus_fixtures import conllu_text, save, write_corefud
+
+FINITE = "Number=Sing|Person=3|VerbForm=Fin"
+TALE = f"""
+1 La DET 2:det (e1-person-2-gstype:a=b
+2 mujer NOUN 5:nsubj
+3 que PRON 4:nsubj PronType=Rel (e1--1)
+4 canta VERB 2:acl {FINITE} e1)
+5 vino VERB 0:root {FINITE}
+6-7 del _ _
+6 de ADP 8:case
+7 el DET 8:det (e2--2
+8 puerto NOUN 5:obl e2)
+
+1 Ana PROPN 4:nsubj (e4--1(e1--1)
+2 y CCONJ 3:cc
+3 Luis PROPN 1:conj (e3--1)e4)
+4 ven VERB 0:root Number=Plur|Person=3|VerbForm=Fin
+5 Lima PROPN 4:obj (e2--1)(NOCOREF:Spec--1)
+
+1 No ADV 2:advmod Polarity=Neg
+1.1 yo PRON 2:nsubj (e3--1)
+2 soy AUX 3:cop Number=Sing|Person=1|VerbForm=Fin
+3 médico NOUN 0:root (e3--1-CorefType:pred.indefinit)
+"""
+
+
+def read(tmp_path, text):
+    return zp.read(save(tmp_path / "es_toy-corefud-dev.conllu", text))
+
+
+def test_mentions_choices_and_their_order(tmp_path):
+    corpus = read(tmp_path, conllu_text(TALE))
+    columns = ["sentence", "referent", "form", "role", "length", "no_choice"]
+    assert corpus.mentions[columns].fillna("").to_numpy().tolist() == [
+        [1, "e1", "description", "subject", 4, ""],
+        [1, "e1", "pronoun", "subject", 1, "a relative pronoun"],
+        [1, "e2", "description", "other", 2, "neither subject nor object"],
+        [2, "e4", "name", "subject", 3, ""],
+        [2, "e1", "name", "subject", 1, "one part of a coordination"],
+        [2, "e3", "name", "other", 1, "neither subject nor object"],
+        [2, "e2", "name", "object", 1, "the corpus marks no zero objects"],
+        [3, "e3", "zero", "subject", 0, ""],
+        [3, "e3", "description", "other", 1, "neither subject nor object"],
+    ]
+    assert corpus.choices["first_mention"].tolist() == [True, True, False]
+    assert corpus.choices[["person", "number"]].to_numpy().tolist() == [["3", "sing"], ["3", "plur"], ["1", "sing"]]
+    assert corpus.choices["participant"].tolist() == [False, False, True]
+    assert corpus.left_out == {"a mention that names no entity": 1}
+    assert set(corpus.mentions["language"]) == {"es"}
+
+
+def test_words_and_gaps(tmp_path):
+    corpus = read(tmp_path, conllu_text(TALE))
+    words, spans = corpus.text.words["word"], corpus.text.spans.loc[corpus.choices["id"]]
+    assert " ".join(words) == "La mujer que canta vino de el puerto Ana y Luis ven Lima No soy médico"
+    assert words[spans["gap"]].tolist() == ["vino", "ven", "No"]
+    assert words[spans["predicate"]].tolist() == ["vino", "ven", "médico"]
+    assert spans["cut"].tolist() == [(0, 1, 2, 3), (8, 9, 10), ()]
+
+
+def test_the_habits_of_other_corpora(tmp_path):
+    sentences = f"""
+    1 Knihu NOUN 2:obj (e1[1/2]--1)
+    2 čte VERB 0:root {FINITE}
+    3 novou ADJ 1:amod (e1[2/2]--1)
+    4 a CCONJ 5:cc
+    4.1 on/#PersPron PRON 2:nsubj|5:nsubj (e2--1)(e3--1)
+    5 chce VERB 2:conj {FINITE}
+    5.1 _/#Cor PRON 6:nsubj (e2--1)
+    6 spát VERB 5:xcomp VerbForm=Inf
+    6.1 _/#Gen PRON 6:obj
+
+    1 Vidí VERB 0:root {FINITE}
+    1.1 ji/#PersPron PRON 1:obj (e1--1)
+    2 dům NOUN 1:obl (e9--1
+
+    1 stojí VERB 0:root e9)
+    """
+    corpus = read(tmp_path, conllu_text(sentences))
+    assert corpus.mentions[["referent", "role", "length", "no_choice"]].fillna("").to_numpy().tolist() == [
+        ["e1", "object", 2, ""],
+        ["e2", "subject", 0, ""],
+        ["e3", "subject", 0, "its predicate has a wider mention in this role"],
+        ["e2", "subject", 0, "a zero that its construction forces"],
+        ["e1", "object", 0, ""],
+    ]
+    assert corpus.text.words["word"][corpus.text.spans["predicate"].iloc[1]] == "chce"
+    assert corpus.left_out == {"a mention that does not end in its sentence": 1, "a zero linked to no referent": 1}
+
+
+def test_the_header_names_the_fields_and_heads_may_be_absent(tmp_path):
+    sentences = f"1 The DET 2:det (person-7\n2 man NOUN 3:nsubj 7)\n3 left VERB 0:root {FINITE}"
+    mention = read(tmp_path, conllu_text(sentences, fields="etype-GRP")).mentions.iloc[0]
+    assert mention[["referent", "form", "role", "length", "choice"]].tolist() == [
+        "7",
+        "description",
+        "subject",
+        2,
+        False,
+    ]
+
+
+def test_files_give_the_splits_and_datasets_keep_their_documents_apart(tmp_path):
+    for name in ("es_toy-corefud-train", "ca_toy-corefud-dev"):
+        write_corefud(tmp_path / f"{name}.conllu", documents=1)
+    corpus = zp.read(tmp_path)
+    assert set(corpus.split("development").mentions["document"]) == {"ca_toy/text0"}
+    write_corefud(tmp_path / "es_toy-corefud-test.conllu", documents=1)
+    with pytest.raises(zp.InputError, match=r"line 1: .* already has a document es_toy/text0"):
+        zp.read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        str.rstrip,
+        lambda text: text.replace("\n", " \t\n"),
+        lambda text: text.replace("\tEntity=(e3--1)\n", '\t"Entity=(e3--1)"\n'),
+    ],
+    ids=["windows", "no last line", "trailing blanks", "quoted cell"],
+)
+def test_a_file_saved_again_reads_the_same(tmp_path, change):
+    text = conllu_text(TALE)
+    pd.testing.assert_frame_equal(read(tmp_path, change(text)).mentions, read(tmp_path, text).mentions)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("Entity=e2)", "_", "line 10: a mention of e2 opens here and never closes"),
+        ("Entity=(e2--2", "_", "line 11: a mention of e2 closes here"),
+        ("(e2--2", "(e2--9", "line 10: the head of e2"),
+        ("# global.Entity", "# other", "line 3: Entity= needs"),
+        ("6-7", "07-Jun", "line 8: the id '07-Jun'"),
+        ("\tmujer\t", " mujer ", "line 4: 8 tab-separated columns"),
+        ("\t5\tnsubj", "\t1\tnsubj", "line 3: the heads run in a circle"),
+        ("\t5\tobl", "\t50\tobl", "line 11: the head '50'"),
+        ("e2)\n\n", "e2)\n", "line 12: the id is 1 where 9"),
+        ("Entity=(e2--2", "Entity=" + "(e2--2" * 300, "line 10: .*limit of 200"),
+        ("Entity=(", "Name=(", "line 6: a mention of e1 closes"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_damage_is_named(tmp_path, old, new, message):
+    with pytest.raises(zp.InputError, match=f"conllu, {message}"):
+        read(tmp_path, conllu_text(TALE).replace(old, new))
+
+
+def test_ancora_accounts_for_every_zero(corpora):
+    corpus = zp.read(corpora / "corefud/es_ancora")
+    zeros = corpus.mentions[corpus.mentions["form"] == "zero"]
+    assert zeros["no_choice"].fillna("choice").value_counts().to_dict() == {
+        "choice": 778,
+        "its predicate has a wider mention in this role": 2,
+    }
+    assert set(corpus.choices["role"]) == {"subject"}
+    assert corpus.text.words.groupby(["document", "sentence"]).ngroups == 1367
+    assert corpus.mentions["document"].nunique() + corpus.left_out["a document without mentions"] == 131
