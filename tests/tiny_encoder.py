@@ -9,7 +9,15 @@ def make_tiny_encoder(folder, text):
     from transformers import BertConfig, BertModel, BertTokenizer
 
     characters = sorted(set("".join(f"{text}，,".lower().split())))
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters, *(f"##{c}" for c in characters if c.isascii())]
+    pieces = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        *characters,
+        *(f"##{c}" for c in characters if c < "\u3000"),
+    ]
     config = BertConfig(
         vocab_size=len(pieces),
         hidden_size=32,

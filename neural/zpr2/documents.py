@@ -10,6 +10,7 @@ import pandas as pd
 from bayes_zp.corpus import Corpus, Text
 from bayes_zp.corpus.guofeng import Passage
 from bayes_zp.errors import InputError
+from zpr2.settings import Task
 from zpr2.writing import write_out
 
 Span = tuple[int, int]
@@ -37,6 +38,14 @@ class Document:
     @property
     def fingerprint(self) -> str:
         return hashlib.sha256("".join(self.text.split()).encode()).hexdigest()[:16]
+
+
+Documents = dict[Task, list[Document]]
+
+
+def counts_for(task: str, zero: TrueZero) -> bool:
+    """Resolution is scored on anaphoric zeros, however far back their antecedent is."""
+    return task != "resolution" or bool(zero.antecedents)
 
 
 def from_passages(passages: Iterable[Passage]) -> list[Document]:

@@ -3,14 +3,17 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 from sklearn.model_selection import GroupKFold
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
-from zpr2.documents import Document
+from zpr2.documents import Document, Documents
 from zpr2.model import Model
 from zpr2.optimisation import Report, optimise_blindly
 from zpr2.queries import make_queries
@@ -23,16 +26,18 @@ HELD_OUT_EVERY = 5
 LONGEST_RUN = 10
 
 
-def refuse_seen(model: Model, documents: Sequence[Document], name: object) -> None:
+def load_stranger(folder: Path, documents: Sequence[Document], device: torch.device) -> Model:
+    """A saved model, unless it knows any of these documents by name or by text."""
+    model = Model.load(folder, device, exact=True)
     if seen := model.has_seen(documents):
         more = f" and {len(seen) - 1} more" if len(seen) > 1 else ""
-        raise InputError(
-            f"{name} was trained on {seen[0]}{more} of these documents, so its scores would know the answers"
-        )
+        raise InputError(f"this model was trained on {seen[0]}{more}, so its scores would know the answers", folder)
+    return model
 
 
 def listen_with(model: Model, corpus: Corpus, *, zeros_only: bool = False) -> pd.DataFrame:
     """The `referent_table` of a trained model."""
+    model.network.encoder.for_reading()
     ranks = "ranking" in model.tasks
     queries = make_queries(corpus, model, zeros_only=zeros_only, participants=ranks and "recovery" in model.tasks)
     return referent_table(model.network, queries if ranks else [_spans_only(query) for query in queries])
@@ -57,14 +62,14 @@ def assign_folds(choices: pd.DataFrame, folds: int) -> pd.Series:
 
 
 def cross_fit(
-    model: Model, corpus: Corpus, fold_of: pd.Series, recovery: tuple[Data, Data], report: Report
+    model: Model, corpus: Corpus, fold_of: pd.Series, recovery: tuple[Documents, Documents], report: Report
 ) -> pd.DataFrame:
     """The `referent_table`, with each `fold` scored by `model` as trained on the other folds' true zeros.
 
     `recovery` is training and development data that joins every fold's. `model` is used up.
     """
     training, development = recovery
-    participants = "recovery" in {*model.tasks, *training.documents}
+    participants = "recovery" in {*model.tasks, *training}
     queries = make_queries(corpus, model, participants=participants)
     zero_ids = set(corpus.choices.loc[corpus.choices["form"] == "zero", "id"])
     zeros = answerable([query for query in queries if query.id in zero_ids])
@@ -82,8 +87,8 @@ def cross_fit(
         report(f"Fold {fold + 1} of {len(folds)}: training on {len(known):,} zeros.")
         stopping, learning = _hold_out(known)
         network.load_state_dict(initial, strict=False)
-        epochs = train(model, replace(training, queries=learning), replace(development, queries=stopping))
-        if model.settings.layers == 0 and not training.documents:
+        epochs = train(model, Data(training, learning), Data(development, stopping))
+        if model.settings.layers == 0 and not training:
             # Cheap enough to do again with the held-out zeros, for as many epochs and at the same temperature.
             temperature = network.ranker.temperature.item()
             network.load_state_dict(initial, strict=False)
@@ -98,6 +103,4 @@ def cross_fit(
 def _hold_out(zeros: list[Query]) -> tuple[list[Query], list[Query]]:
     run = np.clip(len(zeros) // (2 * HELD_OUT_EVERY), 1, LONGEST_RUN)
     held_out = np.arange(len(zeros)) // run % HELD_OUT_EVERY == 1
-    return [z for z, out in zip(zeros, held_out, strict=True) if out], [
-        z for z, out in zip(zeros, held_out, strict=True) if not out
-    ]
+    return list(compress(zeros, held_out)), list(compress(zeros, ~held_out))

@@ -63,6 +63,10 @@ class Model:
             table["p_zero"] = 1 - table["p_no_pronoun" if task == "recovery" else "p_no_span"]
         return table
 
+    def require(self, task: Task, folder: Path) -> None:
+        if task not in self.tasks:
+            raise InputError(f"this model was not trained for {task}; train one with --{task}", folder)
+
     def has_seen(self, documents: Iterable[Document]) -> list[str]:
         seen = set(self.seen)
         return [document.name for document in documents if {document.name, document.fingerprint} & seen]

@@ -21,6 +21,7 @@ from zpr2.settings import Settings
 from zpr2.windows import Window
 
 CHECKPOINT = "checkpoint.safetensors"
+LOG = "log.csv"
 Example = Window | Query
 Report = Callable[[str], None]
 
@@ -53,9 +54,7 @@ def optimise(
             run.best = run.snapshot()
         if folder:
             run.save(folder / CHECKPOINT, signature)
-            write_csv(
-                pd.DataFrame(run.log, pd.RangeIndex(1, epoch + 2, name="epoch")).reset_index(), folder / "log.csv"
-            )
+            write_csv(pd.DataFrame(run.log, pd.RangeIndex(1, epoch + 2, name="epoch")).reset_index(), folder / LOG)
         report(f"epoch {epoch + 1}: " + ", ".join(f"{name} {value:.4g}" for name, value in run.log[-1].items()))
     run.restore(run.best)
     report(f"Keeping epoch {best_epoch() + 1}.")
@@ -82,7 +81,9 @@ def _optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
         if parameter.requires_grad:
             part = name.partition(".")[0]
             decay = settings.weight_decay if part == "encoder" and parameter.ndim > 1 else 0.0
-            groups.setdefault((rates.get(part, settings.head_learning_rate), decay), []).append(parameter)
+            groups.setdefault((rates.get(part, settings.head_boost * settings.learning_rate), decay), []).append(
+                parameter
+            )
     return torch.optim.AdamW(
         [{"params": members, "peak": rate, "weight_decay": decay} for (rate, decay), members in groups.items()],
         fused=True,

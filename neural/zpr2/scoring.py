@@ -28,11 +28,6 @@ def true_zeros(documents: Sequence[Document], tokeniser: Tokeniser) -> Truth:
     return dict(truth)
 
 
-def counts_for(task: str, zero: TrueZero) -> bool:
-    """Resolution is scored on anaphoric zeros, however far back their antecedent is."""
-    return task != "resolution" or bool(zero.antecedents)
-
-
 def is_right(gaps: pd.DataFrame, task: str, truth: Truth) -> np.ndarray:
     """Whether each gap's best answer is right, were it given."""
     zeros = [truth.get(key, ()) for key in zip(gaps["document"], gaps["offset"], strict=True)]
@@ -63,7 +58,9 @@ def best_threshold(confidence: np.ndarray, right: np.ndarray, true: int) -> floa
     options = np.arange(1, 96) / 100
     said = confidence[None] >= options[:, None]
     scores = pd.Series(f1((said & right).sum(1), said.sum(1), true))
-    return float(options[scores.rolling(11, center=True, min_periods=1).mean().argmax()])
+    smooth = scores.rolling(11, center=True, min_periods=1).mean()
+    ties = options[np.isclose(smooth, smooth.max())]
+    return float(ties[len(ties) // 2])
 
 
 def resampled_sums(tally: pd.DataFrame, seed: int) -> np.ndarray:

@@ -16,7 +16,8 @@ class Settings:
     patience: int = 3
     """Training stops after this many epochs without a better development score."""
     learning_rate: float = 1e-4
-    head_learning_rate: float = 5e-4
+    head_boost: float = 5
+    """The heads start from nothing, so their learning rate is this many times the encoder's."""
     feature_learning_rate: float = 3e-2
     warm_up: float = 0.1
     weight_decay: float = 0.01
@@ -46,7 +47,7 @@ PRESETS = {
         layers=None,
         epochs=10,
         learning_rate=1e-5,
-        head_learning_rate=1e-5,
+        head_boost=1,
         by_sentence=True,
         rank_mentions=False,
         tune_thresholds=False,
@@ -54,4 +55,5 @@ PRESETS = {
     ),
 }
 # A few hundred zeros are too few to train the encoder on.
-LISTENER = Settings(layers=0, epochs=12, patience=12, head_learning_rate=1e-4)
+LISTENER = Settings(layers=0, epochs=12, patience=12, head_boost=1)
+JOINT_LISTENER = Settings(layers=2, epochs=3, head_boost=1)

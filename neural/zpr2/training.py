@@ -2,38 +2,63 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import torch
 
-from bayes_zp.errors import InputError
-from zpr2.documents import Document
+from bayes_zp.corpus import Corpus
+from zpr2.documents import Documents, counts_for
 from zpr2.model import Model
-from zpr2.optimisation import CHECKPOINT, Example, Report, optimise
+from zpr2.optimisation import CHECKPOINT, LOG, Example, Report, optimise
+from zpr2.outputs import require_writable
+from zpr2.queries import make_queries
 from zpr2.ranking import Query
 from zpr2.referents import answerable, calibrate, referent_table
-from zpr2.scoring import CONFIDENCE, best_threshold, counts_for, decide, f1, is_right, true_zeros
-from zpr2.settings import Task
+from zpr2.scoring import CONFIDENCE, best_threshold, decide, f1, is_right, true_zeros
+from zpr2.settings import Settings
 
 
 @dataclass
 class Data:
-    """The documents of each task, and the queries that the resolution documents' zeros make."""
+    """The documents of each task, and the queries that the resolution documents' zeros make, if answerable."""
 
-    documents: dict[Task, list[Document]] = field(default_factory=dict)
+    documents: Documents
     queries: Sequence[Query] = ()
+
+
+def train_new(
+    encoder: str | None,
+    settings: Settings,
+    documents: tuple[Documents, Documents],
+    corpus: Corpus | None,
+    folder: Path,
+    device: torch.device,
+    report: Report,
+) -> Model:
+    """From a pretrained encoder. `documents` are for training and for development; `corpus` has their mentions."""
+    training, development = (Data(each) for each in documents)
+    require_writable(folder / LOG)
+    model = Model.pretrained(encoder, [d for each in training.documents.values() for d in each], settings, device)
+    if corpus is not None and settings.rank_mentions:
+        queries = make_queries(corpus, model, zeros_only=True, participants="recovery" in training.documents)
+        for data in (training, development):
+            names = {document.name for document in data.documents["resolution"]}
+            data.queries = answerable([query for query in queries if query.document in names])
+    for task, each in training.documents.items():
+        zeros = sum(len(document.zeros) for document in each)
+        report(
+            f"{task}: {len(each):,} documents with {zeros:,} zeros; {len(development.documents[task]):,} to stop on."
+        )
+    train(model, training, development, folder, report)
+    return model
 
 
 def train(
     model: Model, training: Data, development: Data, folder: Path | None = None, report: Report = lambda _: None
 ) -> int:
     """Train in place, and save to `folder` if there is one. Returns the epoch that was kept."""
-    for task in training.documents:
-        for purpose, data in (("training", training), ("development", development)):
-            if not any(counts_for(task, zero) for document in data.documents[task] for zero in document.zeros):
-                kind = "restored pronouns such as <他>" if task == "recovery" else "zeros with an antecedent"
-                raise InputError(f"the {purpose} documents for {task} have no {kind}")
     tasks: list[str] = [*training.documents]
     tasks += ["detection"] if tasks and model.settings.detection_weight else []
     model.tasks = sorted({*model.tasks, *tasks, *(["ranking"] if training.queries else [])})
@@ -43,11 +68,11 @@ def train(
         model.commonest_pronoun = pronouns.most_common(1)[0][0]
 
     examples: list[Example] = [w for task, each in training.documents.items() for w in model.windows(each, task)]
-    examples += answerable(training.queries)
+    examples += training.queries
     model.network.ranker.temperature.fill_(1)
     epoch = optimise(model, examples, lambda: _assess(model, development), folder, report)
     _assess(model, development)
-    calibrate(model.network, answerable(development.queries))
+    calibrate(model.network, development.queries)
     if folder:
         model.save(folder)
         (folder / CHECKPOINT).unlink()
@@ -74,7 +99,7 @@ def _assess(model: Model, development: Data) -> dict[str, float]:
     if detections and model.settings.tune_thresholds:
         confidence, hits, true = zip(*detections, strict=True)
         model.thresholds["detection"] = best_threshold(np.concatenate(confidence), np.concatenate(hits), sum(true))
-    if queries := answerable(development.queries):
+    if queries := development.queries:
         # The geometric mean of the right referent's probability is in percent too, and steadier than accuracy.
         scores["referent_probability"] = 100 * np.exp(referent_table(model.network, queries)["log_score"].mean())
     return scores | {"score": float(np.mean(list(scores.values())))}

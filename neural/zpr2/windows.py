@@ -1,5 +1,6 @@
 """Cutting a document into windows that fit the encoder. Each gap is decided by exactly one window."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from zpr2.tokens import Tokeniser, Tokens
 
 LABELS = ("none", *PRONOUNS)
 NO_SPAN = (0, 0)
+LOOK_AHEAD = 16
+"""A window that stops inside a line reads this many tokens more, since a zero shows in the words after it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,17 +84,19 @@ def cut_windows(document: Document, task: Task, tokeniser: Tokeniser, settings: 
             zeros[token].append(zero)
 
     room = limit - 1
+    ahead = 0 if settings.by_sentence else min(LOOK_AHEAD, room // 8)
     stretches = (
         _by_sentence(tokens, 2 if task == "resolution" else 0, room)
         if settings.by_sentence
-        else _by_budget(tokens, min(settings.window, room * 3 // 4), min(settings.context, room // 4))
+        else _by_budget(tokens, min(settings.window, room * 5 // 8), min(settings.context, room // 4))
     )
     windows = []
     for start, decides in stretches:
-        ids = (tokeniser.special["start"], *tokens.ids[start : decides.stop].tolist())
+        stop = min(decides.stop + ahead, tokens.line_ends[bisect_left(tokens.line_ends, decides.stop)])
+        ids = (tokeniser.special["start"], *tokens.ids[start:stop].tolist())
         gaps = np.flatnonzero(is_gap[decides.start : decides.stop]) + decides.start - start + 1
         own_zeros = {token - start + 1: zeros[token] for token in decides if token in zeros}
-        windows.append(Window(task, document, tokens, range(start, decides.stop), ids, gaps, own_zeros))
+        windows.append(Window(task, document, tokens, range(start, stop), ids, gaps, own_zeros))
     return [window for window in windows if len(window.gaps)]
 
 

@@ -1,0 +1,58 @@
+"""The options that the `zpr2` commands share."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from zpr2.settings import Settings
+
+LISTS = ("--recovery", "--resolution")
+
+ModelFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A model that `zpr2 train` saved.")]
+Recovery = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE...", help="Text with restored pronouns, in GuoFeng's format: files or folders."),
+]
+Resolution = Annotated[
+    list[str] | None, typer.Option(metavar="CORPUS...", help="Any corpus with words that bayes-zp reads.")
+]
+Split = Annotated[str, typer.Option(help="Which documents: train, development, test or all.")]
+Zeros = Annotated[str, typer.Option(help="auto finds the zeros; gold is given their positions.")]
+Device = Annotated[str, typer.Option(help="auto, cpu or gpu.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+
+
+class WithLists(TyperCommand):
+    """Lets an option take every value up to the next option, as `--recovery *.zh` needs."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        repeated: list[str] = []
+        option = None
+        for word in args:
+            if word.startswith("-"):
+                option = word.partition("=")[0]
+            elif option in LISTS and repeated[-1] != option:
+                repeated.append(str(option))
+            repeated.append(word)
+        return super().parse_args(ctx, repeated)
+
+
+@dataclasses.dataclass
+class Training:
+    """What may be set for any training."""
+
+    encoder: Annotated[
+        str | None,
+        typer.Option(help="A Hugging Face name or a folder. By default BERT: Chinese for Chinese, else multilingual."),
+    ] = None
+    layers: Annotated[int | None, typer.Option(min=0, help="How many of the encoder's top layers to train.")] = None
+    epochs: Annotated[int | None, typer.Option(min=1, help="The most passes over the training data.")] = None
+    learning_rate: Annotated[float | None, typer.Option(min=0, max=1, help="The learning rate at its peak.")] = None
+    seed: Seed = 0
+
+    def settings(self, base: Settings, **more: Any) -> Settings:
+        given = {name: getattr(self, name) for name in ("layers", "epochs", "learning_rate", "seed")} | more
+        return dataclasses.replace(base, **{name: value for name, value in given.items() if value is not None})

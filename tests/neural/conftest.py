@@ -1,0 +1,48 @@
+import random
+
+import pytest
+from typer.testing import CliRunner
+
+from neural.toy_chinese import ALPHABET, guofeng_text, multicast_text, story
+from tiny_encoder import make_tiny_encoder
+from zpr2.cli import app
+
+
+@pytest.fixture(scope="session")
+def zpr2_command():
+    """Runs `zpr2` and checks its exit status. Bad input must give exactly one error message."""
+
+    def run(*arguments, status=0, stdin=None):
+        result = CliRunner().invoke(app, [str(argument) for argument in arguments], input=stdin, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        assert result.stderr.count("error: ") == (status == 2), result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    return make_tiny_encoder(tmp_path_factory.mktemp("encoder"), ALPHABET)
+
+
+@pytest.fixture(scope="session")
+def recovery_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("recovery") / "toy.zh"
+    path.write_text(guofeng_text(random.Random(0), documents=30), encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="session")
+def stories(tmp_path_factory):
+    path = tmp_path_factory.mktemp("stories") / "stories.tsv"
+    path.write_text(multicast_text({f"s{n}": story(random.Random(n), 40) for n in range(10)}), encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="session")
+def joint_model(tmp_path_factory, zpr2_command, encoder, recovery_file, stories):
+    folder = tmp_path_factory.mktemp("joint")
+    data = ["--recovery", recovery_file, "--resolution", stories]
+    zpr2_command("train", *data, "--encoder", encoder, "--epochs", 20, "--learning-rate", 0.005, "--out", folder)
+    return folder
