@@ -12,7 +12,7 @@ from bayes_zp.errors import InputError
 
 MAX_BYTES = 2**30
 # What a spreadsheet would evaluate. Apostrophes in front count too, so that adding one can be undone.
-FORMULA = re.compile(r"(?![+-]?\d*\.?\d+\Z|-\Z)['\s]*[=+\-@]")
+FORMULA = re.compile(r"(?![+-]?(\d+|\d*\.\d+)\Z|-\Z)['\s]*[=+\-@]")
 
 
 def read_bytes(path: Path, most: int = -1) -> bytes:

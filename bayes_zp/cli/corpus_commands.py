@@ -7,7 +7,8 @@ import typer
 
 from bayes_zp.cli.support import CorpusArgument, Reading, tell
 from bayes_zp.corpus import description, downloads
-from bayes_zp.errors import require_known
+from bayes_zp.corpus.workbook import is_workbook
+from bayes_zp.errors import InputError, require_known
 from bayes_zp.files import write_csv
 
 
@@ -15,6 +16,8 @@ def table(
     corpus: CorpusArgument, out: Annotated[Path, typer.Option(help="The CSV file to write.")], reading: Reading
 ) -> None:
     """Write a corpus as a mention table, one row a mention."""
+    if is_workbook(out):
+        raise InputError("the table is written as CSV, which spreadsheets open; name it .csv", out)
     loaded = reading.read(corpus)
     write_csv(loaded.mentions, out)
     tell(f"{loaded}\nwrote {out}")

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Hashable
 from pathlib import Path
 
@@ -26,8 +27,21 @@ def each_text(column: pd.Series, change: Callable[[str], str | None]) -> pd.Seri
     return pd.Series(changed.take(codes, allow_fill=True), index=column.index)
 
 
+def coded(column: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
+    """`each_text` as categories, in which the distinct cells need not be found again."""
+    codes, distinct = pd.factorize(column)
+    changed, categories = pd.factorize(np.array([change(cell) or None for cell in distinct.tolist()], dtype=object))
+    cells = pd.Categorical.from_codes(np.append(changed, -1)[codes], pd.Index(categories, dtype="str"))
+    return pd.Series(cells, index=column.index)
+
+
 def trimmed(cell: str) -> str:
     return cell.strip().strip("\u200b")
+
+
+def likeness(label: str) -> str:
+    """Labels share it if they differ only in case, width, a last full stop or how their accents are stored."""
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".。")
 
 
 def to_number(cell: str) -> float:
@@ -62,6 +76,13 @@ class Cells:
         if column in REQUIRED:
             self.refuse(values.isna(), column, "but every mention needs one")
         return values
+
+    def refuse_lookalikes(self, column: str) -> None:
+        """For a column in which one slip, such as a capital letter, would split a history in two."""
+        values, spellings = self.text(column), dict[str, str]()
+        for label in values.dropna().unique():
+            if (other := spellings.setdefault(likeness(label), label)) != label:
+                self.refuse(values == label, column, f"but {other!r} above; spell them alike, or tell them apart")
 
     def word(self, column: str, allowed: Collection[str]) -> pd.Series:
         values = self._known(column)

@@ -162,6 +162,10 @@ class Brackets:
                 mention.nodes = sorted(set(mention.nodes))
                 mention.head = self._head(mention, nodes)
                 mentions.append(mention)
+                if len(mentions) > MAX_WORDS:
+                    raise InputError(
+                        f"a sentence has more than the limit of {MAX_WORDS:,} mentions", self.path, node.line
+                    )
         self.left_out["a mention that does not end in its sentence"] += sum(map(len, unfinished.values()))
         return mentions
 

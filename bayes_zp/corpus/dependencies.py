@@ -68,8 +68,12 @@ class Tree:
         for rivals in slots.values():
             holder = min(rivals, key=lambda a: (bool(a.no_choice), -len(self.words(a.mention.nodes)), a.mention.entity))
             holders += [] if holder.predicate in holder.cut else [holder]
+            # Between separate phrases the wider would always be the overt one, so neither is a choice.
+            separate = any(not rival.no_choice and rival.mention.head not in holder.cut for rival in rivals)
             for rival in rivals:
-                if rival is not holder:
+                if separate:
+                    rival.no_choice = rival.no_choice or "its predicate has two phrases in this role"
+                elif rival is not holder:
                     rival.no_choice = rival.no_choice or "its predicate has a wider mention in this role"
 
         # What lies inside an argument would go with it, so it sorts just after that argument.

@@ -92,6 +92,7 @@ def _read_texts(path: Path, encoding: str) -> dict[tuple[str, str], list[graid.R
     cells = Cells(frame, path)
     for field in ("corpus", "text", "uid"):
         cells.refuse(frame[field].isna(), field, "but every row needs one")
+        cells.refuse_lookalikes(field)
     for field in ("gform", "gword"):
         failed = each_text(frame[field], lambda cell: cell if FAILED_FORMULA.fullmatch(cell) else None).notna()
         cells.refuse(failed, field, "as a spreadsheet took =pro or -pro for a formula; import the original as text")

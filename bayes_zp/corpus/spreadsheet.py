@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bayes_zp.corpus.cells import each_text, trimmed
+from bayes_zp.corpus.cells import coded, trimmed
 from bayes_zp.corpus.workbook import is_workbook, read_sheets
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_plain, unprotected, unquoted
@@ -30,15 +30,20 @@ def read_cells(
     The header is the row that holds most of `names`. Those are matched in any letter case, and spelt as given here.
     Without `quoting`, a quotation mark in a tab-separated file is text.
     """
-    spelling = {name.casefold(): name for name in names}
-    grid = _sheet(path, spelling) if is_workbook(path) else _delimited(path, encoding, spelling, quoting)
+    return read_coded(path, encoding, names, quoting=quoting).astype("str")
+
+
+def read_coded(path: Path, encoding: str, names: Collection[str], *, quoting: bool = True) -> pd.DataFrame:
+    """`read_cells` as categories, for tables that may be large."""
+    known = {name.casefold() for name in names}
+    grid = _sheet(path, known) if is_workbook(path) else _delimited(path, encoding, known, quoting)
     header_line = int(grid.index[0])
-    header = column_names(grid.iloc[0].fillna("").tolist(), names, path, header_line)
+    titles = grid.iloc[0].astype(object).fillna("").tolist()
+    header = column_names(titles, names, path, header_line)
+    frame = grid.iloc[1:].set_axis(header, axis=1).drop(columns="", errors="ignore").dropna(how="all")
     # Joining files repeats the header.
-    named = [index for index, name in enumerate(header) if name]
-    repeated = grid[grid[named[0]] == grid.iloc[0, named[0]]][named] if named else grid.iloc[:1]
-    repeated = repeated[(repeated == repeated.iloc[0]).all(axis=1)].index
-    frame = grid[named].set_axis([header[index] for index in named], axis=1).drop(repeated).dropna(how="all")
+    repeats = [frame[name] == title for title, name in zip(titles, header, strict=True) if name]
+    frame = frame[~np.all(repeats, axis=0)] if repeats else frame
     frame.attrs["header_line"] = header_line
     return frame
 
@@ -84,7 +89,7 @@ def _sheet(path: Path, names: Collection[str]) -> pd.DataFrame:
     start = headers[title][1]
     columns = zip_longest(*sheets[title][start:], fillvalue="")
     grid = pd.DataFrame(dict(enumerate(columns)), dtype=object).rename(index=lambda row: row + start + 1)
-    return grid.apply(each_text, args=(lambda cell: unprotected(trimmed(cell)),))
+    return grid.apply(coded, args=(lambda cell: unprotected(trimmed(cell)),))
 
 
 def _delimited(path: Path, encoding: str, names: Collection[str], quoting: bool) -> pd.DataFrame:
@@ -135,10 +140,10 @@ def _delimited(path: Path, encoding: str, names: Collection[str], quoting: bool)
     def clean(cell: str) -> str | None:
         return None if cell == missing else unprotected(trimmed(unquoted(cell) if literal else cell))
 
-    for column in grid:
-        grid[column] = each_text(grid[column], clean)
     if row_names:
-        grid.iloc[0] = grid.iloc[0].shift(1)
+        grid.iloc[0] = grid.iloc[0].shift(1, fill_value="")
+    for column in grid:
+        grid[column] = coded(grid[column], clean)
     beyond = grid.iloc[:, len(header) + row_names :].notna().any(axis=1)
     if beyond.any():
         raise InputError(TOO_WIDE, path, beyond.idxmax())

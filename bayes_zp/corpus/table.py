@@ -128,12 +128,13 @@ def _ids(mentions: pd.DataFrame, documents: np.ndarray, cells: Cells) -> pd.Seri
 def _other_columns(cells: Cells) -> dict[str, pd.Series]:
     frame, others = cells.frame, {}
     for column in frame.columns.difference(COLUMNS + DERIVED, sort=False):
-        if column not in LABELS + FLAGS and not pd.api.types.is_string_dtype(frame[column]):
+        values = frame[column].cat.categories if frame[column].dtype == "category" else frame[column]
+        if column not in LABELS + FLAGS and not pd.api.types.is_string_dtype(values):
             others[column] = frame[column]
             continue
         text = cells.text(column)
         # A program that writes NA for what is missing leaves no cell empty. Elsewhere NA is somebody's initials.
-        if (text == "NA").any() and frame.notna().all(axis=None):
+        if text.isin(["NA"]).any() and frame.notna().all(axis=None):
             text = text.where(text != "NA")
         others[column] = text if column in LABELS else _typed(cells, column, text)
     return others

@@ -1,13 +1,13 @@
 """Mention tables that users bring, as files or as a DataFrame."""
 
-import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
+from bayes_zp.corpus.cells import Cells, likeness
 from bayes_zp.corpus.corpus import Corpus
-from bayes_zp.corpus.spreadsheet import column_names, read_cells
+from bayes_zp.corpus.spreadsheet import column_names, read_coded
 from bayes_zp.corpus.table import KNOWN, mention_table, require_columns
 from bayes_zp.errors import InputError
 
@@ -15,7 +15,7 @@ from bayes_zp.errors import InputError
 def read_tables(paths: list[Path], encoding: str, columns: Mapping[str, str]) -> Corpus:
     frames, homes = {}, dict[str, Path]()
     for path in paths:
-        frames[path] = frame = _renamed(read_cells(path, encoding, [*columns.values(), *KNOWN]), columns, path)
+        frames[path] = frame = _renamed(read_coded(path, encoding, [*columns.values(), *KNOWN]), columns, path)
         require_columns(frame, path)
         for line, document in frame["document"].dropna().drop_duplicates().items():
             if homes.setdefault(document, path) != path:
@@ -53,7 +53,8 @@ def _renamed(frame: pd.DataFrame, columns: Mapping[str, str], source: Path | str
 
 def _corpus(frame: pd.DataFrame, source: Path | str) -> Corpus:
     mentions = mention_table(frame, source)
-    notes = [note for column in ("document", "referent", "speaker", "genre") for note in _lookalikes(mentions, column)]
+    Cells(frame, source).refuse_lookalikes("document")
+    notes = [note for column in ("referent", "speaker", "genre") for note in _lookalikes(mentions, column)]
     if (mentions["referent"] == "NA").any():
         notes.append("The referent NA is read as a name, not as a missing value.")
     if "distance" in frame and "previous_form" not in frame:
@@ -62,13 +63,14 @@ def _corpus(frame: pd.DataFrame, source: Path | str) -> Corpus:
 
 
 def _lookalikes(mentions: pd.DataFrame, column: str) -> list[str]:
-    """A note on the first two labels that differ only in letter case or in how their accents are stored."""
-    if column not in mentions:
+    """A note on the first two labels that look alike, as a and A may well be meant to."""
+    labels = mentions[column].dropna().unique() if column in mentions else []
+    if len(labels) == len(set(map(likeness, labels))):
         return []
     scope = ["document"] if column == "referent" else []
     seen: dict[tuple[str, ...], str] = {}
     for *document, label in mentions[[*scope, column]].drop_duplicates().dropna().to_numpy().tolist():
-        other = seen.setdefault((*document, unicodedata.normalize("NFKC", label).casefold()), label)
+        other = seen.setdefault((*document, likeness(label)), label)
         if other != label:
             return [f"{column} {other!r} and {label!r} look alike but count as two; spell them alike if they are one."]
     return []

@@ -93,6 +93,13 @@ def test_the_habits_of_other_corpora(tmp_path):
     assert corpus.left_out == {"a mention that does not end in its sentence": 1, "a zero linked to no referent": 1}
 
 
+@pytest.mark.parametrize("second", ["2.1 _ PRON", "3 Luis PROPN"])
+def test_a_predicate_with_two_subjects_holds_no_choice_in_either_form(tmp_path, second):
+    sentence = f"\n1 Ana PROPN 2:nsubj (e1--1)\n2 ve VERB 0:root {FINITE}\n{second} 2:nsubj (e3--1)"
+    mentions = read(tmp_path, conllu_text(TALE + sentence)).mentions
+    assert mentions.loc[mentions["sentence"] == 4, "choice"].tolist() == [False, False]
+
+
 def test_the_header_names_the_fields_and_heads_may_be_absent(tmp_path):
     sentences = f"1 The DET 2:det (person-7\n2 man NOUN 3:nsubj 7)\n3 left VERB 0:root {FINITE}"
     mention = read(tmp_path, conllu_text(sentences, fields="etype-GRP")).mentions.iloc[0]
@@ -157,7 +164,7 @@ def test_ancora_accounts_for_every_zero(corpora):
     zeros = corpus.mentions[corpus.mentions["form"] == "zero"]
     assert zeros["no_choice"].fillna("choice").value_counts().to_dict() == {
         "choice": 778,
-        "its predicate has a wider mention in this role": 2,
+        "its predicate has two phrases in this role": 2,
     }
     assert set(corpus.choices["role"]) == {"subject"}
     assert corpus.text.words.groupby(["document", "sentence"]).ngroups == 1367

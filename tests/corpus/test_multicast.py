@@ -142,12 +142,13 @@ def test_merged_files_read_the_same_but_not_beside_their_parts(tmp_path):
     ("old", "new", "message"),
     [
         ("\t=pro\t", "\t#NAME?\t", "line 27: gform is '#NAME.*formula"),
+        ("tale\t0001\told", "Tale\t0001\told", "line 4: text is 'Tale', but 'tale' above"),
         ("\trefind", "\tref", "line 1: no column refind"),
         ("0003\twoke", "0001\twoke", "line 19: uid .* order of speech"),
         ("came\t", "came\t\tx\t\t\t\t\t", "line 6: more cells"),
         ("came", "came\n" + "toy\ttale\t0001\tand\t\t\tother\n" * 5000 + "toy\ttale\t0001\tcame", "limit of 5,000"),
     ],
-    ids=["formula", "column", "sorted", "wide", "endless"],
+    ids=["formula", "capital", "column", "sorted", "wide", "endless"],
 )
 def test_damage_is_named(tmp_path, old, new, message):
     with pytest.raises(zp.InputError, match=message):

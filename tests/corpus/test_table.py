@@ -141,6 +141,7 @@ def test_a_dataframe_is_read_and_left_alone(clean):
         (f"{BRIEF},Form\na,1,x,zero,zero\n", "line 1: two columns are named form"),
         (f"title\n{BRIEF}\n\na,1,x,nil\n", "line 4: form is 'nil', not one of"),
         (f'{BRIEF},note\na,1,x,zero,"two\nlines"\na,1.5,x,zero,\n', "line 4: sentence is '1.5', not a whole"),
+        (f"{BRIEF}\nstory,1,x,name\nStory,2,x,zero\n", "line 3: document is 'Story', but 'story' above"),
         (f"{BRIEF}\na,1,,zero\n", "line 2: referent is empty"),
         ('"document","sentence","referent","form"\n"a",1,NA,"zero"\n', "line 2: referent is empty"),
         (f"{BRIEF}\na,1.000,x,zero\n", "line 2: sentence .* decimal or a thousand"),
