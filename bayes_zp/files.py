@@ -84,9 +84,8 @@ def write_csv(table: pd.DataFrame, path: Path | str) -> None:
     """Every CSV that we write goes through here, so that text stays text in a spreadsheet."""
     table = table.rename(columns=protected)
     for index, (_, column) in enumerate(table.items()):
-        if not pd.api.types.is_numeric_dtype(column) and any(
-            protected(cell) != cell for cell in column.dropna().unique()
-        ):
+        texts = () if pd.api.types.is_numeric_dtype(column) else {c for c in column.tolist() if isinstance(c, str)}
+        if any(protected(text) != text for text in texts):
             table.isetitem(index, column.astype(object).map(protected))
     with replacing(path) as scratch:
         table.to_csv(scratch, index=False, lineterminator="\n")

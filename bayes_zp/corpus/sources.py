@@ -52,10 +52,13 @@ def read(
     """
     if isinstance(source, pd.DataFrame):
         return _annotated(read_frame(source, columns or {}), "table")
-    places = [locate(each) for each in ([source] if isinstance(source, str | Path) else source)]
-    if not places:
+    if not (sources := [source] if isinstance(source, str | Path) else list(source)):
         raise InputError("no corpus was named")
-    format, paths = _find_files(places, format, encoding)
+    try:
+        places = [locate(each) for each in sources]
+        format, paths = _find_files(places, format, encoding)
+    except OSError as error:
+        raise InputError(error.strerror or str(error), error.filename) from None
     if columns and format != "table":
         raise InputError(f"--column is for mention tables, and this is {format}", places[0])
     if (split_ids or skip_damaged) and format != "ontonotes":

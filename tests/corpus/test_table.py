@@ -226,6 +226,17 @@ def test_any_referent_reads_back_unchanged(tmp_path_factory, referents):
     assert zp.read(path).mentions["referent"].tolist() == referents
 
 
+def test_a_column_of_lists_is_written(tmp_path):
+    files.write_csv(pd.DataFrame({"tags": [[1], "=a"]}), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().split() == ["tags", "[1]", "'=a"]
+
+
+@pytest.mark.parametrize("source", ["", "absent.csv", "x" * 5000, []], ids=["empty", "absent", "too long", "none"])
+def test_a_name_that_leads_nowhere_is_our_error(source):
+    with pytest.raises(zp.InputError):
+        zp.read(source)
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     path = save(tmp_path / "out.csv", "old")
     with pytest.raises(KeyboardInterrupt), files.replacing(path) as scratch:
