@@ -1,0 +1,1 @@
+"""Fitting with its checks, and comparing the fits."""

@@ -1,0 +1,72 @@
+"""Predictive checks: does the model give the drop rates that the corpus has?"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bayes_zp.inference.devices import in_float64
+from bayes_zp.inference.prediction import INTERVAL, Block, Columns, over_blocks
+from bayes_zp.model.design import Design
+from bayes_zp.model.plan import Values
+
+REPLICATIONS = 400
+PRIOR_CHOICES = 2000
+DISTANCES = {"0": 0, "1": 1, "2": 2, "3": 3, "4–5": 5, "6–10": 10, "11+": 10**9, "first mention": np.inf}
+
+
+def strata(choices: pd.DataFrame) -> dict[str, pd.Categorical]:
+    person = choices["participant"].map({True: "first or second", False: "third"})
+    distance = choices["distance"].astype(float).fillna(np.inf)
+    return {
+        "all": pd.Categorical(["all"] * len(choices)),
+        "role": pd.Categorical(choices["role"].fillna("unknown"), ["subject", "object", "other", "unknown"]),
+        "person": pd.Categorical(person),
+        "distance": pd.cut(distance, [-1, *DISTANCES.values()], labels=list(DISTANCES)).array,
+    }
+
+
+def replicate_forms(block: Block, seed: int) -> Columns:
+    """Each choice drawn again, given its observed history, under up to 400 draws; as packed bits."""
+    draws = np.linspace(0, block.p_zero.shape[1] - 1, REPLICATIONS).astype(int)
+    uniform = np.random.default_rng([seed, block.rows[0]]).random((len(block.rows), REPLICATIONS), np.float32)
+    return {"replicated": np.packbits(uniform < block.p_zero[:, draws], axis=1)}
+
+
+def posterior_checks(choices: pd.DataFrame, replicated: np.ndarray) -> pd.DataFrame:
+    zero, rows = (choices["form"] == "zero").to_numpy(), []
+    for by, groups in strata(choices).items():
+        for code, group in enumerate(groups.categories):
+            if len(members := np.flatnonzero(groups.codes == code)):
+                parts = np.array_split(members, len(members) // 50_000 + 1)
+                rates = sum(np.unpackbits(replicated[part], axis=1).sum(0, np.int32) for part in parts) / len(members)
+                rows.append(
+                    (by, group, len(members), zero[members].mean(), np.mean(rates), *np.quantile(rates, INTERVAL))
+                )
+    return pd.DataFrame(rows, columns=["by", "group", "choices", "observed", "predicted", "lower", "upper"])
+
+
+def prior_drop_rates(design: Design, prior: Values, seed: int) -> np.ndarray:
+    """The expected drop rate under each draw from the prior, over about 2,000 choices from documents picked at random."""
+    mentions, rng = design.corpus.mentions, np.random.default_rng(seed)
+    if len(design.table) > PRIOR_CHOICES:
+        sizes = design.table["document"].value_counts().sort_index().sample(frac=1, random_state=rng)
+        documents = sizes.index[sizes.cumsum() - sizes < PRIOR_CHOICES]
+        mentions = mentions[mentions["document"].isin(documents)].reset_index(drop=True)
+        mentions["choice"] &= rng.random(len(mentions)) < PRIOR_CHOICES / mentions["choice"].sum()
+        design = design.of_part(replace(design.corpus, mentions=mentions))
+    with in_float64():
+        choices = design.choices(design.anchors(design.prior_ranges(3.5), 1e-5))
+    return over_blocks(design, prior, lambda block: {"p_zero": block.p_zero}, choices)["p_zero"].mean(0)
+
+
+def calibration(zero: np.ndarray, p_zero: np.ndarray, bins: int = 10) -> pd.DataFrame:
+    """Choices in bins of equal size by P(zero): the mean `predicted`, the `observed` rate and its 95% Wilson interval."""
+    edges = np.unique(np.quantile(p_zero, np.linspace(0, 1, bins + 1)[1:-1]))
+    frame = pd.DataFrame({"predicted": p_zero, "observed": zero}).groupby(np.searchsorted(edges, p_zero))
+    table = frame.mean().assign(choices=frame.size()).reset_index(drop=True)
+    rate, spread = table["observed"], 1.96**2 / table["choices"]
+    half = np.sqrt(spread * rate * (1 - rate) + spread**2 / 4)
+    return table.assign(
+        lower=(rate + spread / 2 - half) / (1 + spread), upper=(rate + spread / 2 + half) / (1 + spread)
+    )

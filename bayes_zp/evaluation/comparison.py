@@ -1,0 +1,161 @@
+"""Which model predicts best, and is the gap more than noise?"""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from sklearn import metrics
+
+from bayes_zp.errors import InputError
+from bayes_zp.evaluation.checks import calibration
+from bayes_zp.inference.fit import Fit
+from bayes_zp.inference.storage import load
+from bayes_zp.model.scores import Scores, read_by_id
+
+FEW_DOCUMENTS = 10
+SMALL_GAP = 4
+"""Below this many nats the standard error of a difference is itself unreliable (Sivula et al. 2020)."""
+Fits = Mapping[str, Fit] | Iterable[Fit | str | Path]
+
+
+class FewDocumentsWarning(UserWarning):
+    """Too few documents for a clustered standard error to be reliable."""
+
+
+def name_of(fit: Fit) -> str:
+    return f"{fit.listener}-{fit.model._label('salience')}-{fit.model._label('cost_function')}"
+
+
+def named(fits: Fits | Fit) -> dict[str, Fit]:
+    """A file is named by its stem, and a bare fit by its listener, salience and cost function."""
+    if isinstance(fits, Mapping):
+        result = {str(name): fit for name, fit in fits.items()}
+    else:
+        result = {}
+        for each in [fits] if isinstance(fits, Fit | str | Path) else fits:
+            name = name_of(each) if isinstance(each, Fit) else Path(each).stem
+            if name in result:
+                raise InputError(f"two fits are both called {name!r}; rename one")
+            result[name] = each if isinstance(each, Fit) else load(each)
+    if not result:
+        raise InputError("there are no fits")
+    return result
+
+
+def standard_errors(values: np.ndarray, documents: np.ndarray) -> tuple[float, float]:
+    """Of a sum over choices: as if they were independent, and clustered by document."""
+    residuals = values - values.mean()
+    by_document = np.bincount(documents, residuals)
+    count = len(by_document)
+    return np.sqrt((residuals**2).sum()), np.sqrt((by_document**2).sum() * count / (count - 1)) if count > 1 else np.nan
+
+
+def held_out_probability(zero: np.ndarray, elpd: np.ndarray) -> np.ndarray:
+    """P(zero) for a choice that the model has not seen."""
+    return np.where(zero, np.exp(elpd), -np.expm1(elpd))
+
+
+def pointwise(fits: dict[str, Fit]) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+    """The choices, and each fit's estimates in their order. Fits of different choices are refused."""
+    (first, reference), *_ = fits.items()
+    choices, estimates = reference.corpus.choices, {}
+    for name, fit in fits.items():
+        own = fit.corpus.choices
+        rows = pd.Index(own["id"]).get_indexer(choices["id"])
+        if len(own) != len(choices) or (rows < 0).any():
+            cause = f"{len(choices):,} and {len(own):,}, of which {(rows >= 0).sum():,} are shared"
+            raise InputError(
+                f"{first} and {name} were fitted to different choices ({cause}), so they cannot be compared"
+            )
+        if ((own["form"] == "zero").to_numpy()[rows] != (choices["form"] == "zero").to_numpy()).any():
+            raise InputError(f"{first} and {name} disagree on which choices are zero, so they cannot be compared")
+        estimates[name] = fit._estimates.iloc[rows].reset_index(drop=True)
+    return choices, estimates
+
+
+def _verdict(gap: float, error: float, clustered: float, documents: int) -> str:
+    if abs(gap) < max(SMALL_GAP, 2 * error):
+        return "within noise"
+    return "worse" if abs(gap) > stats.t.ppf(0.975, documents - 1) * clustered else "worse on these texts"
+
+
+def _scores(elpds: pd.DataFrame, documents: np.ndarray) -> pd.DataFrame:
+    best, rows = elpds.sum().idxmax(), {}
+    for name, elpd in elpds.items():
+        gaps = (elpd - elpds[best]).to_numpy()
+        with np.errstate(invalid="ignore"):
+            (se, se_clustered), (dse, dse_clustered) = (standard_errors(x, documents) for x in (elpd.to_numpy(), gaps))
+        rows[name] = {
+            "elpd": elpd.sum(),
+            "se": se,
+            "elpd_diff": gaps.sum(),
+            "dse": dse,
+            "se_clustered": se_clustered,
+            "dse_clustered": dse_clustered,
+            "verdict": "best" if name == best else _verdict(gaps.sum(), dse, dse_clustered, documents.max() + 1),
+            "log_loss": -elpd.mean(),
+        }
+    return pd.DataFrame.from_dict(rows, "index")
+
+
+def _as_classifier(zero: np.ndarray, elpd: np.ndarray) -> dict[str, float]:
+    p_zero = held_out_probability(zero, elpd)
+    bins = calibration(zero, p_zero)
+    return {
+        "accuracy": metrics.accuracy_score(zero, p_zero > 0.5),
+        "balanced_accuracy": metrics.balanced_accuracy_score(zero, p_zero > 0.5),
+        "zero_f1": metrics.f1_score(zero, p_zero > 0.5, zero_division=0),
+        "calibration_error": np.average((bins["observed"] - bins["predicted"]).abs(), weights=bins["choices"]),
+    }
+
+
+def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.DataFrame:
+    """Rank fits of the same choices by their held-out log score for zero against overt; the best comes first.
+
+    `external` adds models fitted elsewhere, by name, as tables of `id,elpd` from their own LOO. The columns:
+
+    - `elpd`, `se`: the sum of LOO log scores and its standard error. `log_loss` is minus their mean.
+    - `elpd_diff`, `dse`: the model's elpd minus the best one's, and that difference's standard error.
+    - `se_clustered`, `dse_clustered`: the same errors, allowing that choices within a document go together.
+    - `verdict`: `best`; `within noise` (under 4 nats or two `dse`); `worse`; or `worse on these texts`, where the
+      clustered error leaves open whether other texts would agree.
+    - `kfold_...`: the same from K-fold by document, for the fits that have the same folds.
+    - `elpd_form`: the score for all four forms, for fits that predict them.
+    - `accuracy`, `balanced_accuracy`, `zero_f1`, `calibration_error`: of the held-out P(zero), cut at one half.
+    - `trusted`: whether the fit passed its diagnostics; empty for an external model.
+    """
+    fits = named(fits)
+    choices, estimates = pointwise(fits)
+    zero, documents = (choices["form"] == "zero").to_numpy(), pd.factorize(choices["document"])[0]
+    if lacking := [name for name, table in estimates.items() if "elpd" not in table]:
+        raise InputError(f"{lacking[0]} was fitted without LOO (--no-loo), so it cannot be compared")
+    elpds = pd.DataFrame({name: table["elpd"] for name, table in estimates.items()})
+    for name, given in (external or {}).items():
+        if name in elpds:
+            raise InputError(f"two models are both called {name!r}; rename one")
+        elpds[name] = read_by_id(given, "elpd", choices["id"], choices["id"])[choices["id"]].to_numpy()
+        if not (elpds[name] <= 0).all():
+            raise InputError(f"every elpd of {name} must be a log probability: present, and at most 0")
+
+    table = _scores(elpds, documents)
+    folded = {name: each for name, each in estimates.items() if "kfold_elpd" in each}
+    if folded:
+        if len({each["fold"].to_numpy().tobytes() for each in folded.values()}) > 1:
+            raise InputError("these fits have different folds; give them all the same --kfold")
+        table = table.join(
+            _scores(pd.DataFrame({n: each["kfold_elpd"] for n, each in folded.items()}), documents).add_prefix("kfold_")
+        )
+    if forms := {name: each["elpd_form"].sum() for name, each in estimates.items() if "elpd_form" in each}:
+        table["elpd_form"] = pd.Series(forms)
+    table = table.join(pd.DataFrame({name: _as_classifier(zero, elpd.to_numpy()) for name, elpd in elpds.items()}).T)
+    table["trusted"] = pd.Series({name: fit.diagnostics.trusted for name, fit in fits.items()})
+    table.insert(0, "model", table.index)
+    if (count := int(documents.max()) + 1) < FEW_DOCUMENTS:
+        message = (
+            f"with only {count} document{'s' * (count > 1)}, standard errors clustered by document are themselves rough"
+        )
+        warnings.warn(message, FewDocumentsWarning, stacklevel=2)
+    return table.sort_values("elpd", ascending=False, kind="stable")

@@ -1,0 +1,95 @@
+"""Can the draws be trusted, and how much of each parameter is the prior's doing?"""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from arviz_stats import psense
+
+from bayes_zp.inference.draws import scalars, summarise
+from bayes_zp.inference.fit import Diagnostics
+from bayes_zp.model.plan import Plan, Values
+from bayes_zp.model.pooling import link
+
+# The thresholds of Vehtari et al. (2021, 2024) and Kallioinen et al. (2024).
+MOST_R_HAT, LEAST_ESS, MOST_PARETO_K, NOTABLE_SENSITIVITY = 1.01, 400, 0.7, 0.05
+UNINFORMED_WIDTH = 0.85
+
+
+def diagnose(
+    posterior: xr.Dataset, diverging: np.ndarray, pareto_k: np.ndarray, sensitivity: pd.DataFrame
+) -> Diagnostics:
+    table, problems = summarise(scalars(posterior)), []
+    more = "Draw more (--draws)."
+    if len(table) and posterior.sizes["chain"] < 2:
+        problems.append("One chain cannot be checked against another; run at least two.")
+    elif not (r_hat := table["r_hat"].fillna(np.inf)).lt(MOST_R_HAT).all():
+        problems.append(
+            f"The chains disagree on {r_hat.idxmax()} (R-hat {r_hat.max():.3f}, not below {MOST_R_HAT}). {more}"
+        )
+    if not (ess := table[["ess_bulk", "ess_tail"]].min(axis=1, skipna=False).fillna(0)).ge(LEAST_ESS).all():
+        problems.append(f"{ess.idxmin()} has only {ess.min():.0f} effective draws, not {LEAST_ESS}. {more}")
+    if divergences := int(diverging.sum()):
+        problems.append(
+            f"{divergences:,} of {diverging.size:,} transitions diverged, so part of the posterior may be missed. "
+            "Try narrower priors or fewer groups."
+        )
+    limit = min(MOST_PARETO_K, 1 - 1 / np.log10(max(diverging.size, 11)))
+    if high := int((pareto_k > limit).sum()):
+        problems.append(f"LOO is unreliable for {high:,} choices (Pareto k above {limit:.2f}); compare with --kfold.")
+    return Diagnostics(
+        r_hat=float(table["r_hat"].max()),
+        ess_bulk=float(table["ess_bulk"].min()),
+        ess_tail=float(table["ess_tail"].min()),
+        divergences=divergences,
+        pareto_k=float(pd.Series(pareto_k, dtype=float).max()),
+        problems=problems,
+        cautions=_cautions(sensitivity),
+    )
+
+
+def _cautions(sensitivity: pd.DataFrame) -> list[str]:
+    uninformed = sensitivity["width"] > UNINFORMED_WIDTH
+    leaning = (sensitivity["prior"] > 2 * NOTABLE_SENSITIVITY) & ~uninformed
+    cautions = []
+    if uninformed.any():
+        names = ", ".join(sensitivity.index[uninformed])
+        cautions.append(f"The data say little about {names}: the posterior is about as wide as the prior.")
+    if leaning.any():
+        names = ", ".join(sensitivity.index[leaning])
+        cautions.append(f"The prior moves the estimate of {names}; try another before you report it.")
+    return cautions
+
+
+def prior_sensitivity(plan: Plan, posterior: xr.Dataset, log_likelihood: np.ndarray) -> pd.DataFrame:
+    """Power-scaling of the population's priors and of the likelihood, on each parameter's link scale."""
+    table = pd.DataFrame(
+        index=pd.Index(list(plan.priors), name="parameter", dtype="str"),
+        columns=["prior", "likelihood", "width"],
+        dtype=float,
+    )
+    if log_likelihood.size < 100:
+        return table
+    draws: Values = {name: posterior[name].to_numpy() for name in plan.priors}
+    linked = {name: link(values, plan.domains[name]) for name, values in draws.items()}
+    groups = {
+        "posterior": linked,
+        "log_prior": {"all": sum(prior.log_density(draws[name]) for name, prior in plan.priors.items())},
+        "log_likelihood": {"all": log_likelihood},
+    }
+    tree = xr.DataTree.from_dict(
+        {
+            group: xr.Dataset({name: (("chain", "draw"), x) for name, x in values.items()})
+            for group, values in groups.items()
+        }
+    )
+    for group in ("prior", "likelihood"):
+        # Where nothing varies, as with a flat prior, scaling changes nothing.
+        varies = np.ptp(tree[f"log_{group}"]["all"].to_numpy()) > 1e-6
+        moved = psense(tree, group=group) if varies else dict.fromkeys(plan.priors, 0)
+        table[group] = [float(moved[name]) for name in plan.priors]
+    ends = (0.1, 0.9)
+    table["width"] = [
+        np.ptp(np.quantile(linked[name], ends)) / np.ptp(link(prior.quantiles(ends), plan.domains[name]))
+        for name, prior in plan.priors.items()
+    ]
+    return table

@@ -1,0 +1,84 @@
+"""Table 2 of Chen et al. (2018) on any corpus: their speaker with nothing inferred, scored as a classifier."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bayes_zp.corpus import Corpus
+from bayes_zp.errors import InputError
+from bayes_zp.evaluation.baselines import PAPER_VALUES
+from bayes_zp.inference.devices import in_float64
+from bayes_zp.model import salience
+from bayes_zp.model.history import History
+from bayes_zp.model.listener import Salience, counts_listener
+from bayes_zp.model.terms import rule
+
+CAVEAT = (
+    "As in the paper, local length is taken over the whole document, the choice's own form included. That lets the "
+    "outcome into its own prediction, which no fitted model here does."
+)
+
+
+def replicate(corpus: Corpus) -> pd.DataFrame:
+    """The paper's 13 rows, then "always overt". A zero is predicted where L·C > 1; figures are percentages correct.
+
+    `total` is over all choices, `zp` over zeros, `azp` over zeros with an earlier overt mention, `dnzp` over first and
+    second person zeros without one, and `nzre` over overt forms. `balanced` is the mean of `zp` and `nzre`. On OntoNotes
+    the choices are the paper's: every referring expression and every recoverable zero.
+    """
+    if "in_paper" in corpus.mentions:
+        in_paper = corpus.mentions["in_paper"].astype("str").str.lower() == "true"
+        corpus = replace(corpus, mentions=corpus.mentions.assign(choice=in_paper), conditions=()).where(
+            *corpus.conditions
+        )
+    mentions, choices = corpus.mentions, corpus.choices
+    zero = (choices["form"] == "zero").to_numpy()
+    if zero.all() or not zero.any():
+        raise InputError("the table needs both zero and overt choices", corpus.name)
+    history, overt = History(mentions), mentions["form"] != "zero"
+    anaphoric, participant = history.referent.total(overt.to_numpy()) > 0, choices["participant"].to_numpy()
+    kinds = {
+        "total": zero | ~zero,
+        "zp": zero,
+        "azp": zero & anaphoric,
+        "dnzp": zero & ~anaphoric & participant,
+        "nzre": ~zero,
+    }
+    local = mentions["length"].where(overt).groupby([mentions["document"], mentions["referent"]]).transform("mean")
+    costs = {
+        "global": corpus.mean_length + 1,
+        "local": local[mentions["choice"]].fillna(corpus.mean_length).to_numpy() + 1,
+    }
+
+    def row(predicted: np.ndarray | None, discourse: str, model: str, cost: str) -> dict[str, object]:
+        shares = {
+            name: np.nan if predicted is None or not rows.any() else 100 * (predicted == zero)[rows].mean()
+            for name, rows in kinds.items()
+        }
+        return {
+            "discourse": discourse,
+            "model": model,
+            "cost": cost,
+            **shares,
+            "balanced": (shares["zp"] + shares["nzre"]) / 2,
+        }
+
+    by_rule = np.asarray(rule(choices, history)["rule_applies"]) if choices["role"].notna().all() else None
+    rows = [row(by_rule, "", "baseline", "")]
+    with in_float64():
+        distances = np.arange(float(history.reach))[:, None]
+        curves = {
+            "window": salience.window(distances, 1.0),  # type: ignore[arg-type]
+            "recency": salience.recency(distances, PAPER_VALUES["decay"]),  # type: ignore[arg-type]
+            "whole": salience.whole(distances),  # type: ignore[arg-type]
+        }
+        for discourse, curve in curves.items():
+            weights = np.asarray(curve)[: np.count_nonzero(curve)]
+            channels = history.channels(weights, exact=discourse != "whole")
+            sums = Salience(*((channel.round() if discourse == "whole" else channel)[:, 0] for channel in channels))
+            for model, ratio in (("full", PAPER_VALUES["dropping_ratio"]), ("-dropping ratio", 1.0)):
+                listener = np.asarray(counts_listener(sums, participant, ratio))  # type: ignore[arg-type]
+                # A tie is overt, however it was rounded.
+                rows += [row(listener * cost > 1 + 1e-12, discourse, model, name) for name, cost in costs.items()]
+    return pd.DataFrame([*rows, row(np.zeros_like(zero), "", "always overt", "")])

@@ -1,0 +1,37 @@
+"""L, the probability that the listener finds the referent."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array
+
+
+class Salience(NamedTuple):
+    """Sums of k(d) over a choice's history, each starting from `smoothing`."""
+
+    own: Array
+    """Mentions of the referent."""
+    participants: Array
+    """Other referents' first and second person mentions."""
+    others: Array
+    """All the rest."""
+    competitors: Array | None = None
+    """Other referents' mentions that the same pronoun could stand for."""
+
+
+def counts_listener(salience: Salience, participant: Array, dropping_ratio: Array) -> Array:
+    """Eq. 5 for a participant and Eq. 6 for any other referent."""
+    own = jnp.where(participant, 1.0, dropping_ratio) * salience.own
+    everyone = own + salience.participants + dropping_ratio * salience.others
+    return own / jnp.where(everyone > 0, everyone, 1.0)  # without smoothing, an empty history gives 0
+
+
+def neural_listener(counts: Array, score: Array, trust: Array) -> Array:
+    """The resolver's posterior where it has one, hedged with the counts."""
+    return trust * jnp.where(jnp.isnan(score), counts, score) + (1 - trust) * counts
+
+
+def pronoun_listener(salience: Salience) -> Array:
+    """A pronoun rules out every referent of another person, number, gender or animacy."""
+    assert salience.competitors is not None
+    return salience.own / (salience.own + salience.competitors)
