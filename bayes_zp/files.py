@@ -50,12 +50,20 @@ def unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell
 
 
+def require_writable(file: Path) -> None:
+    """Finds out before a long run that its result could not be written."""
+    if file.is_dir():
+        raise InputError("this is a folder; give a file's name", file)
+    folder = next(parent for parent in file.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError("cannot be written: this is no folder that you may write in", folder)
+
+
 @contextmanager
 def replacing(path: Path | str) -> Iterator[Path]:
     """A scratch path that takes the place of `path` only if the block finishes."""
     path = Path(path)
-    if path.is_dir():
-        raise InputError("this is a folder; give a file's name", path)
+    require_writable(path)
     scratch = path.with_name(f".{os.getpid()}.{path.name}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

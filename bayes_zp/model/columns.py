@@ -27,7 +27,7 @@ def labels(choices: pd.DataFrame, column: str) -> pd.Series:
 
 def gives_outcome_away(choices: pd.DataFrame, column: str) -> bool:
     """Whether only overt mentions have this column, or one of its values marks exactly the zeros."""
-    if column in OVERT_ONLY:
+    if column in (*OVERT_ONLY, "no_choice"):
         return True
     values, zero = labels(choices, column), choices["form"] == "zero"
     of_zeros, of_overt = values[zero], values[~zero]
