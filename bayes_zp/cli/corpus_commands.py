@@ -5,22 +5,19 @@ from typing import Annotated
 
 import typer
 
-from bayes_zp.cli.support import CorpusArgument, Reading, tell
+from bayes_zp.cli.support import CorpusArgument, Reading, require_output, tell, write_table
 from bayes_zp.corpus import description, downloads
-from bayes_zp.corpus.workbook import is_workbook
-from bayes_zp.errors import InputError, require_known
-from bayes_zp.files import write_csv
+from bayes_zp.errors import require_known
 
 
 def table(
     corpus: CorpusArgument, out: Annotated[Path, typer.Option(help="The CSV file to write.")], reading: Reading
 ) -> None:
     """Write a corpus as a mention table, one row a mention."""
-    if is_workbook(out):
-        raise InputError("the table is written as CSV, which spreadsheets open; name it .csv", out)
+    require_output(out, *corpus)
     loaded = reading.read(corpus)
-    write_csv(loaded.mentions, out)
-    tell(f"{loaded}\nwrote {out}")
+    tell(str(loaded))
+    write_table(loaded.mentions, out)
 
 
 def describe(corpus: CorpusArgument, reading: Reading) -> None:

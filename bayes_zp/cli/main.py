@@ -1,9 +1,13 @@
 """The `bayes-zp` command."""
 
-from bayes_zp.cli import corpus_commands
+from bayes_zp.cli import comparison_commands, corpus_commands, fit_commands, main_job
 from bayes_zp.cli.support import command, new_app
 
 app = new_app("When do speakers drop a pronoun? Fit, check and compare Rational Speech Acts models.")
-app.callback()(lambda: None)
-for function in corpus_commands.COMMANDS:
-    app.command()(command(function))
+for panel, functions in {
+    "Analyses": [main_job.run, *comparison_commands.COMMANDS],
+    "One model": fit_commands.COMMANDS,
+    "Corpora": corpus_commands.COMMANDS,
+}.items():
+    for function in functions:
+        app.command(rich_help_panel=panel)(command(function))

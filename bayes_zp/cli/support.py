@@ -3,14 +3,18 @@
 import dataclasses
 import functools
 import inspect
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
+import pandas as pd
 import typer
 
 from bayes_zp.corpus import Corpus, read
+from bayes_zp.corpus.workbook import is_workbook
 from bayes_zp.errors import InputError
+from bayes_zp.files import require_writable, write_csv
 
 
 def new_app(help: str) -> typer.Typer:
@@ -22,6 +26,22 @@ def tell(message: str) -> None:
     typer.echo(message, err=True)
 
 
+def require_output(out: Path | None, *inputs: Path | str | None) -> None:
+    if out is None:
+        return
+    if is_workbook(out):
+        raise InputError("tables are written as CSV, which spreadsheets open; name it .csv", out)
+    if any(each and Path(each).resolve() == out.resolve() for each in inputs):
+        raise InputError("this is also an input, and would be lost; give --out another name", out)
+    require_writable(out)
+
+
+def write_table(table: pd.DataFrame, out: Path | None) -> None:
+    if out is not None:
+        write_csv(table, out)
+        tell(f"wrote {out}")
+
+
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Spread each dataclass parameter into its fields, so that commands share options; exit with 2 on bad input."""
     own = inspect.signature(function).parameters
@@ -31,9 +51,16 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def run(**given: Any) -> None:
+        tell_once = functools.cache(tell)
+
+        def show_once(message: Warning | str, *_: Any, **__: Any) -> None:
+            tell_once(f"warning: {message}")
+
         try:
             built = {name: groups[name](**{f: given.pop(f) for f in fields[name]}) for name in groups}  # type: ignore[operator]
-            function(**given, **built)
+            with warnings.catch_warnings():
+                warnings.showwarning = show_once
+                function(**given, **built)
         except InputError as error:
             tell(f"error: {error}")
             raise typer.Exit(2) from None

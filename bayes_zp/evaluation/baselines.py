@@ -1,6 +1,9 @@
 """Rivals to the speaker. Each is a `Model` that ignores the listener, so it is fitted, scored and saved like any other."""
 
 from bayes_zp.corpus import Corpus
+from bayes_zp.errors import InputError
+from bayes_zp.evaluation.fitting import fit_all
+from bayes_zp.inference.fit import Fit
 from bayes_zp.model.model import Model
 
 PAPER_VALUES = {"dropping_ratio": 0.1, "decay": 0.8, "cost": 1.0}
@@ -36,3 +39,18 @@ def baselines(corpus: Corpus, rival_of: Model | None = None) -> dict[str, Model]
     }
     has_roles = corpus.choices["role"].notna().all()
     return {name: model for name, model in models.items() if has_roles or not model.terms}
+
+
+def is_baseline(model: Model) -> bool:
+    """It ignores the listener, or has the paper's values."""
+    return model._fixed.get("rationality") == 0 or PAPER_VALUES.items() <= model.fixed.items()
+
+
+def with_baselines(fits: dict[str, Fit]) -> dict[str, Fit]:
+    """These fits, and the baselines fitted as the best informed of them was."""
+    rival = max(fits.values(), key=lambda fit: (len(fit.model.by), len(fit.model.predictors)))
+    models = baselines(rival.corpus, rival.model)
+    if taken := [name for name in models if name in fits and not is_baseline(fits[name].model)]:
+        raise InputError(f"{taken[0]} is a baseline's name; rename that fit")
+    settings = {name: rival.about[name] for name in ("chains", "draws", "seed", "kfold")}
+    return fits | fit_all(rival.corpus, {name: model for name, model in models.items() if name not in fits}, **settings)

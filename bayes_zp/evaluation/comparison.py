@@ -12,7 +12,9 @@ from sklearn import metrics
 from bayes_zp.errors import InputError
 from bayes_zp.evaluation.checks import calibration
 from bayes_zp.inference.fit import Fit
+from bayes_zp.inference.prediction import beside
 from bayes_zp.inference.storage import load
+from bayes_zp.model.plan import slug
 from bayes_zp.model.scores import Scores, read_by_id
 
 FEW_DOCUMENTS = 10
@@ -76,7 +78,13 @@ def pointwise(fits: dict[str, Fit]) -> tuple[pd.DataFrame, dict[str, pd.DataFram
     return choices, estimates
 
 
-def _verdict(gap: float, error: float, clustered: float, documents: int) -> str:
+def side_by_side(fits: dict[str, Fit]) -> pd.DataFrame:
+    """A row a choice, with a set of columns for each model, such as `p_zero_counts_recency_global`."""
+    choices, estimates = pointwise(fits)
+    return beside(choices, pd.concat([each.add_suffix(f"_{slug(name)}") for name, each in estimates.items()], axis=1))
+
+
+def verdict_of(gap: float, error: float, clustered: float, documents: int) -> str:
     if abs(gap) < max(SMALL_GAP, 2 * error):
         return "within noise"
     return "worse" if abs(gap) > stats.t.ppf(0.975, documents - 1) * clustered else "worse on these texts"
@@ -95,7 +103,7 @@ def _scores(elpds: pd.DataFrame, documents: np.ndarray) -> pd.DataFrame:
             "dse": dse,
             "se_clustered": se_clustered,
             "dse_clustered": dse_clustered,
-            "verdict": "best" if name == best else _verdict(gaps.sum(), dse, dse_clustered, documents.max() + 1),
+            "verdict": "best" if name == best else verdict_of(gaps.sum(), dse, dse_clustered, documents.max() + 1),
             "log_loss": -elpd.mean(),
         }
     return pd.DataFrame.from_dict(rows, "index")

@@ -2,7 +2,7 @@
 
 import platform
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
@@ -54,17 +54,11 @@ def fit(corpus: Corpus, model: Model | None = None, *, scores: Scores | None = N
         executor: runs the independent fits; the draws do not depend on it.
         progress: show a bar in a terminal or notebook. True by default.
     """
-    return fit_all(corpus, {"sampling": model or Model()}, scores=scores, **settings)["sampling"]
+    (result,) = fit_all(corpus, {"speaker": model or Model()}, scores=scores, **settings).values()
+    return result
 
 
 def fit_all(
-    corpus: Corpus, models: Mapping[str, Model], *, scores: Scores | None = None, **settings: Any
-) -> dict[str, Fit]:
-    """`fit` for several models by name. With an `executor`, all of them and their folds run side by side."""
-    return dict(fit_each(corpus, models, scores=scores, **settings))
-
-
-def fit_each(
     corpus: Corpus,
     models: Mapping[str, Model],
     *,
@@ -75,10 +69,10 @@ def fit_each(
     executor: Executor | None = None,
     progress: bool = True,
     **settings: Any,
-) -> Iterator[tuple[str, Fit]]:
-    """Yields each fit as soon as it is whole. Bad input is refused before any sampling."""
+) -> dict[str, Fit]:
+    """`fit` for several models by name. With an `executor`, all of them and their folds run side by side."""
     sampler = Sampler(**settings)
-    designs = {name: checked_design(corpus, model, scores, mean_length) for name, model in models.items()}
+    designs = {name: _checked_design(corpus, model, scores, mean_length) for name, model in models.items()}
     folds = None if kfold is None else folds_of(corpus.choices, kfold)
 
     def start(function: Any, *arguments: Any, label: str) -> Any:
@@ -94,18 +88,29 @@ def fit_each(
         for name, design in designs.items()
     }
     del designs
+    fits = {}
     for name in models:
         result, *held_out = (job() for job in jobs.pop(name))
         result.about |= {"kfold": kfold}
         if held_out:
             _add_folds(result, folds, held_out)
         if not result.diagnostics.trusted:
-            prefix = f"{name}: " if len(models) > 1 else ""
-            warnings.warn(prefix + str(result.diagnostics), UntrustedFitWarning, stacklevel=2)
-        yield name, result
+            warnings.warn(f"{name}: {result.diagnostics}", UntrustedFitWarning, stacklevel=2)
+        fits[name] = result
+    return fits
 
 
-def checked_design(corpus: Corpus, model: Model, scores: Scores | None, mean_length: float | None) -> Design:
+def check_input(
+    corpus: Corpus, model: Model, *, loo: bool, kfold: int | None, mean_length: float | None, **settings: Any
+) -> None:
+    """Refuses what `fit` would, without starting JAX."""
+    Sampler(**settings)
+    _checked_design(corpus, model, None, mean_length)
+    if kfold is not None:
+        folds_of(corpus.choices, kfold)
+
+
+def _checked_design(corpus: Corpus, model: Model, scores: Scores | None, mean_length: float | None) -> Design:
     if not isinstance(corpus, Corpus) or not isinstance(model, Model):
         raise InputError("fit takes a corpus from bayes_zp.read, then a bayes_zp.Model")
     zero = corpus.choices["form"] == "zero"

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import jax
 
-from bayes_zp.errors import InputError, require_known
+from bayes_zp.errors import InputError
 
 T = TypeVar("T")
 GPU_WORTHWHILE = 100_000
@@ -16,7 +16,6 @@ GPU_WORTHWHILE = 100_000
 
 
 def pick_device(name: str, choices: int) -> Any:
-    require_known("device", name, ("auto", "cpu", "gpu"))
     if name == "gpu" or (name == "auto" and choices >= GPU_WORTHWHILE):
         try:
             return jax.devices("gpu")[0]

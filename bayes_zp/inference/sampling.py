@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from bayes_zp.errors import InputError
+from bayes_zp.errors import InputError, require_known
 from bayes_zp.inference import density, laplace, nuts
 from bayes_zp.inference.devices import in_float64, pick_device
 from bayes_zp.inference.laplace import Frame
@@ -33,6 +33,7 @@ class Sampler:
     """Chains in one `vmap` and not in threads; by default on a GPU."""
 
     def __post_init__(self) -> None:
+        require_known("device", self.device, ("auto", "cpu", "gpu"))
         for name, least in (("chains", 1), ("draws", 10), ("seed", 0), ("warmup", 25)):
             value = getattr(self, name)
             if value is not None and (not isinstance(value, int | np.integer) or value < least):

@@ -1,0 +1,101 @@
+"""Commands that make a fit or use one."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import bayes_zp as zp
+from bayes_zp.cli.options import CostFunction, FitFile, NoText, Salience, Sampling, ScoresFile, Speaker
+from bayes_zp.cli.support import CorpusArgument, Reading, require_output, tell, write_table
+
+
+def _load(path: Path) -> "zp.Fit":
+    loaded = zp.load(path)
+    if not loaded.diagnostics.trusted:
+        tell(f"warning: {loaded.diagnostics}")
+    return loaded
+
+
+def fit(
+    corpus: CorpusArgument,
+    out: Annotated[Path, typer.Option(metavar="FIT.nc", help="The netCDF file to write.")],
+    speaker: Speaker,
+    sampling: Sampling,
+    reading: Reading,
+    salience: Salience = "recency",
+    cost_function: CostFunction = "global",
+    scores: ScoresFile = None,
+    no_text: NoText = False,
+) -> None:
+    """Infer one speaker's parameters with NUTS, check the result and save it."""
+    require_output(out, *corpus, scores)
+    model = zp.Model(salience=salience, cost_function=cost_function, **speaker.arguments())
+    result = zp.fit(reading.read(corpus), model, scores=scores, **sampling.arguments())
+    result.save(out, text=not no_text)
+    typer.echo(result)
+    tell(f"wrote {out}")
+
+
+def predict(
+    fit: FitFile,
+    corpus: CorpusArgument,
+    out: Annotated[Path, typer.Option(metavar="CHOICES.csv", help="The CSV file to write.")],
+    reading: Reading,
+    scores: ScoresFile = None,
+) -> None:
+    """Give each choice of a corpus its L, C, P(zero) and log score."""
+    require_output(out, fit, *corpus, scores)
+    choices = _load(fit).predict(reading.read(corpus), scores)
+    write_table(choices, out)
+    typer.echo(f"{len(choices):,} choices: elpd {choices['elpd'].sum():.1f}, log loss {-choices['elpd'].mean():.4f}")
+
+
+def resolve(
+    fit: FitFile,
+    corpus: CorpusArgument,
+    reading: Reading,
+    out: Annotated[Path | None, typer.Option(help="A CSV file for every zero's candidates.")] = None,
+) -> None:
+    """Resolve a corpus's zeros with the pragmatic listener of Eq. 1, and score it."""
+    from bayes_zp.inference.resolution import accuracy
+
+    require_output(out, fit, *corpus)
+    loaded, read = _load(fit), reading.read(corpus)
+    candidates = loaded.resolve(read)
+    write_table(candidates, out)
+    typer.echo(
+        f"{candidates['id'].nunique():,} zeros: the right referent for {accuracy(candidates):.1%}; "
+        f"by salience alone, {accuracy(candidates, 'salience'):.1%}"
+    )
+    if read.choices["document"].isin(loaded.corpus.choices["document"]).any():
+        tell("note: the fit has seen some of these documents, so this is no held-out score")
+
+
+def export(fit: FitFile, out: Annotated[Path, typer.Option(metavar="DRAWS.csv", help="The file to write.")]) -> None:
+    """Write the draws as CSV, with .chain, .iteration and .draw for R."""
+    require_output(out, fit)
+    write_table(_load(fit).to_frame(), out)
+
+
+def simulate(
+    choices: Annotated[int, typer.Option(help="How many choices to generate.")],
+    out: Annotated[Path, typer.Option(metavar="MENTIONS.csv", help="The mention table to write.")],
+    speaker: Speaker,
+    salience: Salience = "recency",
+    cost_function: CostFunction = "global",
+    seed: Annotated[int, typer.Option(help="The same seed gives the same corpus.")] = 0,
+    groups: Annotated[int, typer.Option(min=2, help="How many groups each --by has.")] = 6,
+) -> None:
+    """Generate discourses from the model. A parameter that is not fixed takes its prior's median."""
+    require_output(out)
+    model = zp.Model(salience=salience, cost_function=cost_function, **speaker.arguments())
+    simulation = zp.simulate(choices, model, seed=seed, groups=groups)
+    write_table(simulation.corpus.mentions, out)
+    typer.echo(simulation.corpus)
+    for name, value in simulation.parameters.items():
+        typer.echo(f"{name} = {value:.6g}")
+    typer.echo(f"To recover the cost exactly, fit with --mean-length {simulation.mean_length:.6g}")
+
+
+COMMANDS = [fit, predict, resolve, export, simulate]

@@ -1,0 +1,112 @@
+"""The options that describe a model and its sampling."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bayes_zp.errors import InputError
+
+SALIENCE_HELP = "recency, window, whole or power."
+COST_HELP = "global, local, power, exponential or centering."
+
+
+def _speaker(help: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="The speaker")
+
+
+def _sampling(help: str, *names: str) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="Sampling")
+
+
+Salience = Annotated[str, _speaker(SALIENCE_HELP)]
+CostFunction = Annotated[str, _speaker(COST_HELP)]
+Saliences = Annotated[list[str] | None, _speaker(f"A list of {SALIENCE_HELP} By default recency.", "LIST")]
+CostFunctions = Annotated[list[str] | None, _speaker(f"A list of {COST_HELP} By default all five.", "LIST")]
+ScoresFile = Annotated[
+    Path | None, typer.Option(metavar="SCORES.csv", help="The neural listener's `id,score`, as from `zpr2 listen`.")
+]
+FitFile = Annotated[Path, typer.Argument(metavar="FIT.nc", help="A saved fit.")]
+FitFiles = Annotated[list[Path], typer.Argument(metavar="FIT.nc...", help="Saved fits of the same choices.")]
+External = Annotated[
+    list[Path] | None, typer.Option(metavar="ELPD.csv", help="`id,elpd` of a model fitted elsewhere. Repeats.")
+]
+Baselines = Annotated[
+    bool, typer.Option("--baselines", help="Also fit the base rate, a rule, the paper's values and a regression.")
+]
+NoText = Annotated[bool, typer.Option("--no-text", help="Leave the corpus's words out, as its licence may demand.")]
+Figures = Annotated[str, typer.Option(help="The format of the figures beside the report: svg or pdf.")]
+
+
+def listed(given: list[str] | None, *default: str) -> list[str]:
+    """The values of an option that repeats and also takes `a,b`."""
+    names = (name.strip().lower() for each in given or default for name in each.split(","))
+    return list(dict.fromkeys(name for name in names if name)) or list(default)
+
+
+def by_stem(paths: list[Path] | None) -> dict[str, Path]:
+    named = {path.stem: path for path in paths or ()}
+    if len(named) < len(set(paths or ())):
+        raise InputError("two external models have the same file name; rename one")
+    return named
+
+
+def _assignments(option: str, given: list[str] | None, example: str) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for each in given or ():
+        name, _, value = (part.strip() for part in each.partition("="))
+        if not (name and value):
+            raise InputError(f"{option} {each}: write it as {option} {example}")
+        if values.setdefault(name, value) != value:
+            raise InputError(f"{option} gives {name} twice")
+    return values
+
+
+@dataclass
+class Speaker:
+    """`Model`'s arguments other than salience and cost function."""
+
+    prior: Annotated[list[str] | None, _speaker("As in 'decay=LogNormal(0,1)'. Repeats.", "NAME=PRIOR")] = None
+    fix: Annotated[list[str] | None, _speaker("As in decay=0.8. Repeats.", "NAME=VALUE")] = None
+    term: Annotated[
+        list[str] | None,
+        _speaker(
+            "Add rationality, role, subject_salience, participant, priming, parallelism or first_mention.", "LIST"
+        ),
+    ] = None
+    preset: Annotated[str, _speaker("paper, or extended for the recommended terms.")] = "paper"
+    predictor: Annotated[list[str] | None, _speaker("A column that multiplies the cost. Repeats.", "COLUMN")] = None
+    by: Annotated[
+        list[str] | None, _speaker("Pool partially by a column, as in language or speaker:cost. Repeats.", "COLUMN")
+    ] = None
+    outcome: Annotated[str, _speaker("zero (or overt), or form: zero, pronoun, name or description.")] = "zero"
+
+    def arguments(self) -> dict[str, Any]:
+        return {
+            "priors": _assignments("--prior", self.prior, "'decay=LogNormal(0,1)'"),
+            "fixed": _assignments("--fix", self.fix, "decay=0.8"),
+            "terms": listed(self.term),
+            "preset": self.preset,
+            "predictors": self.predictor or (),
+            "by": self.by or (),
+            "outcome": self.outcome,
+        }
+
+
+@dataclass
+class Sampling:
+    """`fit`'s settings."""
+
+    chains: Annotated[int, _sampling("Independent chains.")] = 4
+    draws: Annotated[int, _sampling("Kept draws in each chain.")] = 1000
+    seed: Annotated[int, _sampling("The same seed gives the same draws.")] = 0
+    device: Annotated[str, _sampling("auto, cpu or gpu.")] = "auto"
+    warmup: Annotated[int | None, _sampling("Warm-up steps; by default 50 or 300, as the posterior needs.")] = None
+    target_accept: Annotated[float | None, _sampling("NUTS's target; by default raised after divergences.")] = None
+    loo: Annotated[bool, _sampling("Score each choice by PSIS-LOO, which comparing needs.")] = True
+    kfold: Annotated[int | None, _sampling("Also refit so many times, holding out whole documents.")] = None
+    mean_length: Annotated[float | None, _sampling("In place of the corpus's mean length of overt mentions.")] = None
+
+    def arguments(self) -> dict[str, Any]:
+        return asdict(self)
