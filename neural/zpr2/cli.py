@@ -12,12 +12,11 @@ import typer
 import zpr2
 from bayes_zp.cli.support import CorpusArgument, Reading, command, new_app, tell
 from bayes_zp.errors import InputError, require_known
-from bayes_zp.files import read_text, write_csv
+from bayes_zp.files import read_text, require_writable, write_csv
 from zpr2.display import describe_referents, show_scores
 from zpr2.documents import from_corpus
 from zpr2.extra import require_neural
 from zpr2.options import Device, ModelFolder, Recovery, Resolution, Seed, Split, Training, WithLists, Zeros
-from zpr2.outputs import require_writable
 from zpr2.settings import JOINT_LISTENER, LISTENER, PRESETS
 from zpr2.sources import Sources, candidate_phrases, read_recovery
 

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 
 from bayes_zp.corpus import Corpus
+from bayes_zp.files import require_writable
 from zpr2.documents import Documents, counts_for
 from zpr2.model import Model
 from zpr2.optimisation import CHECKPOINT, LOG, Example, Report, optimise
-from zpr2.outputs import require_writable
 from zpr2.queries import make_queries
 from zpr2.ranking import Query
 from zpr2.referents import answerable, calibrate, referent_table
