@@ -1,0 +1,155 @@
+"""The report's opening: every sentence is derived from the numbers, and claims no more than they support."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from bayes_zp.evaluation.comparison import FEW_DOCUMENTS
+from bayes_zp.inference.fit import Diagnostics, Fit
+from bayes_zp.report.study import Gap, Study
+from bayes_zp.report.wording import counted, estimate, number, percent, series
+
+MOST_NAMED = 4
+
+
+def introduction(study: Study) -> str:
+    corpus, zero = study.fit.corpus, study.choices["form"] == "zero"
+    return (
+        f"{counted(len(study.fits), 'model')} {'was' if len(study.fits) == 1 else 'were'} fitted to "
+        f"{counted(len(zero), 'choice')} between a zero and an overt form, from "
+        f"{counted(study.documents.max() + 1, 'document')} of {corpus.name}"
+        f"{' where ' + ' and '.join(corpus.conditions) if corpus.conditions else ''}. "
+        f"The speakers used a zero in {zero.sum():,} of them ({zero.mean():.1%})."
+    )
+
+
+def trust(study: Study) -> list[str]:
+    """One sentence if all is well, else one for each fit that failed."""
+    diagnostics = {name: fit.diagnostics for name, fit in study.fits.items()}
+    if failed := [f"{name}. {each}" for name, each in diagnostics.items() if not each.trusted]:
+        return failed
+    table = pd.DataFrame([vars(each) for each in diagnostics.values()])
+    worst = {name: table[name].max() for name in ("r_hat", "pareto_k")}
+    worst |= {name: table[name].min() for name in ("ess_bulk", "ess_tail")}
+    together = Diagnostics(**worst, divergences=0, problems=[], cautions=[])
+    return [str(together).replace("trusted:", f"trusted in all {len(table)} fits:" if len(table) > 1 else "trusted:")]
+
+
+def why_featured(study: Study) -> str:
+    if len(study.speakers) == 1:
+        return ""
+    if study.comparison is None:
+        return "Without LOO the models cannot be ranked; the first is shown."
+    if study.featured == study.speakers[0]:
+        return "It is the speaker that predicts best."
+    passed_over = study.fit.diagnostics.trusted and not study.fits[study.speakers[0]].diagnostics.trusted
+    sound = " that passed its diagnostics" * passed_over
+    return f"It is the simplest speaker that predicts, within noise, as well as the best one{sound}."
+
+
+def _nats(gap: Gap) -> str:
+    return f"{abs(gap.size):,.1f} ± {gap.error:,.1f} nats"
+
+
+def _ranking(best: str, gaps: dict[str, Gap]) -> str:
+    """`best` against rivals that each fall short of it by a gap."""
+
+    def having(verdict: str) -> list[str]:
+        return [f"{name} ({_nats(gap)} behind)" for name, gap in gaps.items() if gap.verdict == verdict]
+
+    if close := having("within noise"):
+        sentences = [f"The highest score goes to {best}, but the data cannot tell it from {series(close)}."]
+    else:
+        sentences = [f"The best predictions come from {best}."]
+    if worse := having("worse"):
+        sentences += [f"It beats {series(worse)} by more than noise."]
+    if here := having("worse on these texts"):
+        sentences += [
+            f"On these texts it beats {series(here)}, but the documents leave open whether it would on others."
+        ]
+    return " ".join(sentences)
+
+
+def _listener(study: Study, counts: str, neural: str) -> str:
+    gap, fit = study.gap(neural, counts), study.fits[neural]
+    change = f"{'gains' if gap.size >= 0 else 'loses'} {_nats(gap)} against counting mentions"
+    judgement = {
+        "within noise": "which is within noise: the data do not show that it helps",
+        "worse on these texts": "which is more than noise on these texts, but may not carry over to others",
+        "worse": "which is more than noise",
+    }[gap.verdict]
+    text = f"The neural listener {change} ({number(gap.size / len(study.choices))} a choice), {judgement}."
+    if "trust" in fit.posterior:
+        text += f" Its weight in the listener, trust, is {estimate(fit.posterior['trust'].to_numpy())}."
+    return text
+
+
+def _from_table(table: pd.DataFrame, prefix: str = "") -> str:
+    columns = [prefix + name for name in ("elpd_diff", "dse", "dse_clustered", "verdict")]
+    ranked = table[columns].dropna(subset=columns[0]).sort_values(columns[0], ascending=False, kind="stable")
+    gaps = {str(name): Gap(*row) for name, *row in ranked.itertuples()}
+    best = next(name for name, gap in gaps.items() if gap.verdict == "best")
+    del gaps[best]
+    loss = f"Its log loss is {table.loc[best, f'{prefix}log_loss']:.3f} a choice."
+    return f"{_ranking(best, gaps)} {loss}" if gaps else f"Only {best} was scored this way. {loss}"
+
+
+def comparison_findings(study: Study) -> Iterator[tuple[str, str]]:
+    table = study.comparison
+    if table is None:
+        return
+    covered = {study.featured}
+    for trait in ("cost function", "salience", "listener"):
+        if len(names := study.varying(trait)) > 1:
+            (best, winner), *rivals = names.items()
+            covered |= {*names.values()}
+            if trait == "listener":
+                yield "Listener", _listener(study, names["counts"], names["neural"])
+            else:
+                yield trait.capitalize(), _ranking(best, {value: study.gap(name, winner) for value, name in rivals})
+
+    best = study.speakers[0]
+    contenders = [name for name in table.index if name not in study.speakers or name == best]
+    if len(contenders) > 1:
+        yield "Against the rivals", _from_table(table.loc[contenders])
+    if not covered.issuperset(study.speakers):
+        gaps = {name: study.gap(name, best) for name in study.speakers[1:]}
+        close = sum(gap.verdict == "within noise" for gap in gaps.values())
+        brief = f"The highest score goes to {best}. Of the other {len(gaps)}, the data cannot tell {close} from it."
+        yield "All speakers", _ranking(best, gaps) if len(gaps) <= MOST_NAMED else brief
+    if "kfold_elpd" in table:
+        yield "On unseen texts", f"Whole documents were held out. {_from_table(table, 'kfold_')}"
+    rate = (study.choices["form"] == "zero").mean()
+    row, guess = table.loc[study.featured], -rate * np.log(rate) - (1 - rate) * np.log1p(-rate)
+    yield (
+        "How well",
+        (
+            f"For a held-out choice, {study.featured} has a log loss of {row['log_loss']:.3f}; the corpus's drop rate "
+            f"alone gives {guess:.3f}. Its balanced accuracy is {percent(row['balanced_accuracy'])}, where chance is 50%."
+        ),
+    )
+
+
+def misfit(fit: Fit) -> str:
+    checks = fit.checks[fit.checks["by"] != "all"]
+    outside = checks[(checks["observed"] < checks["lower"]) | (checks["observed"] > checks["upper"])]
+    lead = f"Of {len(checks)} classes of choices by role, person and distance,"
+    if outside.empty:
+        return f"{lead} none has a drop rate outside the model's 95% predictive interval."
+    width = (outside["upper"] - outside["lower"]).clip(lower=1 / outside["choices"])
+    worst = outside.loc[((outside["observed"] - outside["predicted"]).abs() / width).idxmax()]
+    return (
+        f"{lead} {len(outside)} {'has' if len(outside) == 1 else 'have'} a drop rate outside the model's 95% "
+        f"predictive interval; chance alone would give about {0.05 * len(checks):.1f}. The clearest miss is "
+        f"{worst['by']} “{worst['group']}”: {percent(worst['observed'])} observed, "
+        f"{percent(worst['predicted'])} predicted."
+    )
+
+
+def cautions(study: Study) -> list[str]:
+    notes = list(study.fit.notes)
+    count = study.documents.max() + 1
+    if len(study.fits) > 1 and count < FEW_DOCUMENTS:
+        notes += [f"With {counted(count, 'document')}, standard errors clustered by document are themselves rough."]
+    return notes

@@ -1,0 +1,98 @@
+"""One HTML file that works offline, and beside it a folder of its figures and tables for a paper."""
+
+import base64
+from collections.abc import Mapping
+from pathlib import Path
+
+import jinja2
+
+from bayes_zp.errors import require_known
+from bayes_zp.evaluation.comparison import Fits, named
+from bayes_zp.files import replacing, require_writable, write_csv
+from bayes_zp.inference.fit import Fit
+from bayes_zp.model.scores import Scores
+from bayes_zp.report import findings, methods, passages, plots, tables
+from bayes_zp.report.parameter_findings import parameter_findings
+from bayes_zp.report.study import Study, unit_of
+from bayes_zp.report.style import Figure, rendered
+
+FIGURE_FORMATS = ("svg", "pdf")
+SOMETIMES = ("parameters", "traces", "comparison", "classification", "kfold", "groups", "groups_2", "groups_3")
+"""The figures and tables that not every report has. One from an earlier report must not pass for this one's."""
+
+
+def write_report(
+    fits: Fits | Fit,
+    path: str | Path,
+    *,
+    external: Mapping[str, Scores] | None = None,
+    text: bool = True,
+    figures: str = "svg",
+) -> None:
+    """Write the report on one fit, or on several fits of the same choices.
+
+    Its figures (`svg` or `pdf`) and tables (CSV and LaTeX) go to the folder `<path's stem>_files`. Without `text`, the
+    page holds none of the corpus's words. `external` is as in `compare`.
+    """
+    require_known("figure format", figures, FIGURE_FORMATS)
+    path = Path(path)
+    folder = path.with_name(f"{path.stem}_files")
+    for file in (path, folder / "parameters.csv"):
+        require_writable(file)
+    study = Study(named(fits), external)
+    drawn, tabulated = _figures(study), tables.tables(study)
+    images = {name: rendered(figure, "svg") for name, figure in drawn.items()}
+    page = _template().render(
+        study=study,
+        findings=findings,
+        parameter_findings=list(parameter_findings(study.fit)),
+        methods=methods,
+        unit=unit_of(study.fit.corpus),
+        images={name: base64.b64encode(image).decode() for name, image in images.items()},
+        tables=tabulated,
+        overview=tables.overview(study),
+        folder=folder.name,
+        figure_format=figures,
+        **_passages(study, text),
+    )
+
+    files = {f"{name}.tex": table.latex().encode() for name, table in tabulated.items()}
+    files |= {
+        f"{name}.{figures}": images[name] if figures == "svg" else rendered(drawn[name], figures) for name in drawn
+    }
+    for name in (*SOMETIMES, *drawn):
+        for suffix in (*FIGURE_FORMATS, "csv", "tex"):
+            (folder / f"{name}.{suffix}").unlink(missing_ok=True)
+    for name, table in tabulated.items():
+        write_csv(table.whole, folder / f"{name}.csv")
+    for file, contents in {**{folder / name: each for name, each in files.items()}, path: page.encode()}.items():
+        with replacing(file) as scratch:
+            scratch.write_bytes(contents)
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("bayes_zp.report"), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    return environment.get_template("report.html")
+
+
+def _figures(study: Study) -> dict[str, Figure]:
+    fit = study.fit
+    functions = [plots.decay, plots.drop_rates, plots.calibration, plots.prior_predictive]
+    functions += [plots.parameters, plots.traces] if fit._plan.priors else []
+    drawn = {function.__name__: function(fit) for function in functions}
+    if study.comparison is not None and len(study.comparison) > 1:
+        drawn["comparison"] = plots.comparison_of(study.comparison, study.fits)
+    if study.pooled:
+        pooled = study.fits[study.pooled]
+        for name, grouping in zip(("groups", "groups_2", "groups_3"), pooled._plan.groupings, strict=False):
+            drawn[name] = plots.groups(pooled, grouping.column)
+    return drawn
+
+
+def _passages(study: Study, with_text: bool) -> dict[str, object]:
+    values, text = passages.choice_values(study), study.fit.corpus.text if with_text else None
+    documents, left_out = ([], "") if text is None else passages.documents(study, values, text)
+    return {"surprises": passages.surprises(study, values, text), "documents": documents, "left_out": left_out}

@@ -1,0 +1,97 @@
+"""What one fit's parameters say, in plain words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayes_zp.evaluation.baselines import PAPER_VALUES
+from bayes_zp.evaluation.diagnostics import UNINFORMED_WIDTH
+from bayes_zp.inference.fit import Fit
+from bayes_zp.inference.prediction import INTERVAL
+from bayes_zp.report.study import unit_of
+from bayes_zp.report.wording import estimate, number, percent, series
+
+
+def paper_values(fit: Fit) -> dict[str, float]:
+    """Those of the paper's values that mean the same in this model."""
+    comparable = {
+        "dropping_ratio": True,
+        "decay": fit.model.salience == "recency",
+        "cost": fit.model.cost_function in ("global", "local") and fit.model.outcome == "zero",
+    }
+    return {name: value for name, value in PAPER_VALUES.items() if comparable[name]}
+
+
+def _side(draws: np.ndarray, value: float) -> str:
+    """Where a value lies against the 95% interval."""
+    lower, upper = np.quantile(draws, INTERVAL)
+    return "below" if value < lower else "above" if value > upper else "within"
+
+
+def _meaning(fit: Fit, name: str, draws: np.ndarray) -> str:
+    unit, plan = unit_of(fit.corpus), fit._plan
+    if name == "dropping_ratio":
+        return {
+            "above": "To the listener, a third-person mention counts for less than a first- or second-person one.",
+            "below": "To the listener, a third-person mention counts for more than a first- or second-person one.",
+            "within": "The data do not show that third-person mentions count differently from first and second.",
+        }[_side(draws, 1)]
+    if name == "decay" and fit.model.salience == "recency":
+        return f"A mention's half-life is {estimate(draws * np.log(2))} {unit}s."
+    if name == "decay_exponent" and fit.model.salience == "power":
+        return f"A mention three {unit}s back weighs {estimate(2**-draws, percent)} of one in the last {unit}."
+    if name == "cost" and fit.model.outcome == "zero":
+        if fit.model.cost_function == "global" and not plan.factors and not plan.groupings:
+            overt = draws * (fit._constants.mean_length + 1)
+            return (
+                f"An overt form costs {estimate(overt)} times as much as a zero, so a referent that the listener "
+                f"is sure to find is dropped with probability {estimate(overt / (1 + overt), percent)}."
+            )
+        return f"The median choice's overt form costs {number(fit._estimates['C'].median())} times as much as a zero."
+    if name == "trust":
+        return "This is the scores' weight in the listener; ratio and salience describe only the rest."
+    return "The paper's speaker has 1." if name == "rationality" else ""
+
+
+def _uninformed(fit: Fit, name: str) -> bool:
+    return bool(fit.sensitivity.loc[name, "width"] > UNINFORMED_WIDTH)
+
+
+def parameter_findings(fit: Fit) -> Iterator[tuple[str, str]]:
+    plan, fixed, paper = fit._plan, dict(fit._plan.fixed), paper_values(fit)
+    for name in ("dropping_ratio", *plan.salience_parameters, "cost", "rationality", "trust"):
+        title = name.replace("_", " ").capitalize()
+        if name in fixed and name != "rationality":
+            yield title, f"Fixed at {fixed[name]:g}, not inferred."
+        elif name in plan.priors:
+            draws = fit.posterior[name].to_numpy().ravel()
+            pooled = any(name in grouping.parameters for grouping in plan.groupings)
+            sentences = [f"{estimate(draws)}{' in the population of groups' * pooled}."]
+            if _uninformed(fit, name):
+                sentences += ["The data say little about it: this interval is about as wide as the prior's."]
+            else:
+                sentences += [_meaning(fit, name, draws)]
+                if name in paper:
+                    sentences += [f"The paper's {paper[name]:g} lies {_side(draws, paper[name])} the interval."]
+            yield title, " ".join(filter(None, sentences))
+    if factors := _factors(fit):
+        yield "Other factors", factors
+    for grouping in plan.groupings:
+        names = [name for name in grouping.parameters if name in PAPER_VALUES] or grouping.parameters[:3]
+        spreads = [
+            f"{name} by a factor of {estimate(np.exp(fit.posterior[grouping.spread(name)].to_numpy()))}"
+            for name in names
+            if plan.domains[name] == "positive" and grouping.spread(name) in plan.priors
+        ]
+        if spreads:
+            lead = f"Among the {grouping.size:,} groups, one standard deviation changes"
+            yield f"By {grouping.column}", f"{lead} {series(spreads)}; a factor of 1 would mean no variation."
+
+
+def _factors(fit: Fit) -> str:
+    draws = {name: fit.posterior[name].to_numpy() for name in fit._plan.factors if name in fit._plan.priors}
+    clear = {name: f"{name} by {estimate(values)}" for name, values in draws.items() if _side(values, 1) != "within"}
+    sentences = [f"These multiply the odds of a zero: {series(clear.values())}."] if clear else []
+    if unclear := [name for name in draws if name not in clear]:
+        sentences += [f"The interval includes 1, which is no effect, for {series(unclear)}."]
+    return " ".join(sentences)

@@ -1,0 +1,89 @@
+"""The corpus's own words with the model's view of each choice, cut down to what a page can hold."""
+
+import json
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_zp.corpus import Text
+from bayes_zp.report.study import Study
+
+MOST_BYTES, MOST_WORDS, SURPRISES, CONTEXT = 3_500_000, 12_000, 25, 14
+UNSPACED = re.compile(r"[\u0e00-\u0eff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")
+VALUES = ["p_zero", "p_zero_lower", "p_zero_upper", "L", "L_counts", "score", "C"]
+
+
+def choice_values(study: Study) -> pd.DataFrame:
+    """By id: the featured fit's estimates, the counts listener's L, and the neural one's from any fit that has it."""
+    values = study.estimates[study.featured]
+    scores = next((each["score"] for each in (values, *study.estimates.values()) if "score" in each), np.nan)
+    zero = (study.choices["form"] == "zero").to_numpy()
+    chance = np.exp(values["elpd"]) if "elpd" in values else values["p_zero"].where(zero, 1 - values["p_zero"])
+    values = values.assign(L_counts=values.get("L_counts", values["L"]), score=scores, chance=chance)
+    return values[[*VALUES, "chance"]].set_axis(study.choices["id"].tolist())
+
+
+def _spaced(words: list[str]) -> list[str]:
+    """Each word with the space after it, in scripts that have spaces."""
+    return [
+        word if UNSPACED.match(word[-1:]) and UNSPACED.match(following) else f"{word} "
+        for word, following in zip(words, [*words[1:], ""], strict=True)
+    ]
+
+
+def _bounds(text: Text) -> dict[str, tuple[int, int]]:
+    runs = text.words.groupby("document", sort=False).indices
+    return {str(document): (int(rows[0]), int(rows[-1]) + 1) for document, rows in runs.items()}
+
+
+def surprises(study: Study, values: pd.DataFrame, text: Text | None) -> list[dict[str, Any]]:
+    """The choices whose form the model expected least, in context where there are words."""
+    rows = study.choices.set_index("id")[["document", "sentence", "referent", "form", "role", "distance"]]
+    rows = values.nsmallest(SURPRISES, "chance").join(rows).rename_axis("id").reset_index()
+    found: list[dict[str, Any]] = rows.astype(object).where(rows.notna(), None).to_dict("records")
+    if text is not None:
+        bounds = _bounds(text)
+        for row in found:
+            (first, last), (start, end) = (
+                bounds.get(row["document"], (0, 0)),
+                text.spans.loc[row["id"], ["start", "end"]],
+            )
+            first, last = max(first, start - CONTEXT), min(last, end + CONTEXT)
+            words = _spaced(text.words["word"].iloc[first:last].fillna("").tolist())
+            start, end = start - first, end - first
+            row["context"] = ["".join(part) for part in (words[:start], words[start:end], words[end:])]
+    return found
+
+
+def documents(study: Study, values: pd.DataFrame, text: Text) -> tuple[list[dict[str, Any]], str]:
+    """Documents for the page's script, and what was left out. Where not all fit, they are picked at random."""
+    mentions = study.fit.corpus.mentions
+    rows_of, bounds = mentions.groupby("document", sort=False).indices, _bounds(text)
+    names = [name for name in study.choices["document"].unique() if name in bounds]
+    shown, size, shortened = {}, 0, 0
+    for index in np.random.default_rng(0).permutation(len(names)):
+        first, last = bounds[names[index]]
+        document = _document(mentions.iloc[rows_of[names[index]]], values, text, first, min(last, first + MOST_WORDS))
+        size += len(json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode())
+        if size > MOST_BYTES:
+            break
+        shown[index], shortened = document, shortened + (last - first > MOST_WORDS)
+    notes = [f"{len(shown):,} of the {len(names):,} documents are here, picked at random."] * (len(shown) < len(names))
+    notes += [f"Documents longer than {MOST_WORDS:,} words ({shortened:,} of these) stop there."] * (shortened > 0)
+    return [shown[index] for index in sorted(shown)], " ".join(notes)
+
+
+def _document(mentions: pd.DataFrame, values: pd.DataFrame, text: Text, first: int, last: int) -> dict[str, Any]:
+    words = text.words.iloc[first:last]
+    table = mentions.set_index("id")[["referent", "form", "role", "sentence", "position"]]
+    table = table.join(text.spans.loc[table.index, ["start", "end"]] - first)
+    table = table.join(values.reindex(table.index)[VALUES].round(3))[table["end"] <= len(words)]
+    sentences = words["sentence"].to_numpy()
+    return {
+        "name": mentions["document"].iloc[0],
+        "words": _spaced(words["word"].fillna("").tolist()),
+        "breaks": {int(word): int(sentences[word]) for word in np.flatnonzero(np.diff(sentences, prepend=-1))},
+        "mentions": json.loads(table.reset_index().to_json(orient="split", index=False)),
+    }

@@ -1,0 +1,236 @@
+"""The report's plots. Each returns a Matplotlib figure, to change or to `savefig`."""
+
+import math
+import textwrap
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from scipy import stats
+
+from bayes_zp.errors import InputError, require_known
+from bayes_zp.evaluation import checks
+from bayes_zp.evaluation.baselines import PAPER_VALUES, is_baseline
+from bayes_zp.evaluation.comparison import Fits, compare, held_out_probability, named
+from bayes_zp.inference.draws import dimension_of
+from bayes_zp.inference.fit import Fit
+from bayes_zp.inference.prediction import INTERVAL
+from bayes_zp.model.pooling import link, unlink
+from bayes_zp.model.scores import Scores
+from bayes_zp.report.parameter_findings import paper_values
+from bayes_zp.report.study import unit_of
+from bayes_zp.report.style import BLUE, GREY, INK, ORANGE, RED, Figure, plain_log_ticks, styled
+
+__all__ = ["calibration", "comparison", "decay", "drop_rates", "groups", "parameters", "prior_predictive", "traces"]
+
+WIDE, HALF = 8.0, 3.9
+MOST_PANELS, MOST_GROUPS = 16, 40
+PAPER_LINE: dict[str, Any] = {"color": ORANGE, "linestyle": "--", "linewidth": 1.2, "label": "Chen et al. (2018)"}
+
+
+def _figure(fit: Fit | None, width: float, height: float) -> Figure:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    if fit is not None and not fit.diagnostics.trusted:
+        figure.suptitle("Do not trust: this fit failed its diagnostics", color=RED, fontsize=9)
+    return figure
+
+
+def _legend(figure: Figure) -> None:
+    entries = {
+        label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries))
+
+
+def _panels(fit: Fit, height: float) -> tuple[Figure, dict[str, Axes]]:
+    if not (names := list(fit._plan.priors)[:MOST_PANELS]):
+        raise InputError("every parameter of this fit is fixed")
+    rows = math.ceil(len(names) / 4)
+    figure = _figure(fit, WIDE, height * rows + 0.5)
+    panels = {name: figure.add_subplot(rows, math.ceil(len(names) / rows), i + 1) for i, name in enumerate(names)}
+    for name, axes in panels.items():
+        axes.set_title(textwrap.fill(name, 24))
+    return figure, panels
+
+
+def parameters(fit: Fit) -> Figure:
+    """Prior against posterior, with the paper's values. Positive parameters are on a log scale."""
+    with styled():
+        figure, panels = _panels(fit, 1.7)
+        for name, axes in panels.items():
+            # A share is drawn as it is, since the logit would stretch its ends without limit.
+            scale: Any = "positive" if fit._plan.domains[name] == "positive" else "real"
+            posterior, prior = (link(fit._groups[g][name].to_numpy().ravel(), scale) for g in ("posterior", "prior"))
+            marked = [link(value, scale) for each, value in paper_values(fit).items() if each == name]
+            ends = [*np.quantile(posterior, (0.001, 0.999)), *np.quantile(prior, (0.15, 0.85)), *marked]
+            grid = np.linspace(min(ends) - 0.08 * np.ptp(ends), max(ends) + 0.08 * np.ptp(ends), 400)
+            points = unlink(grid, scale)
+
+            declared = fit._plan.priors[name]
+            if declared.support:  # a saved fit has only draws of such a prior
+                before = stats.gaussian_kde(prior)(grid)
+            else:
+                before = np.exp(declared.log_density(points)) * (points if scale == "positive" else 1)
+            inside = (declared.bounds[0] <= points) & (points <= declared.bounds[1])
+            after = stats.gaussian_kde(posterior)(grid) * inside if np.ptp(posterior) else np.zeros_like(grid)
+            axes.fill_between(points, before, color=GREY, alpha=0.5, linewidth=0, label="prior")
+            axes.fill_between(points, after, color=BLUE, alpha=0.8, linewidth=0, label="posterior")
+            for value in marked:
+                axes.axvline(unlink(value, scale), **PAPER_LINE)
+            if scale == "positive":
+                axes.set_xscale("log")
+                plain_log_ticks(axes.xaxis, points[0], points[-1])
+            axes.set(yticks=[], ylim=0, xlim=(points[0], points[-1]))
+            axes.spines["left"].set_visible(False)
+        _legend(figure)
+    return figure
+
+
+def decay(fit: Fit) -> Figure:
+    """An earlier mention's weight by its distance: the median and the 95% band."""
+    lower, median, upper = fit._groups["salience_curve"]["weight"].to_numpy()
+    shown = slice(0, max(7, int((upper > 0.02 * upper.max()).sum()) + 1))
+    distance = np.arange(len(median))[shown]
+    with styled():
+        figure = _figure(fit, HALF, 3.2)
+        axes = figure.add_subplot()
+        axes.fill_between(distance, lower[shown], upper[shown], color=BLUE, alpha=0.25, linewidth=0)
+        axes.plot(distance, median[shown], "o-", color=BLUE, markersize=3, label="posterior")
+        axes.plot(distance, np.exp(-distance / PAPER_VALUES["decay"]), **PAPER_LINE)
+        axes.set(xlabel=f"{unit_of(fit.corpus)}s since the mention", ylabel="weight", ylim=0)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.legend()
+    return figure
+
+
+def drop_rates(fit: Fit) -> Figure:
+    """Observed drop rates by distance, role and person, beside the 95% posterior predictive intervals."""
+    titles = {"distance": f"{unit_of(fit.corpus)}s since the last mention", "role": "role", "person": "person"}
+    tables = {by: fit.checks[fit.checks["by"] == by] for by in titles}
+    with styled():
+        figure = _figure(fit, WIDE, 3.2)
+        panels = figure.subplots(1, 3, sharey=True, width_ratios=[len(table) + 0.5 for table in tables.values()])
+        for axes, (by, table) in zip(panels, tables.items(), strict=True):
+            places = np.arange(len(table))
+            axes.vlines(places, table["lower"], table["upper"], BLUE, linewidth=9, alpha=0.4, label="predicted, 95%")
+            axes.plot(places, table["predicted"], "_", color=BLUE, markersize=9)
+            axes.plot(places, table["observed"], "o", color=INK, markersize=4, label="observed", clip_on=False)
+            axes.set_xticks(places, [textwrap.fill(group, 8) for group in table["group"]])
+            axes.set(xlabel=titles[by], xlim=(-0.6, len(table) - 0.4))
+        panels[0].set(ylabel="zeros", ylim=0)
+        panels[0].yaxis.set_major_formatter(PercentFormatter(1))
+        _legend(figure)
+    return figure
+
+
+def calibration(fit: Fit) -> Figure:
+    """The observed drop rate against the held-out P(zero), in ten bins of equal size with 95% intervals."""
+    zero, estimates = (fit.corpus.choices["form"] == "zero").to_numpy(), fit._estimates
+    held_out = "elpd" in estimates
+    p_zero = held_out_probability(zero, estimates["elpd"].to_numpy()) if held_out else estimates["p_zero"].to_numpy()
+    bins = checks.calibration(zero, p_zero)
+    with styled():
+        figure = _figure(fit, HALF, 3.2)
+        axes = figure.add_subplot()
+        axes.plot([0, 1], [0, 1], color=GREY, linewidth=1)
+        axes.vlines(bins["predicted"], bins["lower"], bins["upper"], BLUE, linewidth=1.2)
+        axes.plot(bins["predicted"], bins["observed"], "o", color=BLUE, markersize=4, clip_on=False)
+        axes.set(xlabel=f"{'held-out' if held_out else 'fitted'} P(zero)", ylabel="observed share of zeros")
+        axes.set(xlim=(0, 1), ylim=(0, 1))
+    return figure
+
+
+def comparison(fits: Fits, *, external: dict[str, Scores] | None = None) -> Figure:
+    """Each model's elpd minus the best one's, with two standard errors, plain and clustered by document."""
+    fits = named(fits)
+    return comparison_of(compare(fits, external=external), fits)
+
+
+def comparison_of(table: pd.DataFrame, fits: dict[str, Fit]) -> Figure:
+    titles = {"": "leave one choice out", "kfold_": "K-fold by document"}
+    titles = {prefix: title for prefix, title in titles.items() if f"{prefix}elpd" in table}
+    places = np.arange(len(table))
+    rival = np.array([name not in fits or is_baseline(fits[name].model) for name in table.index])
+    with styled():
+        figure = _figure(None, WIDE, 0.27 * len(table) + 1.3)
+        panels = figure.subplots(1, len(titles), sharey=True, squeeze=False)[0]
+        for axes, (prefix, title) in zip(panels, titles.items(), strict=True):
+            gap, error, clustered = (table[prefix + name] for name in ("elpd_diff", "dse", "dse_clustered"))
+            axes.axvline(0, color=GREY, linewidth=1)
+            axes.hlines(places, gap - 2 * error, gap + 2 * error, BLUE, linewidth=6, alpha=0.3, label="±2 se")
+            axes.hlines(places, gap - 2 * clustered, gap + 2 * clustered, INK, linewidth=0.8, label="±2 se, clustered")
+            axes.plot(gap[~rival], places[~rival], "o", color=BLUE, label="speaker")
+            if rival.any():
+                axes.plot(gap[rival], places[rival], "s", color=ORANGE, label="baseline or external")
+            axes.set_xlabel(f"elpd minus the best model's ({title})" if len(titles) == 1 else f"elpd gap, {title}")
+        labels = [f"{name[:48]}{' (do not trust)' * (ok is False)}" for name, ok in table["trusted"].to_dict().items()]
+        panels[0].set_yticks(places, labels)
+        panels[0].set_ylim(len(table) - 0.4, -0.6)
+        _legend(figure)
+    return figure
+
+
+def groups(fit: Fit, by: str | None = None, *, parameters: list[str] | None = None) -> Figure:
+    """Each group's ratio, decay and cost with 95% intervals. Of over 40 groups, 40 spread over the first panel's range."""
+    if not (groupings := {grouping.column: grouping for grouping in fit._plan.groupings}):
+        raise InputError("this fit has no groups; pool it with `by`")
+    require_known("grouping", by := by or next(iter(groupings)), groupings)
+    grouping = groupings[by]
+    names = parameters or [name for name in grouping.parameters if name in PAPER_VALUES] or grouping.parameters[:3]
+    for name in names:
+        require_known("pooled parameter", name, grouping.parameters)
+    ends = {
+        name: np.quantile(fit.posterior[grouping.values(name)].to_numpy(), (INTERVAL[0], 0.5, INTERVAL[1]), (0, 1))
+        for name in names
+    }
+    order = np.argsort(ends[names[0]][1])[
+        np.linspace(0, grouping.size - 1, min(grouping.size, MOST_GROUPS)).astype(int)
+    ]
+    with styled():
+        figure = _figure(fit, WIDE, 0.22 * len(order) + 1.4)
+        panels = figure.subplots(1, len(names), sharey=True, squeeze=False)[0]
+        for axes, name in zip(panels, names, strict=True):
+            lower, median, upper = ends[name][:, order]
+            population = np.quantile(fit.posterior[name].to_numpy(), INTERVAL)
+            axes.axvspan(*population, color=GREY, alpha=0.25, linewidth=0, label="population, 95%")
+            axes.hlines(range(len(order)), lower, upper, BLUE)
+            axes.plot(median, range(len(order)), "o", color=BLUE, markersize=4, label="group, 95%")
+            if name in paper_values(fit):
+                axes.axvline(PAPER_VALUES[name], **PAPER_LINE)
+            if fit._plan.domains[name] == "positive":
+                axes.set_xscale("log")
+                plain_log_ticks(axes.xaxis, *axes.get_xlim())
+            axes.set_title(name)
+        labels = fit.posterior[dimension_of(grouping)].to_numpy()[order]
+        panels[0].set_yticks(range(len(order)), [label if len(label) < 32 else f"…{label[-30:]}" for label in labels])
+        panels[0].set_ylabel(by if len(order) == grouping.size else f"{len(order)} of {grouping.size:,} by {by}")
+        _legend(figure)
+    return figure
+
+
+def traces(fit: Fit) -> Figure:
+    """Up to four chains of up to 16 parameters. They should overlap like one band of noise."""
+    step = math.ceil(fit.posterior.sizes["draw"] / 250)
+    with styled():
+        figure, panels = _panels(fit, 1.4)
+        for name, axes in panels.items():
+            draws = fit.posterior[name][:4, ::step]
+            axes.plot(draws["draw"], draws.T, linewidth=0.5, alpha=0.8)
+            axes.margins(x=0)
+    return figure
+
+
+def prior_predictive(fit: Fit) -> Figure:
+    """The drop rates that the priors alone expect, and the observed one."""
+    rates = fit._groups["prior_predictive"]["drop_rate"].to_numpy().ravel()
+    with styled():
+        figure = _figure(None, HALF, 2.6)
+        axes = figure.add_subplot()
+        axes.hist(rates, np.linspace(0, 1, 21).tolist(), color=GREY, label="expected by the priors")
+        axes.axvline((fit.corpus.choices["form"] == "zero").mean(), color=INK, label="observed")
+        axes.set(xlabel="drop rate", yticks=[], xlim=(0, 1))
+        axes.spines["left"].set_visible(False)
+        _legend(figure)
+    return figure

@@ -1,0 +1,94 @@
+"""The report's tables: whole for CSV, and rounded for the page and for LaTeX."""
+
+import re
+from typing import NamedTuple
+
+import pandas as pd
+
+from bayes_zp.report.study import Study
+from bayes_zp.report.wording import estimate, number
+
+DECIMALS = {"log_loss": 4, "r_hat": 3, "calibration_error": 3, "ess_bulk": 0, "ess_tail": 0}
+DECIMALS |= dict.fromkeys(("elpd", "se", "elpd_diff", "dse", "dse_clustered"), 1)
+SCORES = ["elpd", "se", "elpd_diff", "dse", "dse_clustered", "log_loss", "verdict"]
+
+
+class Table(NamedTuple):
+    whole: pd.DataFrame
+    columns: list[str] | None = None
+    """Those that are shown; by default all."""
+
+    def shown(self) -> pd.DataFrame:
+        """As text. `trusted` appears only where something is not."""
+        table = self.whole[self.columns or list(self.whole)].drop(columns="trusted", errors="ignore")
+        if "trusted" in self.whole and self.whole["trusted"].eq(False).any():
+            table["trusted"] = self.whole["trusted"].map({True: "yes", False: "NO"})
+        return pd.DataFrame({name: [_cell(name, x) for x in column.tolist()] for name, column in table.items()})
+
+    def numeric(self) -> list[bool]:
+        return [name != "trusted" and pd.api.types.is_numeric_dtype(self.whole[name]) for name in self.shown()]
+
+    def latex(self) -> str:
+        shown, numeric = self.shown(), self.numeric()
+        numbers = [name for name, is_number in zip(shown, numeric, strict=True) if is_number]
+        styler = shown.style.hide().format_index(escape="latex", axis="columns").format(_in_text_mode, escape="latex")
+        styler = styler.format(lambda cell: cell.replace("−", "$-$").replace("–", "--"), numbers)
+        return styler.to_latex(hrules=True, column_format="".join("lr"[is_number] for is_number in numeric))
+
+
+def _in_text_mode(cell: str) -> str:
+    """What pandas's escaping leaves: signs that LaTeX's default font lacks, and options to the line break before."""
+    cell = re.sub(r"[<>|]", r"$\g<0>$", " ".join(cell.split()))
+    return "{}" + cell if cell.startswith(("[", "*")) else cell
+
+
+def _cell(column: object, value: object) -> str:
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, float):
+        return f"{value:,.{DECIMALS[column]}f}".replace("-", "−") if column in DECIMALS else number(value)
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def tables(study: Study) -> dict[str, Table]:
+    fit, trusted = study.fit, study.fit.diagnostics.trusted
+    summaries = {name: each.summary() for name, each in study.fits.items()}
+    diagnostics = pd.DataFrame(
+        [
+            {"model": name, **vars(each.diagnostics), "trusted": each.diagnostics.trusted}
+            for name, each in study.fits.items()
+        ]
+    )
+    estimates = ["parameter", "median", "lower", "upper", "mean", "sd", "r_hat", "ess_bulk"]
+    result = {
+        "parameters": Table(summaries[study.featured].rename_axis("parameter").reset_index(), estimates),
+        "all_parameters": Table(
+            pd.concat(summaries, names=["model", "parameter"]).reset_index(), ["model", *estimates]
+        ),
+        "diagnostics": Table(diagnostics.drop(columns=["problems", "cautions"])),
+        "checks": Table(fit.checks.assign(trusted=trusted)),
+        "sensitivity": Table(fit.sensitivity.reset_index().assign(trusted=trusted)),
+    }
+    if (comparison := study.comparison) is not None:
+        result["comparison"] = Table(comparison, ["model", *SCORES])
+        result["classification"] = Table(
+            comparison[
+                ["model", "log_loss", "accuracy", "balanced_accuracy", "zero_f1", "calibration_error", "trusted"]
+            ]
+        )
+        if "kfold_elpd" in comparison:
+            folded = comparison[["model", *(f"kfold_{name}" for name in SCORES), "trusted"]].dropna(subset="kfold_elpd")
+            folded = folded.rename(columns=lambda name: name.removeprefix("kfold_"))
+            result["kfold"] = Table(folded.sort_values("elpd", ascending=False))
+    return result
+
+
+def overview(study: Study) -> pd.DataFrame:
+    """A row a speaker, with the main parameters' medians and intervals."""
+    rows = {}
+    for name in study.speakers:
+        fit = study.fits[name]
+        main = ("dropping_ratio", *fit._plan.salience_parameters, "cost", "rationality", "trust")
+        label = name + " (do not trust)" * (not fit.diagnostics.trusted)
+        rows[label] = {each: estimate(fit.posterior[each].to_numpy()) for each in main if each in fit.posterior}
+    return pd.DataFrame(rows.values(), pd.Index(list(rows), name="model")).fillna("–").reset_index()

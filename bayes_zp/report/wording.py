@@ -1,0 +1,35 @@
+"""Numbers and lists inside sentences."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from bayes_zp.inference.prediction import INTERVAL
+
+
+def number(value: float) -> str:
+    """Two decimals, or as many as show two digits."""
+    if not np.isfinite(value):
+        return "–"
+    size = abs(value)
+    text = f"{value:,.0f}" if size >= 100 else f"{value:.2f}" if size >= 0.1 or size == 0 else f"{value:#.2g}"
+    return text.replace("-", "−")
+
+
+def percent(value: float) -> str:
+    return f"{value:.0%}"
+
+
+def estimate(draws: np.ndarray, show: Callable[[float], str] = number) -> str:
+    """The median and the 95% interval."""
+    lower, median, upper = np.quantile(draws, (INTERVAL[0], 0.5, INTERVAL[1]))
+    return f"{show(median)} ({show(lower)} to {show(upper)})"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def series(items: Iterable[str]) -> str:
+    *most, last = items
+    return f"{', '.join(most)} and {last}" if most else last
