@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import nll_loss
 
 from zpr2.encoder import Encoder
-from zpr2.ranking import MentionRanker, Query, stacked
+from zpr2.ranking import Evidence, MentionRanker, Query, gather_evidence, referent_loss, stacked
 from zpr2.settings import Settings
 from zpr2.windows import LABELS, Window
 
@@ -88,15 +88,16 @@ class Network(nn.Module):
         self, H: Float[Tensor, "query token width"], queries: Sequence[Query]
     ) -> Float[Tensor, "query candidate"]:
         """Eq. 3 at one gap a query, over its candidate mentions alone: log p(candidate)."""
+        return self.ranker(self.evidence(H, queries))
+
+    def evidence(self, H: Float[Tensor, "query token width"], queries: Sequence[Query]) -> Evidence:
         h = H[range(len(queries)), [query.gap for query in queries]]
         first, last = stacked(queries, "spans", H.device).unbind(-1)
         start, end = self.start_attention(H, h[:, None])[:, 0], self.end_attention(H, h[:, None])[:, 0]
-        return self.ranker(queries, start.gather(1, first) + end.gather(1, last), self.recovery(h))
+        return gather_evidence(queries, start.gather(1, first) + end.gather(1, last), self.recovery(h))
 
     def ranking_loss(self, H: Float[Tensor, "query token width"], queries: Sequence[Query]) -> Tensor:
-        """Any mention of the right referent will do."""
-        wrong = ~stacked(queries, "right", H.device)
-        return -self.ranking(H, queries).masked_fill(wrong, -torch.inf).logsumexp(1).sum()
+        return referent_loss(self.ranking(H, queries), stacked(queries, "right", H.device))
 
 
 def _span_loss(start: Tensor, end: Tensor, answers: Sequence[Sequence[tuple[int, int]]]) -> Tensor:

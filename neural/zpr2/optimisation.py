@@ -16,12 +16,13 @@ from zpr2.checkpoints import Run
 from zpr2.model import Model
 from zpr2.network import Network
 from zpr2.progress import progress
-from zpr2.ranking import Query
+from zpr2.ranking import Query, stacked
 from zpr2.settings import Settings
 from zpr2.windows import Window
 
 CHECKPOINT = "checkpoint.safetensors"
 LOG = "log.csv"
+RANKER_BATCH_TOKENS = 8192
 Example = Window | Query
 Report = Callable[[str], None]
 
@@ -38,7 +39,7 @@ def optimise(
     `folder` gets the log, and a checkpoint from which the same call resumes.
     """
     network, settings = model.network, model.settings
-    run = _start(model)
+    run = _start(model, examples)
     signature = _signature(model, examples) if folder else ""
     if folder and (folder / CHECKPOINT).exists():
         run.resume(folder / CHECKPOINT, signature)
@@ -63,15 +64,28 @@ def optimise(
 
 def optimise_blindly(model: Model, examples: Sequence[Example], epochs: int) -> None:
     """The first `epochs` of the same schedule, with no development data."""
-    run = _start(model)
+    run = _start(model, examples)
     for epoch in range(epochs):
         _epoch(model.network, run, examples, model.settings, epoch)
 
 
-def _start(model: Model) -> Run:
+def _start(model: Model, examples: Sequence[Example]) -> Run:
     model.network.encoder.train_top(model.settings.layers)
+    if queries := [example for example in examples if isinstance(example, Query)]:
+        _fit_ranker(model.network, queries)
     weights = {name: weight for name, weight in model.network.named_parameters() if weight.requires_grad}
     return Run(dict(weights), _optimiser(model.network, model.settings))
+
+
+def _fit_ranker(network: Network, queries: Sequence[Query]) -> None:
+    """The features go first. Started together, the span scores learn the training zeros by heart before them."""
+    network.eval()
+    known = []
+    with torch.no_grad():
+        for batch in progress(batches(queries, RANKER_BATCH_TOKENS), "Reading"):
+            H = network.encoder([query.ids for query in batch])
+            known.append((network.evidence(H, batch), stacked(batch, "right", H.device)))
+    network.ranker.fit(known)
 
 
 def _optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:

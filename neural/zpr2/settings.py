@@ -18,7 +18,8 @@ class Settings:
     learning_rate: float = 1e-4
     head_boost: float = 5
     """The heads start from nothing, so their learning rate is this many times the encoder's."""
-    feature_learning_rate: float = 3e-2
+    feature_learning_rate: float = 3e-3
+    """The features' weights are fitted before the first epoch, and then follow at this rate."""
     warm_up: float = 0.1
     weight_decay: float = 0.01
     detection_weight: float = 0.1
@@ -55,5 +56,5 @@ PRESETS = {
     ),
 }
 # A few hundred zeros are too few to train the encoder on.
-LISTENER = Settings(layers=0, epochs=12, patience=12, head_boost=1)
+LISTENER = Settings(layers=0, epochs=4, head_boost=1)
 JOINT_LISTENER = Settings(layers=2, epochs=3, head_boost=1)

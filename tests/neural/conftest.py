@@ -29,7 +29,15 @@ def encoder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def recovery_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("recovery") / "toy.zh"
-    path.write_text(guofeng_text(random.Random(0), documents=30), encoding="utf-8")
+    path.write_text(guofeng_text(random.Random(0), documents=30, length=24), encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="session")
+def short_file(tmp_path_factory):
+    """Recovery data for tests in which the model need not get it right."""
+    path = tmp_path_factory.mktemp("short") / "short.zh"
+    path.write_text(guofeng_text(random.Random(0), documents=20, length=3), encoding="utf-8")
     return path
 
 

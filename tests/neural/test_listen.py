@@ -63,9 +63,9 @@ def test_a_trained_model_refuses_its_own_documents_under_any_name(listen, joint_
     )
 
 
-def test_recovery_data_changes_the_scores(listen, encoder, recovery_file):
+def test_recovery_data_changes_the_scores(listen, encoder, short_file):
     options = ("--encoder", encoder, "--epochs", 1, "--layers", 1)
-    alone, joint = listen(STRANGERS, *options), listen(STRANGERS, *options, "--recovery", recovery_file)
+    alone, joint = listen(STRANGERS, *options), listen(STRANGERS, *options, "--recovery", short_file)
     assert joint["score"].dropna().between(0, 1).all()
     assert (joint["candidates"] - alone["candidates"]).max() == 2
     assert not joint["score"].equals(alone["score"])
@@ -119,3 +119,12 @@ app(["listen", "sample", "--out", "scores.csv"])
     assert result.returncode == 2
     assert "Score every choice" in result.stdout
     assert result.stderr == "error: ZPR² needs torch, transformers: pip install 'bayes-zp[neural]'\n"
+
+
+def test_the_features_are_fitted_before_any_epoch(listen, encoder, monkeypatch):
+    """Every zero continues the previous subject, and no gradient step is taken."""
+    monkeypatch.setattr(torch.optim.AdamW, "step", lambda optimiser: None)
+    animals = random.Random(0).choices("狗鱼鸟", k=30)
+    pairs = ([OPEN, row(a, "np", "s", a), OPEN, row("ZERO", "0", "s", a), row("来", "v", "pred")] for a in animals)
+    rows = [each for pair in pairs for each in pair]
+    assert true_zeros(listen({"a": rows, "b": rows}, "--encoder", encoder, "--epochs", 1)).min() > 0.8

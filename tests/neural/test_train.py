@@ -14,9 +14,9 @@ from zpr2.sources import Sources, read_recovery
 
 
 @pytest.fixture
-def train(zpr2_command, encoder, recovery_file):
+def train(zpr2_command, encoder, short_file):
     def run(out, *options, status=0):
-        arguments = ("--recovery", recovery_file, "--encoder", encoder, "--epochs", 3, "--layers", 1)
+        arguments = ("--recovery", short_file, "--encoder", encoder, "--epochs", 3, "--layers", 1)
         return zpr2_command("train", *arguments, "--out", out, *options, status=status)
 
     return run
@@ -68,8 +68,8 @@ def test_a_crash_while_replacing_a_model_leaves_the_old_one(joint_model, tmp_pat
     assert len(list(folder.glob("*.safetensors"))) == 1
 
 
-def test_training_stops_early_and_keeps_the_best_epoch(encoder, recovery_file):
-    documents = Sources(read_recovery([recovery_file])).documents("development")["recovery"]
+def test_training_stops_early_and_keeps_the_best_epoch(encoder, short_file):
+    documents = Sources(read_recovery([short_file])).documents("development")["recovery"]
     model = Model.pretrained(str(encoder), documents, zpr2.settings.Settings(epochs=9, patience=2), torch.device("cpu"))
     scores, biases = iter([1, 5, 4, 3, 9]), []
 
@@ -83,10 +83,10 @@ def test_training_stops_early_and_keeps_the_best_epoch(encoder, recovery_file):
 
 
 @pytest.mark.parametrize(("preset", "used"), [("default", {"train", "development"}), ("paper", {"train"})])
-def test_no_preset_touches_the_test_documents(train, tmp_path, recovery_file, preset, used):
+def test_no_preset_touches_the_test_documents(train, tmp_path, short_file, preset, used):
     train(tmp_path, "--preset", preset)
     seen = manifest(tmp_path)["seen"]
-    assert {passage.split for passage in read_recovery([recovery_file]) if passage.name in seen} == used
+    assert {passage.split for passage in read_recovery([short_file]) if passage.name in seen} == used
     assert bool(manifest(tmp_path)["thresholds"]) == (preset == "default")
 
 

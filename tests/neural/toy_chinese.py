@@ -5,11 +5,11 @@ EATER_OF = {"啃": "狗", "游": "鱼", "飞": "鸟"}
 ALPHABET = "想请走我你他天气好很了啃游飞狗鱼鸟来把打呃小的看。「」abc123"
 
 
-def guofeng_text(random, documents):
+def guofeng_text(random, documents, length):
     """A pronoun is dropped before each of three verbs."""
     clauses = [f"<{pronoun}>_S{verb}了" for verb, pronoun in PRONOUN_OF.items()] + ["天气很好", "好了", "abc「天气」？"]
-    lines = ("，".join(random.choices(clauses, k=3)) + "。" for _ in range(documents * 8))
-    return "".join("[doc]\n" * (n % 8 == 0) + line + "\n" for n, line in enumerate(lines))
+    lines = ("，".join(random.choices(clauses, k=3)) + "。" for _ in range(documents * length))
+    return "".join("[doc]\n" * (n % length == 0) + line + "\n" for n, line in enumerate(lines))
 
 
 def row(word, gform, gfunc="", referent=""):
