@@ -1,28 +1,35 @@
 """Song et al.'s Table 1 on open data: each task alone, both together, and both with detection.
 
-    python analysis/zpr2_ablation.py OUT_FOLDER [SEED...]
+    python analysis/zpr2_ablation.py OUT.csv [--layers N] [--epochs N] [--seeds N...]
 
 Recovery is GuoFeng's Baidu Knows file, the domain of the paper's recovery corpus. Resolution is Multi-CAST Mandarin,
-trained on its longest text, stopped on the shortest and tested on the third.
+trained on its longest text, stopped on the shortest and tested on the third. The defaults suit one slow core.
 """
 
-import sys
+import argparse
+import copy
 from dataclasses import replace
-from pathlib import Path
+from itertools import product
 
 import pandas as pd
 
 import bayes_zp as zp
 from zpr2.devices import choose_device
 from zpr2.evaluation import evaluate
-from zpr2.settings import Settings
+from zpr2.model import Model
+from zpr2.settings import CHINESE_ENCODER, Settings
 from zpr2.sources import Sources, read_recovery
-from zpr2.training import train_new
+from zpr2.training import Data, train
 
 SPLITS = {"mandarin/jgz": "train", "mandarin/lzh": "development", "mandarin/hml": "test"}
-SETTINGS = Settings(layers=4, epochs=5, batch_tokens=512, rank_mentions=False)
 
-out, seeds = Path(sys.argv[1]), [int(seed) for seed in sys.argv[2:]] or [0]
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("out")
+parser.add_argument("--layers", type=int, default=2)
+parser.add_argument("--epochs", type=int, default=3)
+parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+given = parser.parse_args()
+
 passages, corpus = read_recovery(["guofeng/Baidu_knows.zh"]), zp.read("multicast/mandarin")
 corpus = replace(corpus, mentions=corpus.mentions.assign(split=corpus.mentions["document"].map(SPLITS)))
 variants = {
@@ -32,18 +39,23 @@ variants = {
     "multi-task with detection": (Sources(passages, corpus), 0.1),
 }
 
-tables = []
-for seed in seeds:
-    for name, (sources, detection_weight) in variants.items():
-        settings = replace(SETTINGS, detection_weight=detection_weight, seed=seed)
-        folder = out / f"{name.replace(' ', '-')}-{seed}"
-        model = train_new(None, settings, sources.for_training("train"), None, folder, choose_device("auto"), print)
-        for task, documents in sources.documents("test").items():
-            scores = evaluate(model, documents, task, gold_zeros=False, seed=seed).scores
-            tables.append(
-                scores[(scores["task"] == task) & (scores["subset"] == "all")].assign(variant=name, seed=seed)
-            )
-        pd.concat(tables).to_csv(out / "ablation.csv", index=False)
+# Every run starts from the same network, so that its frozen layers read each window only once.
+settings = Settings(layers=given.layers, epochs=given.epochs, learning_rate=2e-4, batch_tokens=512)
+start = Model.pretrained(CHINESE_ENCODER, [], settings, choose_device("auto"))
+start.network.encoder.train_top(given.layers)
+initial = copy.deepcopy({name: weight for name, weight in start.network.named_parameters() if weight.requires_grad})
 
-measures = ["precision", "recall", "f1", "f1_low", "f1_high"]
+tables = []
+for seed, (name, (sources, detection_weight)) in product(given.seeds, variants.items()):
+    print(f"{name}, seed {seed}")
+    start.network.load_state_dict(initial, strict=False)
+    model = replace(start, settings=replace(settings, detection_weight=detection_weight, seed=seed), thresholds={})
+    training, development = sources.for_training("train")
+    train(model, Data(training), Data(development), report=print)
+    for task, documents in sources.documents("test").items():
+        scores = evaluate(model, documents, task, gold_zeros=False, seed=seed).scores
+        tables.append(scores[(scores["task"] == task) & (scores["subset"] == "all")].assign(variant=name, seed=seed))
+    pd.concat(tables).to_csv(given.out, index=False)
+
+measures = ["zeros", "precision", "recall", "f1", "f1_low", "f1_high"]
 print(pd.concat(tables).groupby(["task", "system", "variant"], sort=False)[measures].mean().round(1).to_string())
