@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bayes_zp.errors import InputError
-from bayes_zp.files import read_text
+from bayes_zp.files import read_plain
 
 PRONOUNS = ("我", "你", "他", "她", "它", "我们", "你们", "他们", "她们", "它们", "other")
 # Only the content tells a restored pronoun from a book title such as <玉台新咏>. Without an underscore, a suffix
@@ -27,7 +27,7 @@ class Passage(NamedTuple):
 def read_guofeng(path: Path, encoding: str = "utf-8") -> list[Passage]:
     """The documents of one file, which is one domain."""
     documents: list[list[str]] = [[]]
-    for line in map(str.strip, read_text(path, encoding).splitlines()):
+    for line in map(str.strip, read_plain(path, encoding).splitlines()):
         if line == "[doc]":
             documents.append([])
         elif line:

@@ -20,17 +20,20 @@ SPLITS = ("train", "development", "test", "all")
 def read_recovery(names: Sequence[str | Path], encoding: str = "utf-8") -> list[Passage]:
     """GuoFeng files, and the .zh files of folders."""
     files: dict[str, Path] = {}
-    for path in _files(names, "*.zh"):
+    for path in _files(names, ".zh"):
         if not (first := files.setdefault(path.stem, path)).samefile(path):
             raise InputError(f"this has the same name as {first}, and documents are named after their file", path)
     return [passage for _, path in sorted(files.items()) for passage in read_guofeng(path, encoding)]
 
 
-def _files(names: Sequence[str | Path], pattern: str) -> list[Path]:
+def _files(names: Sequence[str | Path], suffix: str = "") -> list[Path]:
+    def inside(folder: Path) -> list[Path]:
+        return sorted(path for path in folder.rglob("[!.]*") if path.is_file() and path.name.lower().endswith(suffix))
+
     paths = []
     for place in map(locate, names):
-        if not (found := sorted(place.rglob(pattern)) if place.is_dir() else [place]):
-            raise InputError(f"no {pattern} files in this folder", place)
+        if not (found := inside(place) if place.is_dir() else [place]):
+            raise InputError(f"no *{suffix} files in this folder", place)
         paths += found
     return paths
 
@@ -42,7 +45,7 @@ def candidate_phrases(choice: str, corpus: Corpus, encoding: str) -> pd.DataFram
     if choice == "gold":
         phrases = text_of(corpus).phrases
         return placed_mentions(corpus)[["start", "end"]] if phrases is None else phrases
-    return noun_phrases(_files([choice], "[!.]*.*"), corpus, encoding)
+    return noun_phrases(_files([choice]), corpus, encoding)
 
 
 @dataclass

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from bayes_zp import InputError
 from bayes_zp.corpus.guofeng import PRONOUNS, read_guofeng
+from zpr2.sources import read_recovery
 
 
 def read(folder, text, encoding="utf-8"):
@@ -45,6 +46,16 @@ def test_empty_documents_do_not_count_towards_the_split(tmp_path):
     passages = read(tmp_path, "[doc]\n\n" + "[doc]\n[doc]\n好\n" * 20)
     assert [n for n, passage in enumerate(passages) if passage.split == "test"] == [0, 5, 10, 15]
     assert Counter(passage.split for passage in passages) == {"train": 14, "development": 2, "test": 4}
+
+
+def test_joined_files_keep_their_documents_apart(tmp_path):
+    assert [passage.text for passage in read(tmp_path, "\ufeff[doc]\n好\n" * 2)] == ["好", "好"]
+
+
+def test_a_folder_gives_its_zh_files_in_any_case_but_no_hidden_ones(tmp_path):
+    for name in ("a.zh", "b.ZH", "._a.zh", "LICENSE"):
+        (tmp_path / name).write_text("好", encoding="utf-8")
+    assert [passage.domain for passage in read_recovery([tmp_path])] == ["a", "b"]
 
 
 def test_a_file_without_text_is_refused(tmp_path):
