@@ -13,13 +13,14 @@ import bayes_zp as zp
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("corpus", nargs="?", default="multicast")
 parser.add_argument("--by", action="append", default=[])
+parser.add_argument("--draws", type=int, default=500)
 parser.add_argument("--out", type=Path, default=Path("runs/held_out"))
 arguments = parser.parse_args()
 
 corpus, paper = zp.read(arguments.corpus), zp.Model(by=arguments.by)
 models = {"extended": paper.replace(preset="extended"), **zp.baselines(corpus, paper), "paper-form": paper}
 folder = arguments.out / "-".join([corpus.name, *arguments.by])
-fits = {name: fit_once(folder, name, corpus, model, kfold=4) for name, model in models.items()}
+fits = {name: fit_once(folder, name, corpus, model, kfold=4, draws=arguments.draws) for name, model in models.items()}
 
 columns = ["log_loss", "kfold_log_loss", "kfold_elpd_diff", "kfold_dse", "kfold_dse_clustered", "kfold_verdict"]
 print(corpus, zp.compare(fits)[[*columns, "trusted"]].round(4).to_string(), worst_diagnostics(fits), sep="\n")

@@ -33,50 +33,74 @@ class Chain(NamedTuple):
     key: Any
     averaging: Any
     """The state of the step size's dual averaging."""
+    correction: Any
+    """The exact log density at the point minus the guide's."""
 
 
 def new_chain(point: np.ndarray, seed: np.random.Generator, step_size: float) -> Chain:
     log_step, zero = np.float64(np.log(step_size)), np.float64(0)
-    return Chain(
-        point, seed.integers(2**32, size=2, dtype=np.uint32), (log_step, log_step, zero, np.int64(0), log_step)
-    )
+    averaging = (log_step, log_step, zero, np.int64(0), log_step)
+    return Chain(point, seed.integers(2**32, size=2, dtype=np.uint32), averaging, np.float64(-np.inf))
 
 
 def step_size_of(chain: Chain) -> float:
     return float(np.exp(chain.averaging[1]))
 
 
-def _chunk(plan: Plan, gaussian_force: bool, chain: Chain, tuning: Tuning, frame: Frame, choices: Choices) -> Any:
+def _chunk(
+    plan: Plan,
+    gaussian_force: bool,
+    chain: Chain,
+    tuning: Tuning,
+    frame: Frame,
+    choices: Choices,
+    guide: Choices | None,
+) -> Any:
+    def exact(point: Array) -> Array:
+        return potential(plan, frame.position(point), choices, frame.evidence)
+
     def energy(point: Array) -> Array:
-        exact = partial(potential, plan, choices=choices, evidence=frame.evidence)
+        if guide is not None:
+            return potential(plan, frame.position(point), guide, frame.evidence)
         if not gaussian_force:
-            return exact(frame.position(point))
+            return exact(point)
         # Leapfrog is reversible and keeps volume under any force, and NUTS weighs its points by their exact energy.
         # So the standard normal's gradient can stand in for the true one without changing the posterior.
         well = point @ point / 2
-        return exact(frame.position(jax.lax.stop_gradient(point))) + (well - jax.lax.stop_gradient(well))
+        return exact(jax.lax.stop_gradient(point)) + (well - jax.lax.stop_gradient(well))
 
     start, transition = hmc(energy, algo="NUTS")
     state = start(chain.point, 0, adapt_step_size=False, adapt_mass_matrix=False, rng_key=chain.key)
     average = dual_averaging(gamma=0.15)[1]  # gentler than the usual 0.05, since the first step size is about right
 
     def iterate(carry: Any, _: None) -> Any:
-        state, averaging = carry
+        before, averaging, correction = carry
         step_size = jnp.exp(jnp.where(tuning.adapt, averaging[0], averaging[1]))
-        state = transition(state._replace(adapt_state=state.adapt_state._replace(step_size=step_size)))
+        state = transition(before._replace(adapt_state=before.adapt_state._replace(step_size=step_size)))
+        if guide is not None:
+            state, correction = _corrected(before, correction, state, state.potential_energy - exact(state.z))
         adapted = average(tuning.target_accept - state.accept_prob, averaging)
         statistics = {
-            "lp": -state.potential_energy,
+            "lp": (0 if guide is None else correction) - state.potential_energy,
             "energy": state.energy,
             "diverging": state.diverging,
             "n_steps": state.num_steps,
             "acceptance_rate": state.accept_prob,
             "step_size": step_size,
         }
-        return (state, jax.tree.map(partial(jnp.where, tuning.adapt), adapted, averaging)), (state.z, statistics)
+        averaging = jax.tree.map(partial(jnp.where, tuning.adapt), adapted, averaging)
+        return (state, averaging, correction), (state.z, statistics)
 
-    (state, averaging), record = jax.lax.scan(iterate, (state, chain.averaging), length=CHUNK)
-    return Chain(state.z, state.rng_key, averaging), record
+    (state, *rest), record = jax.lax.scan(iterate, (state, chain.averaging, chain.correction), length=CHUNK)
+    return Chain(state.z, state.rng_key, *rest), record
+
+
+def _corrected(before: Any, correction_before: Array, after: Any, correction_after: Array) -> tuple[Any, Array]:
+    """NUTS has moved on the guide's density. The move is reversible, so one Metropolis test makes it exact."""
+    key, coin = jax.random.split(after.rng_key)
+    keep = partial(jnp.where, jnp.log(jax.random.uniform(coin)) < correction_after - correction_before)
+    place = {name: keep(getattr(after, name), getattr(before, name)) for name in ("z", "z_grad", "potential_energy")}
+    return after._replace(rng_key=key, **place), keep(correction_after, correction_before)
 
 
 _one_chain = jax.jit(_chunk, static_argnums=(0, 1))
@@ -90,6 +114,8 @@ def _all_chains(plan: Plan, gaussian_force: bool, chains: Chain, *shared: Any) -
 class Runner(NamedTuple):
     plan: Plan
     choices: Choices
+    guide: Choices | None
+    """The same choices with fewer anchors, for cheaper leapfrog steps."""
     gaussian_force: bool
     device: Any
     vectorised: bool
@@ -98,7 +124,7 @@ class Runner(NamedTuple):
 
     def run(self, chains: list[Chain], frame: Frame, tuning: Tuning, iterations: int) -> tuple[list[Chain], Any]:
         """The chains afterwards, and their points and statistics by chain and iteration."""
-        shared = (tuning, jax.device_put(frame), self.choices)
+        shared = (tuning, jax.device_put(frame), self.choices, self.guide)
 
         def follow(step: Any, chain: Chain, width: int) -> tuple[Chain, Any]:
             records = []

@@ -11,12 +11,13 @@ from bayes_zp.inference import density, laplace, nuts
 from bayes_zp.inference.devices import in_float64, pick_device
 from bayes_zp.inference.laplace import Frame
 from bayes_zp.inference.progress import Meter, meter
-from bayes_zp.inference.tolerance import ACCEPTED_ERROR, anchors_for, error_bound
+from bayes_zp.inference.tolerance import ACCEPTED_ERROR, anchors_for, error_bound, rough_anchors
 from bayes_zp.model.anchors import Anchors
 from bayes_zp.model.choices import Choices
 from bayes_zp.model.design import SMALL, Design
 
 CAUTIOUS_ACCEPT = 0.99
+WORTH_GUIDING = 18
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,13 +68,14 @@ def _sample(design: Design, sampler: Sampler, device: Any, bar: Meter) -> Poster
     frame, anchors, choices = _prepare(design, rng)
     vectorised = device.platform != "cpu" if sampler.vectorised is None else sampler.vectorised
     gaussian = len(design.table) >= SMALL and not plan.groupings and _is_gaussian(design, choices, frame, rng)
+    guide = None if gaussian else _guide(design, choices, frame, rng)
     target_accept, runs = sampler.target_accept or (0.8 if gaussian else 0.9), 0
 
     while True:
         runs += 1
         warmup = sampler.warmup or (50 if gaussian else 300)
         bar.restart(sampler.chains * (warmup + sampler.draws))
-        runner = nuts.Runner(plan, choices, gaussian, device, vectorised, bar.advance)
+        runner = nuts.Runner(plan, choices, guide, gaussian, device, vectorised, bar.advance)
         frame, points, statistics = _run(runner, frame, sampler, warmup, target_accept, rng)
         log_prior, draws = laplace.unpack(plan, points.reshape(-1, points.shape[-1]), frame)
 
@@ -92,6 +94,7 @@ def _sample(design: Design, sampler: Sampler, device: Any, bar: Meter) -> Poster
         "warmup": warmup,
         "target_accept": target_accept,
         "gaussian_force": gaussian,
+        "guided": guide is not None,
         "runs": runs,
         "anchors": len(anchors.distances),
         "log_odds_error_bound": error,
@@ -125,6 +128,17 @@ def _is_gaussian(design: Design, choices: Choices, frame: Frame, rng: np.random.
     return bool(np.std(residuals) < 0.4)
 
 
+def _guide(design: Design, choices: Choices, frame: Frame, rng: np.random.Generator) -> Choices | None:
+    """Far fewer anchors, if their density keeps close to the exact one across the posterior."""
+    if len(design.table) < SMALL or len(choices.anchors) < WORTH_GUIDING:
+        return None
+    points = 1.3 * rng.normal(size=(250, len(frame.centre)))
+    anchors = rough_anchors(design, laplace.unpack(design.plan, points, frame)[1])
+    guide = jax.device_put(design.choices(anchors))
+    exact, rough = ([_potential(design.plan, point, frame, each) for point in points[:30]] for each in (choices, guide))
+    return guide if np.std(np.subtract(exact, rough)) < 0.25 else None
+
+
 def _run(
     runner: nuts.Runner, frame: Frame, sampler: Sampler, warmup: int, target_accept: float, rng: np.random.Generator
 ) -> tuple[Frame, np.ndarray, dict[str, np.ndarray]]:
@@ -138,7 +152,10 @@ def _run(
 
     def restart(points: Any) -> list[nuts.Chain]:
         step_size = float(np.exp(np.median(np.log([nuts.step_size_of(chain) for chain in chains]))))
-        return [nuts.new_chain(point, rng, step_size) for point in points]
+        return [
+            nuts.new_chain(point, rng, step_size)._replace(correction=chain.correction)
+            for point, chain in zip(points, chains, strict=True)
+        ]
 
     first = 0 if runner.gaussian_force else 2 * warmup // 3 // nuts.CHUNK * nuts.CHUNK
     if first:

@@ -53,3 +53,9 @@ def anchors_for(design: Design, draws: Values, margin: float = 0) -> Anchors:
     if len(design.table) * design.history.reach * 3 > MOST_DENSE_CELLS:
         raise InputError("this corpus is too large for a smoothing at or very near 0; fix it at 1e-4 or more")
     return every_distance(design.history.reach)
+
+
+def rough_anchors(design: Design, draws: Values) -> Anchors:
+    """Enough that the errors, which mostly cancel between choices, move the log-likelihood by about a tenth."""
+    smoothing = np.median(draws["smoothing"]) if "smoothing" in draws else dict(design.plan.fixed)["smoothing"]
+    return design.anchors(_ranges(design, draws, 0), 8 * float(smoothing) / len(design.table) ** 0.5)

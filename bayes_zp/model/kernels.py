@@ -31,29 +31,39 @@ def _weigh(
     return jnp.einsum("ra,racw->rcw", jnp.broadcast_to(weights[..., 0], counts.shape[:2]), counts)
 
 
+def _weigh_each(curves: list[Array], counts: Array) -> Sequence[Array]:
+    """Reading the counts is most of the work, so several curves share one matrix product where they can."""
+    if len(curves) > 1 and curves[0].shape[0] > 1 and curves[0].shape[-1] == 1:
+        return jnp.unstack(jnp.einsum("rka,racw->rkcw", jnp.stack(curves, 1)[..., 0], counts), axis=1)
+    return [_weigh(curve, counts) for curve in curves]
+
+
 @partial(jax.custom_jvp, nondiff_argnums=(0,))
-def _history_sums(salience: Callable[..., Array], p: Values, anchors: Array, counts: Array) -> Array:
-    return _weigh(call(salience, anchors[None, :, None], p), counts)
+def _history_sums(salience: Callable[..., Array], p: Values, anchors: Array, counts: Array) -> list[Array]:
+    """One for each channel."""
+    return list(jnp.unstack(_weigh(call(salience, anchors[None, :, None], p), counts), axis=1))
 
 
 @_history_sums.defjvp
-def _history_sums_jvp(salience: Callable[..., Array], primals: Any, tangents: Any) -> tuple[Array, Array]:
-    """One more forward pass for each parameter; XLA's transposed product is ten times slower."""
+def _history_sums_jvp(salience: Callable[..., Array], primals: Any, tangents: Any) -> tuple[list[Array], list[Array]]:
+    """Weighs by the curve's derivatives too; XLA's transposed product is ten times slower."""
     p, anchors, counts = primals
-    sums = _history_sums(salience, *primals)
-    change = jnp.zeros_like(sums)
-    for name, value in p.items():
 
-        def curve(value: Array, name: str = name) -> Array:
-            return call(salience, anchors[None, :, None], p | {name: value})
+    def curve(name: str, value: Array) -> Array:
+        return call(salience, anchors[None, :, None], p | {name: value})
 
-        change += _weigh(jax.jvp(curve, (value,), (jnp.ones_like(value),))[1], counts) * tangents[0][name]
-    return sums, change
+    slopes = [jax.jvp(partial(curve, name), (value,), (jnp.ones_like(value),))[1] for name, value in p.items()]
+    curves = [call(salience, anchors[None, :, None], p), *slopes]
+    sums, *derivatives = (jnp.unstack(each, axis=1) for each in _weigh_each(curves, counts))
+    changes = [jnp.zeros_like(channel) for channel in sums]
+    for name, by_channel in zip(p, derivatives, strict=True):
+        changes = [change + each * tangents[0][name][:, 0] for change, each in zip(changes, by_channel, strict=True)]
+    return list(sums), changes
 
 
 def salience_sums(plan: Plan, p: Values, choices: Choices) -> Salience:
     on_grid = {name: jnp.atleast_2d(jnp.asarray(p[name], float))[:, None] for name in plan.salience_parameters}
-    channels = list(jnp.unstack(_history_sums(plan.salience, on_grid, choices.anchors, choices.counts), axis=1))
+    channels = _history_sums(plan.salience, on_grid, choices.anchors, choices.counts)
     if plan.weighs_subjects:
         half = len(channels) // 2
         channels = [rest + p["subject_salience"] * own for rest, own in zip(channels, channels[half:], strict=False)]

@@ -16,11 +16,11 @@ MOST_NAMED = 4
 def introduction(study: Study) -> str:
     corpus, zero = study.fit.corpus, study.choices["form"] == "zero"
     return (
-        f"{counted(len(study.fits), 'model')} {'was' if len(study.fits) == 1 else 'were'} fitted to "
-        f"{counted(len(zero), 'choice')} between a zero and an overt form, from "
+        f"This report covers {counted(len(study.fits), 'model')} of "
+        f"{counted(len(zero), 'choice')} between a zero and an overt form, in "
         f"{counted(study.documents.max() + 1, 'document')} of {corpus.name}"
         f"{' where ' + ' and '.join(corpus.conditions) if corpus.conditions else ''}. "
-        f"The speakers used a zero in {zero.sum():,} of them ({zero.mean():.1%})."
+        f"Zeros make up {zero.sum():,} of the choices ({zero.mean():.1%})."
     )
 
 

@@ -5,11 +5,11 @@ from bayes_zp.report.wording import counted, series
 
 CHEN = (
     "Chen, G., van Deemter, K. & Lin, C. (2018). Modelling pro-drop with the Rational Speech Acts model. "
-    "Proceedings of INLG, 159–164."
+    "Proceedings of INLG 2018."
 )
 SONG = (
     "Song, L., Xu, K., Zhang, Y., Chen, J. & Yu, D. (2020). ZPR²: Joint zero pronoun recovery and resolution using "
-    "multi-task learning and BERT. Proceedings of ACL, 5429–5434."
+    "multi-task learning and BERT. Proceedings of ACL 2020."
 )
 NUMPYRO = (
     "Phan, D., Pradhan, N. & Jankowiak, M. (2019). Composable effects for flexible and accelerated probabilistic "

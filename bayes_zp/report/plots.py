@@ -121,6 +121,7 @@ def drop_rates(fit: Fit) -> Figure:
             axes.set(xlabel=titles[by], xlim=(-0.6, len(table) - 0.4))
         panels[0].set(ylabel="zeros", ylim=0)
         panels[0].yaxis.set_major_formatter(PercentFormatter(1))
+        figure.align_xlabels()
         _legend(figure)
     return figure
 
