@@ -1,13 +1,16 @@
 """The `bayes-zp` command."""
 
+from typing import Any
+
 from bayes_zp.cli import comparison_commands, corpus_commands, fit_commands, main_job
 from bayes_zp.cli.support import command, new_app
 
 app = new_app("When do speakers drop a pronoun? Fit, check and compare Rational Speech Acts models.")
-for panel, functions in {
+PANELS: dict[str, list[Any]] = {
     "Analyses": [main_job.run, *comparison_commands.COMMANDS],
     "One model": fit_commands.COMMANDS,
     "Corpora": corpus_commands.COMMANDS,
-}.items():
+}
+for panel, functions in PANELS.items():
     for function in functions:
         app.command(rich_help_panel=panel)(command(function))

@@ -70,7 +70,7 @@ def run(
             settings += ["--encoder", encoder] if encoder else []
             _listen(whole, out / "scores.csv", settings, [*reading.as_arguments(), "--", *corpus])
 
-    fits = {}
+    fits: dict[str, zp.Fit] = {}
     for each, group in models.items():
         heard = out / "scores.csv" if each == "neural" else None
         fits |= _fit_or_reuse(narrowed, group, heard, sampling, out / "fits", text=not no_text)

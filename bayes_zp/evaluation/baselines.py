@@ -1,4 +1,4 @@
-"""Rivals to the speaker. Each is a `Model` that ignores the listener, so it is fitted, scored and saved like any other."""
+"""Rivals to the speaker. Each is a `Model`, so it is fitted, scored and saved like any other."""
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
@@ -12,7 +12,7 @@ LEAST_SMOOTHING = 0.05
 
 
 def baselines(corpus: Corpus, rival_of: Model | None = None) -> dict[str, Model]:
-    """The base rate, Yeh and Mellish's rule with fitted error rates, the paper's fixed values, and a logistic regression.
+    """The base rate, Yeh and Mellish's rule with fitted error rates, the paper's values, and a logistic regression.
 
     All but the paper's get the groups of `rival_of`. The regression also gets its predictors and everything that the
     extended speaker knows, with slopes that vary wherever the speaker's parameters do. A corpus without roles gets only

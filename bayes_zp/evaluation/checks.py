@@ -47,7 +47,7 @@ def posterior_checks(choices: pd.DataFrame, replicated: np.ndarray) -> pd.DataFr
 
 
 def prior_drop_rates(design: Design, prior: Values, seed: int) -> np.ndarray:
-    """The expected drop rate under each draw from the prior, over about 2,000 choices from documents picked at random."""
+    """The expected drop rate under each draw from the prior, over about 2,000 choices of random documents."""
     mentions, rng = design.corpus.mentions, np.random.default_rng(seed)
     if len(design.table) > PRIOR_CHOICES:
         sizes = design.table["document"].value_counts().sort_index().sample(frac=1, random_state=rng)
@@ -61,7 +61,7 @@ def prior_drop_rates(design: Design, prior: Values, seed: int) -> np.ndarray:
 
 
 def calibration(zero: np.ndarray, p_zero: np.ndarray, bins: int = 10) -> pd.DataFrame:
-    """Choices in bins of equal size by P(zero): the mean `predicted`, the `observed` rate and its 95% Wilson interval."""
+    """Equal bins of choices by P(zero): the mean `predicted`, the `observed` rate and its 95% Wilson interval."""
     edges = np.unique(np.quantile(p_zero, np.linspace(0, 1, bins + 1)[1:-1]))
     frame = pd.DataFrame({"predicted": p_zero, "observed": zero}).groupby(np.searchsorted(edges, p_zero))
     table = frame.mean().assign(choices=frame.size()).reset_index(drop=True)

@@ -2,7 +2,7 @@
 
 import platform
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
@@ -75,7 +75,7 @@ def fit_all(
     designs = {name: _checked_design(corpus, model, scores, mean_length) for name, model in models.items()}
     folds = None if kfold is None else folds_of(corpus.choices, kfold)
 
-    def start(function: Any, *arguments: Any, label: str) -> Any:
+    def start(function: Callable[..., Any], *arguments: Any, label: str) -> Any:
         if executor is None:
             return partial(function, *arguments, label if progress else None)
         return executor.submit(function, *arguments, None).result

@@ -1,6 +1,7 @@
 """Table 2 of Chen et al. (2018) on any corpus: their speaker with nothing inferred, scored as a classifier."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,8 +25,8 @@ def replicate(corpus: Corpus) -> pd.DataFrame:
     """The paper's 13 rows, then "always overt". A zero is predicted where L·C > 1; figures are percentages correct.
 
     `total` is over all choices, `zp` over zeros, `azp` over zeros with an earlier overt mention, `dnzp` over first and
-    second person zeros without one, and `nzre` over overt forms. `balanced` is the mean of `zp` and `nzre`. On OntoNotes
-    the choices are the paper's: every referring expression and every recoverable zero.
+    second person zeros without one, and `nzre` over overt forms. `balanced` is the mean of `zp` and `nzre`. On
+    OntoNotes the choices are the paper's: every referring expression and every recoverable zero.
     """
     if "in_paper" in corpus.mentions:
         in_paper = corpus.mentions["in_paper"].astype("str").str.lower() == "true"
@@ -76,7 +77,8 @@ def replicate(corpus: Corpus) -> pd.DataFrame:
         for discourse, curve in curves.items():
             weights = np.asarray(curve)[: np.count_nonzero(curve)]
             channels = history.channels(weights, exact=discourse != "whole")
-            sums = Salience(*((channel.round() if discourse == "whole" else channel)[:, 0] for channel in channels))
+            exact: list[Any] = [(channel.round() if discourse == "whole" else channel)[:, 0] for channel in channels]
+            sums = Salience(*exact)
             for model, ratio in (("full", PAPER_VALUES["dropping_ratio"]), ("-dropping ratio", 1.0)):
                 listener = np.asarray(counts_listener(sums, participant, ratio))  # type: ignore[arg-type]
                 # A tie is overt, however it was rounded.

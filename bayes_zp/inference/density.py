@@ -1,9 +1,10 @@
 """The posterior density, in coordinates in which NUTS finds it easy.
 
 A position holds the population's parameters, unconstrained, and then each group's offsets. An offset's width depends
-on the groups' spread, which makes the well-known funnel. So offsets are measured from their conditional mean, in units of
-their conditional deviation, under a Gaussian stand-in for each group's likelihood. That is the non-centred form for a
-group without data and the centred one for a group with plenty. It is a change of variables: the posterior is the same.
+on the groups' spread, which makes the well-known funnel. So offsets are measured from their conditional mean, in
+units of their conditional deviation, under a Gaussian stand-in for each group's likelihood. That is the non-centred
+form for a group without data and the centred one for a group with plenty. As a change of variables, it leaves the
+posterior the same.
 """
 
 import threading

@@ -22,6 +22,7 @@ from bayes_zp.model.planning import Constants, plan_of
 from bayes_zp.model.scores import Scores
 
 MOST_GROUPS_LISTED, MOST_GROUPS_CONTRASTED, MOST_CONTRASTS = 50, 12, 20_000
+MOST_ROWS_PRINTED = 40
 MOST_LOG_LIKELIHOODS = 1_000_000_000
 
 
@@ -105,7 +106,8 @@ class Fit:
     def summary(self) -> pd.DataFrame:
         """A row a parameter: `mean`, `sd`, `median`, the 95% interval from `lower` to `upper`, and ArviZ's diagnostics.
 
-        Up to 50 groups are listed, and up to 12 are contrasted in ratio, decay and cost. `trusted` is the whole fit's verdict.
+        Up to 50 groups are listed, and up to 12 are contrasted in ratio, decay and cost. `trusted` is the verdict on
+        the whole fit.
         """
         named = posterior_draws.scalars(self.posterior, MOST_GROUPS_LISTED)
         for grouping in self._plan.groupings:
@@ -115,7 +117,7 @@ class Fit:
         return posterior_draws.summarise(named).assign(trusted=self.diagnostics.trusted)
 
     def contrasts(self, by: str, parameter: str | None = None) -> pd.DataFrame:
-        """Every pair of groups, as in `summary`, with `p_greater`: the probability that the first has the larger value."""
+        """Every pair of groups, as in `summary`, with `p_greater`: the probability that the first's is larger."""
         groupings = {grouping.column: grouping for grouping in self._plan.groupings}
         require_known("grouping", by, groupings)
         grouping = groupings[by]
@@ -140,7 +142,7 @@ class Fit:
         return pd.DataFrame({".chain": chain, ".iteration": iteration, ".draw": np.arange(len(chain)) + 1} | columns)
 
     def to_arviz(self, pointwise: bool = True) -> xr.DataTree:
-        """For any ArviZ function. `pointwise` adds the log-likelihood and the posterior predictive, draws × choices each."""
+        """For any ArviZ function. `pointwise` adds log-likelihood and posterior predictive, both draws × choices."""
         groups = dict(self._groups)
         if pointwise:
             sizes, design = self.posterior.sizes, self._design()
@@ -188,12 +190,12 @@ class Fit:
         return prediction.beside(design.table, results)
 
     def resolve(self, corpus: Corpus) -> pd.DataFrame:
-        """The pragmatic listener of Eq. 1. A row for each zero choice and candidate: `id`, `candidate`, its `salience` P(r),
-        its `probability` given that a zero was used, and whether it is the `true` referent."""
+        """The pragmatic listener of Eq. 1. A row for each zero choice and candidate: `id`, `candidate`, its `salience`
+        P(r), its `probability` given that a zero was used, and whether it is the `true` referent."""
         return resolve(self.model, self._constants, self._draws, corpus, self.about["seed"])
 
     def save(self, path: str | Path, text: bool = True) -> None:
-        """One netCDF file, which ArviZ opens without this package. Without `text` it holds none of the corpus's words."""
+        """One netCDF file, which ArviZ opens without this package. Without `text`, the words are left out."""
         from bayes_zp.inference.storage import save
 
         save(self, Path(path), text)
@@ -204,7 +206,8 @@ class Fit:
 
     def __repr__(self) -> str:
         summary = self.summary()[["mean", "sd", "lower", "upper", "r_hat", "ess_bulk"]]
-        summary = summary[[" / " not in name and " - " not in name or len(summary) <= 40 for name in summary.index]]
+        if len(summary) > MOST_ROWS_PRINTED:
+            summary = summary.loc[list(self._plan.priors)]
         table = summary.to_string(
             index_names=False, float_format="{:.3f}".format, formatters={"ess_bulk": "{:.0f}".format}
         )

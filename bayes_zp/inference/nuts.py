@@ -98,7 +98,7 @@ def _chunk(
 def _corrected(before: Any, correction_before: Array, after: Any, correction_after: Array) -> tuple[Any, Array]:
     """NUTS has moved on the guide's density. The move is reversible, so one Metropolis test makes it exact."""
     key, coin = jax.random.split(after.rng_key)
-    keep = partial(jnp.where, jnp.log(jax.random.uniform(coin)) < correction_after - correction_before)
+    keep: Any = partial(jnp.where, jnp.log(jax.random.uniform(coin)) < correction_after - correction_before)
     place = {name: keep(getattr(after, name), getattr(before, name)) for name in ("z", "z_grad", "potential_energy")}
     return after._replace(rng_key=key, **place), keep(correction_after, correction_before)
 
@@ -138,7 +138,7 @@ class Runner(NamedTuple):
             return np.stack(parts)
 
         if self.vectorised:
-            step = partial(_all_chains, self.plan, self.gaussian_force)
+            step: Any = partial(_all_chains, self.plan, self.gaussian_force)
             together, records = follow(step, jax.tree.map(stack, *chains), len(chains))
             chains = [jax.tree.map(lambda x, i=i: x[i], together) for i in range(len(chains))]
         else:

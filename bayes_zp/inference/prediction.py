@@ -60,7 +60,7 @@ def over_blocks(
 
     def run(start: int) -> tuple[np.ndarray, Columns]:
         cells = design.grid[start : start + step].ravel()
-        part = jax.tree.map(lambda x: x[start : start + step], arrays._replace(anchors=None))
+        part = jax.tree.map(lambda x: x[start : start + step], arrays)
         result = jax.device_get(_predict(design.plan, draws, part._replace(anchors=arrays.anchors)))
         real = slice(None) if (cells >= 0).all() else cells >= 0
         p_zero, p_form, means = jax.tree.map(lambda x: x[real], result)

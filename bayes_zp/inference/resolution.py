@@ -84,7 +84,7 @@ def resolve(model: Model, constants: Constants, draws: Values, corpus: Corpus, s
 
     with in_float64():
         choices = design.choices(anchors_for(design, draws))
-        # The sentence's transition and the user's other predictors may describe the true referent, so they are left out.
+        # The sentence's transition and the user's other predictors may describe the true referent: leave them out.
         describes = [
             name in constants.predictors and constants.predictors[name]["column"] not in PRONOUN_FEATURES
             for name in design.plan.factors

@@ -144,7 +144,7 @@ def _restore(tree: xr.DataTree, functions: dict[str, Any]) -> Fit:
     if "words" in groups:
         spans = _to_table(groups["spans"]).set_axis(mentions["id"].tolist())
         text = Text(_to_table(groups["words"]), spans.assign(cut=[tuple(json.loads(cut)) for cut in spans["cut"]]))
-    fields = {name: tuple(value) if isinstance(value, list) else value for name, value in record["corpus"].items()}
+    fields: Any = {name: tuple(value) if isinstance(value, list) else value for name, value in record["corpus"].items()}
     return Fit(
         _restore_model(record["model"], functions),
         Corpus(mentions, text=text, **fields),

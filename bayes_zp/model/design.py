@@ -117,7 +117,7 @@ class Design:
                 channels += [history.competitors(anchors.shares, self.constants.pronoun_features, among, anchors.exact)]
             for index in range(size):
                 counts[:, :, half * size + index] = channels.pop(0)[grid].transpose(0, 2, 1)
-        return self.features._replace(anchors=anchors.distances, counts=counts)
+        return self.features._replace(anchors=anchors.distances, counts=counts)  # type: ignore[arg-type]
 
     @cached_property
     def features(self) -> Choices:

@@ -1,6 +1,7 @@
 """The neural listener's scores, or anyone else's: a probability for each choice."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -9,7 +10,7 @@ from bayes_zp.corpus.spreadsheet import read_cells
 from bayes_zp.corpus.table import Cells
 from bayes_zp.errors import InputError
 
-Scores = str | Path | pd.DataFrame | pd.Series
+Scores: TypeAlias = str | Path | pd.DataFrame | pd.Series
 
 
 def read_by_id(given: Scores, column: str, known: pd.Series, needed: pd.Series) -> pd.Series:

@@ -125,8 +125,8 @@ def comparison_findings(study: Study) -> Iterator[tuple[str, str]]:
     yield (
         "How well",
         (
-            f"For a held-out choice, {study.featured} has a log loss of {row['log_loss']:.3f}; the corpus's drop rate "
-            f"alone gives {guess:.3f}. Its balanced accuracy is {percent(row['balanced_accuracy'])}, where chance is 50%."
+            f"For a held-out choice, {study.featured} has a log loss of {row['log_loss']:.3f}; the drop rate "
+            f"alone gives {guess:.3f}. Balanced accuracy is {percent(row['balanced_accuracy'])} (chance is 50%)."
         ),
     )
 

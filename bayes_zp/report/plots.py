@@ -174,7 +174,7 @@ def comparison_of(table: pd.DataFrame, fits: dict[str, Fit]) -> Figure:
 
 
 def groups(fit: Fit, by: str | None = None, *, parameters: list[str] | None = None) -> Figure:
-    """Each group's ratio, decay and cost with 95% intervals. Of over 40 groups, 40 spread over the first panel's range."""
+    """Each group's ratio, decay and cost with 95% intervals. Of many groups, 40 from the whole range."""
     if not (groupings := {grouping.column: grouping for grouping in fit._plan.groupings}):
         raise InputError("this fit has no groups; pool it with `by`")
     require_known("grouping", by := by or next(iter(groupings)), groupings)

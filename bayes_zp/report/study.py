@@ -86,7 +86,8 @@ class Study:
 
     def varying(self, trait: str) -> dict[str, str]:
         """By their value of `trait`, and best first, the speakers that differ from the featured one in nothing else."""
-        rest, found = traits(self.fit) | {trait: ""}, {}
+        rest = traits(self.fit) | {trait: ""}
+        found: dict[str, str] = {}
         for name in self.speakers:
             fit = self.fits[name]
             if traits(fit) | {trait: ""} == rest and _otherwise_alike(fit, self.fit):

@@ -1,0 +1,30 @@
+"""Wall time and peak memory of a child process, for the benchmarks."""
+
+import os
+import platform
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+
+class Measured(NamedTuple):
+    seconds: float
+    gigabytes: float
+    output: str
+
+
+def measure(*arguments: object, python: str = sys.executable) -> Measured:
+    """Runs Python with these arguments, without JAX's persistent cache."""
+    environment = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
+    start = time.perf_counter()
+    with subprocess.Popen([python, *map(str, arguments)], stdout=subprocess.PIPE, text=True, env=environment) as child:
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"{arguments} failed")
+    return Measured(time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6), output)
+
+
+def machine() -> str:
+    return f"{os.cpu_count()} cores, {platform.machine()}, load {os.getloadavg()[0]:.1f} at the start"

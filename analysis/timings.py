@@ -1,0 +1,66 @@
+"""Wall time and peak memory of whole jobs, each in a new process.
+
+python analysis/timings.py counts both demo five-models million long-document
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from measuring import machine, measure
+
+PREPARE = """
+import sys, time, bayes_zp as zp
+from bayes_zp.inference.devices import in_float64
+from bayes_zp.model.design import Design
+start = time.perf_counter()
+design = Design.of(zp.Model(salience=sys.argv[2]), zp.read(sys.argv[1]))
+with in_float64():
+    design.choices(design.anchors(design.prior_ranges(1), 1e-7))
+print(f"{len(design.corpus.mentions):,} mentions read and prepared in {time.perf_counter() - start:.1f} s")
+"""
+JOIN = """
+import sys, pandas as pd
+table = pd.read_csv(sys.argv[1], nrows=int(sys.argv[3]))[["document", "sentence", "referent", "form", "participant"]]
+table.assign(sentence=table.groupby(["document", "sentence"]).ngroup(), document="one").to_csv(sys.argv[2], index=False)
+"""
+
+
+def show(label: str, *arguments: object) -> None:
+    run = measure(*arguments)
+    print(f"{label}: {run.seconds:.0f} s, {run.gigabytes:.2f} GB\n{run.output}", flush=True)
+
+
+def simulated(folder: Path, choices: int) -> Path:
+    measure("-m", "bayes_zp", "simulate", "--choices", choices, "--out", folder / "simulated.csv")
+    return folder / "simulated.csv"
+
+
+def time_job(job: str, folder: Path, out: Path) -> None:
+    run = ("-m", "bayes_zp", "run", "--out", out)
+    if job in ("counts", "both", "demo"):
+        listeners = "counts" if job == "counts" else "counts,neural"
+        show(job, *run, "sample" if job == "demo" else "multicast/mandarin", "--listener", listeners)
+    elif job == "five-models":
+        show(job, *run, simulated(folder, 143_620))
+        print(f"report.html has {(out / 'report.html').stat().st_size / 1e6:.1f} MB")
+    elif job == "million":
+        show(job, "-c", PREPARE, simulated(folder, 920_000), "recency")
+    else:
+        source = simulated(folder, 100_000)
+        for size in (25_000, 100_000):
+            measure("-c", JOIN, source, folder / "one.csv", size)
+            for salience in ("recency", "window", "whole"):
+                show(f"one document, {salience}", "-c", PREPARE, folder / "one.csv", salience)
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("jobs", nargs="+", choices=["counts", "both", "demo", "five-models", "million", "long-document"])
+parser.add_argument("--out", type=Path, help="Keep the jobs' results in this new folder.")
+arguments = parser.parse_args()
+if arguments.out and any((arguments.out / job).exists() for job in arguments.jobs):
+    parser.error("--out holds results that would be reused, and so not timed")
+print(machine())
+for job in arguments.jobs:
+    with tempfile.TemporaryDirectory() as folder:
+        time_job(job, Path(folder), (arguments.out or Path(folder)) / job)

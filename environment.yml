@@ -1,0 +1,27 @@
+# conda env create -f environment.yml, from the checkout
+name: bayes-zp
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - arviz>=1
+  - h5netcdf
+  - h5py
+  - jax>=0.9
+  - jaxtyping
+  - jinja2
+  - matplotlib-base
+  - numpyro>=0.20
+  - openpyxl
+  - pandas>=3
+  - pooch
+  - pypinyin
+  - pytorch>=2.6
+  - requests
+  - rich
+  - safetensors
+  - scikit-learn
+  - transformers>=5,<6
+  - typer>=0.16
+  - xarray
+  - pip
+  - pip: ["--editable ."]

@@ -1,0 +1,89 @@
+import arviz_stats
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayes_zp as zp
+from bayes_zp.evaluation.baselines import is_baseline
+from bayes_zp.evaluation.comparison import standard_errors, verdict_of
+from bayes_zp.evaluation.kfold import folds_of, hold_out
+from bayes_zp.inference.sampling import Sampler
+from bayes_zp.model.design import Design
+
+
+def test_loo_is_arvizs(fitted):
+    theirs = arviz_stats.loo(fitted.to_arviz(), pointwise=True)
+    np.testing.assert_allclose(fitted.choices["elpd"], theirs.elpd_i, atol=1e-5)
+    np.testing.assert_allclose(fitted.choices["pareto_k"], theirs.pareto_k, atol=0.02)
+    assert zp.compare([fitted]).iloc[0][["elpd", "se"]].tolist() == pytest.approx([theirs.elpd, theirs.se], abs=0.01)
+
+
+def test_differences_are_from_the_best_and_paired_by_id(fitted, fixed_fit):
+    poor = fixed_fit(fixed={"cost": 20})
+    elsewhere = fitted.choices[["id", "elpd"]].assign(elpd=lambda table: table["elpd"] - 0.001)[::-1]
+    table = zp.compare({"poor": poor, "good": fitted}, external={"brms": elsewhere})
+    gaps = poor.choices["elpd"] - fitted.choices["elpd"]
+    assert table["model"].tolist() == ["good", "brms", "poor"]
+    assert table["verdict"].tolist() == ["best", "within noise", "worse"]
+    assert table["elpd_diff"].tolist() == pytest.approx([0, -0.001 * len(gaps), gaps.sum()])
+    assert table["dse"].tolist() == pytest.approx([0, 0, np.sqrt(len(gaps) * gaps.var(ddof=0))], abs=1e-9)
+
+
+def test_clustered_errors_grow_when_documents_differ():
+    plain, clustered = standard_errors(np.repeat([1.0, -1.0], 50), np.repeat([0, 1], 50))
+    assert (plain, clustered) == pytest.approx((10, 100))
+    assert verdict_of(-50, plain, clustered, 2) == "worse on these texts"
+
+
+def test_few_documents_get_a_warning(tangle, fixed_fit):
+    with pytest.warns(UserWarning, match="clustered by document are themselves rough"):
+        zp.compare([fixed_fit(tangle)])
+
+
+def test_different_choices_are_refused(sample, fixed_fit):
+    with pytest.raises(zp.InputError, match="different choices"):
+        zp.compare({"all": fixed_fit(), "subjects": fixed_fit(sample.where("role=subject"))})
+
+
+def test_folds_deal_each_languages_documents_in_turn():
+    choices = pd.DataFrame({"document": list("cabbed"), "language": list("xxxxyy")})
+    assert folds_of(choices, 2).tolist() == [0, 0, 1, 1, 1, 0]
+
+
+def test_a_fold_never_sees_its_own_outcomes(sample):
+    """With a global cost, forms enter no history, so turning all held-out ones must mirror their scores."""
+    design = Design.of(zp.Model(), sample)
+    held, table = folds_of(sample.choices, 3) == 0, sample.mentions.drop(columns="length")
+    rows = sample.choices.index[held]
+    table.loc[rows, "form"] = np.where(table.loc[rows, "form"] == "zero", "name", "zero")
+    turned = Design.of(zp.Model(), zp.read(table), constants=design.constants)
+    one, other = (hold_out(each, held, Sampler(draws=100), None)[0]["kfold_elpd"] for each in (design, turned))
+    np.testing.assert_allclose(np.exp(one) + np.exp(other), 1)
+
+
+def test_kfold_stands_beside_loo(sample, fitted):
+    fit = zp.fit(sample, kfold=2)
+    assert fit.choices.groupby("document")["fold"].nunique().max() == 1
+    table = zp.compare({"folded": fit, "plain": fitted})
+    assert table.loc["folded", "kfold_elpd"] == pytest.approx(fit.choices["kfold_elpd"].sum())
+    assert table.loc["folded", "kfold_log_loss"] == pytest.approx(table.loc["folded", "log_loss"], abs=0.03)
+    assert np.isnan(table.loc["plain", "kfold_elpd"])
+
+
+def test_the_rule_baseline_finds_its_two_error_rates(sample):
+    models = zp.baselines(sample)
+    assert list(models) == ["base-rate", "rule", "paper-values", "regression"]
+    assert all(map(is_baseline, models.values())) and not is_baseline(zp.Model(preset="extended"))
+    choices = zp.fit(sample, models["rule"]).choices
+    rates = (choices["form"] == "zero").groupby(choices["p_zero"].round(9)).mean()
+    assert len(rates) == 2
+    np.testing.assert_allclose(rates.index, rates, atol=0.01)
+
+
+def test_the_margin_of_four_forms_compares_with_binary_models(fixed_fit):
+    fit = fixed_fit(outcome="form", fixed={"pronoun_cost": 1, "name_cost": 2, "new_name_cost": 3})
+    choices = fit.choices
+    np.testing.assert_allclose(choices[["p_zero", "p_pronoun", "p_name", "p_description"]].sum(axis=1), 1)
+    margin = np.log(choices["p_zero"].where(choices["form"] == "zero", 1 - choices["p_zero"])).sum()
+    row = zp.compare({"form": fit, "binary": fixed_fit()}).loc["form"]
+    assert row["elpd"] == pytest.approx(margin) and row["elpd_form"] < margin

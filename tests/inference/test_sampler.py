@@ -1,0 +1,120 @@
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special, stats
+
+import bayes_zp as zp
+from bayes_zp.inference import density, sampling
+from bayes_zp.inference.devices import in_float64
+from bayes_zp.inference.tolerance import anchors_for
+
+TRUTH = {"dropping_ratio": 0.3, "decay": 1.5, "cost": 1.3, "smoothing": 0.04}
+HAS_GPU = any(device.platform == "gpu" for device in jax.devices())
+
+
+def assert_same_posterior(one, other):
+    one, other = one.summary(), other.summary()
+    assert ((one["mean"] - other["mean"]).abs() < 4 * np.hypot(one["mcse_mean"], other["mcse_mean"])).all()
+    np.testing.assert_allclose(one["sd"], other["sd"], 0.15)
+
+
+def assert_agrees_with_importance_sampling(fit):
+    """Shares the likelihood with the sampler, and nothing else."""
+    logs = np.log(fit.to_frame()[list(TRUTH)])
+    proposal = stats.multivariate_t(logs.mean(), 1.5 * logs.cov(), df=8, seed=0)
+    points, design = proposal.rvs(6000), fit._design()
+    with in_float64():
+        choices = jax.device_put(design.choices(anchors_for(design, fit._draws, margin=1)))
+        at = jax.jit(lambda x, choices: density.log_likelihood(design.plan, dict(zip(TRUTH, x, strict=True)), choices))
+        likelihood = np.array([at(point, choices) for point in np.exp(points)])
+    prior = stats.norm([-1, 0, 0, -3], [1.5, 1, 1, 1.5]).logpdf(points).sum(1)
+    weights = special.softmax(likelihood + prior - proposal.logpdf(points))
+    mean = weights @ points
+    deviation = np.sqrt(weights @ (points - mean) ** 2)
+    summary = fit.summary()
+    assert (np.abs(logs.mean() - mean) < 4 * deviation * np.sqrt(1 / summary["ess_bulk"] + weights @ weights)).all()
+    np.testing.assert_allclose(logs.std(), deviation, 4 * np.sqrt(1 / summary["ess_tail"].min() + weights @ weights))
+
+
+def test_the_draws_are_the_posteriors(fitted):
+    assert fitted.diagnostics.trusted
+    assert fitted.posterior["decay"].dtype == np.float64
+    assert_agrees_with_importance_sampling(fitted)
+
+
+def test_known_parameters_are_recovered_from_a_large_corpus():
+    truth = zp.simulate(20_000, zp.Model(fixed=TRUTH), seed=3)
+    fit = zp.fit(truth.corpus, mean_length=truth.mean_length, loo=False)
+    summary = fit.summary()
+    assert fit.diagnostics.trusted and fit.about["gaussian_force"]
+    assert ((summary["mean"] - pd.Series(TRUTH)).abs() < 3 * summary["sd"]).all()
+    assert (summary["sd"] < 0.2 * summary["mean"]).all()
+    assert_agrees_with_importance_sampling(fit)
+
+
+def test_a_wrong_guide_leaves_the_posterior_as_it_is(sample, fitted, monkeypatch):
+    """Uncorrected, this guide would lower the cost by 7%, which is many Monte Carlo errors."""
+    monkeypatch.setattr(sampling, "_guide", lambda _, c, *__: c._replace(mean_length=1.07 * (c.mean_length + 1) - 1))
+    guided = zp.fit(sample, loo=False)
+    assert guided.about["guided"]
+    assert 0.07 * fitted.summary()["mean"]["cost"] > 12 * guided.summary()["mcse_mean"]["cost"]
+    assert_same_posterior(guided, fitted)
+
+
+def test_vectorised_chains_agree_with_threads(sample, fitted):
+    assert_same_posterior(zp.fit(sample, vectorised=True, loo=False), fitted)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
+def test_the_gpu_agrees_with_the_cpu(sample, fitted):
+    fit = zp.fit(sample, device="gpu")
+    assert fit.about["vectorised"] and fit.about["device"] != "cpu"
+    assert_same_posterior(fit, fitted)
+
+
+@pytest.mark.skipif(HAS_GPU, reason="needs a machine without a GPU")
+def test_a_missing_gpu_is_an_error(sample):
+    with pytest.raises(zp.InputError, match="no GPU"):
+        zp.fit(sample, device="gpu")
+
+
+def test_the_draws_follow_the_seed_and_not_the_progress_bar(sample, fitted, monkeypatch, capsys):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    assert zp.fit(sample, loo=False).to_frame().equals(fitted.to_frame())
+    assert "speaker" in capsys.readouterr().err
+    assert not zp.fit(sample, seed=1, loo=False, progress=False).to_frame().equals(fitted.to_frame())
+    assert not jax.config.jax_enable_x64
+
+
+def test_a_dask_cluster_gives_the_same_draws(sample, fitted):
+    from distributed import Client
+
+    with Client(n_workers=1, threads_per_worker=1, dashboard_address=None, host="127.0.0.1") as client:
+        fits = zp.fit_all(sample, {"global": zp.Model()}, executor=client.get_executor())
+    assert fits["global"].to_frame().equals(fitted.to_frame())
+
+
+def test_a_short_run_is_not_trusted(sample):
+    with pytest.warns(UserWarning, match="Do not trust"):
+        fit = zp.fit(sample, draws=20)
+    assert not fit.summary()["trusted"].any() and "effective draws" in repr(fit)
+
+
+def test_an_impossible_choice_is_explained(tangle):
+    table = tangle.mentions.copy()
+    table.loc[0, ["form", "length", "choice"]] = "zero", 0, True
+    with pytest.raises(zp.InputError, match="no chance"):
+        zp.fit(zp.read(table), zp.Model(fixed={"smoothing": 0}))
+
+
+# Mean and standard deviation of the logarithms, and elpd, from importance sampling by another implementation.
+MANDARIN = {"dropping_ratio": (-0.385, 0.258), "decay": (-0.111, 0.176), "cost": (0.508, 0.077)}
+
+
+def test_mandarin_gives_the_reference_posterior(corpora):
+    fit = zp.fit(zp.read("multicast/mandarin"))
+    for name, (mean, deviation) in MANDARIN.items():
+        assert float(np.log(fit.posterior[name]).mean()) == pytest.approx(mean, abs=0.2 * deviation)
+    assert fit.choices["elpd"].sum() == pytest.approx(-689.7, abs=1.5)

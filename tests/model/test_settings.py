@@ -1,0 +1,81 @@
+import re
+
+import numpy as np
+import numpyro.distributions as dist
+import pandas as pd
+import pytest
+
+import bayes_zp as zp
+from bayes_zp.model.design import Design
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        ({"cost_function": "globl"}, "unknown cost function 'globl'; choose from global, local"),
+        ({"salience": "x"}, "unknown salience"),
+        ({"terms": "x"}, "unknown term"),
+        ({"priors": {"decay": "__import__('os').getpid()"}}, "cannot read the prior"),
+        ({"priors": {"decay": "LogNormal(0, 1 + 1)"}}, "cannot read the prior"),
+        ({"priors": {"decay": "LogNormal(0)"}}, "write LogNormal(loc, scale)"),
+        ({"priors": {"decay": "LogNormal(0, -1)"}}, "give no distribution"),
+        ({"priors": {"decay": "Normal(1, 1)"}}, "reaches beyond"),
+        ({"priors": {"decay": dist.Poisson(1)}}, "continuous"),
+        ({"priors": {"window": "Gamma(1, 1)"}, "salience": "window"}, "window can only be fixed"),
+        ({"priors": {"decay": "Gamma(1, 1)"}, "fixed": {"decay": 1}}, "both fixed and given a prior"),
+        ({"fixed": {"decay": 0}}, "cannot be fixed at 0"),
+        ({"fixed": {"decay": "0,8"}}, "no number"),
+        ({"fixed": {"cost": float("nan")}}, "cannot be fixed"),
+        ({"fixed": {"alpha": 1}}, "no parameter 'alpha'"),
+        ({"cost_function": lambda choices, slope: slope}, "slope needs a prior"),
+    ],
+)
+def test_a_wrong_model_is_refused(arguments, message):
+    with pytest.raises(zp.InputError, match=re.escape(message)):
+        zp.Model(**arguments)
+
+
+@pytest.mark.parametrize("prior", ["Gamma(2, 3)", " gamma(rate=3, concentration=2.0)", dist.Gamma(2, 3)])
+def test_a_prior_is_shown_however_it_was_given(prior):
+    assert "decay ~ Gamma(2, 3)" in str(zp.Model(priors={"decay": prior}))
+
+
+def test_without_participants_the_ratio_is_fixed_and_the_reason_given(tangle):
+    design = Design.of(zp.Model(), zp.read(tangle.mentions.drop(columns="participant")))
+    assert dict(design.plan.fixed)["dropping_ratio"] == 1
+    assert "second smoothing constant" in design.constants.notes[0]
+
+
+@pytest.mark.parametrize(
+    "change, arguments, message",
+    [
+        ({"form": "zero", "length": 0}, {}, "no choice is overt"),
+        ({"form": "name", "length": 1}, {}, "no choice is zero"),
+        ({"role": None}, {"cost_function": "centering"}, "needs the column role"),
+        ({"role": None}, {"preset": "extended"}, "needs the column role"),
+        ({"mood": "same"}, {"by": "mood"}, "one group"),
+        ({}, {"by": "genre"}, "no column 'genre'"),
+        ({}, {"by": "mood:window"}, "cannot pool by"),
+        ({}, {"fixed": {"trust": 0.5}}, "needs scores"),
+    ],
+)
+def test_a_corpus_that_cannot_serve_is_refused(tangle, change, arguments, message):
+    with pytest.raises(zp.InputError, match=message):
+        zp.fit(zp.read(tangle.mentions.assign(**change)), zp.Model(**arguments))
+
+
+@pytest.mark.parametrize(
+    "change, message",
+    [
+        (lambda table, zero: table.assign(id="x" + table["id"]), "another corpus's"),
+        (lambda table, zero: table[1:], "1 of the corpus's choices have no row"),
+        (lambda table, zero: pd.concat([table, table[:1]]), "an earlier row has too"),
+        (lambda table, zero: table.assign(score=2), "not a probability"),
+        (lambda table, zero: table.assign(score=np.where(zero, 0.5, np.nan)), "give the outcome away"),
+        (lambda table, zero: table[["id"]], "no column score"),
+    ],
+)
+def test_wrong_scores_are_refused(tangle, change, message):
+    scores = change(tangle.choices[["id"]].assign(score=0.5), tangle.choices["form"] == "zero")
+    with pytest.raises(zp.InputError, match=message):
+        zp.fit(tangle, scores=scores)

@@ -1,0 +1,114 @@
+import shlex
+from contextlib import chdir
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import bayes_zp as zp
+from bayes_zp.cli import main_job
+from bayes_zp.cli.main import app
+
+FIXED = "--fix dropping_ratio=0.5 --fix decay=1 --fix cost=1 --fix smoothing=0.05"
+
+
+@pytest.fixture
+def run(tmp_path):
+    def invoke(line, status=0):
+        result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    with chdir(tmp_path):
+        yield invoke
+
+
+def test_a_fit_goes_through_every_command(run, fitted, tmp_path):
+    assert "can be trusted" in run("fit sample --out a.nc").stdout
+    run("export a.nc --out draws.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("draws.csv"), fitted.to_frame())
+
+    run("predict a.nc sample --out choices.csv")
+    choices = pd.read_csv("choices.csv")
+    assert {"id", "distance", "previous_form", "previous_role", "L", "C", "p_zero_lower"} <= {*choices}
+    np.testing.assert_allclose(choices["elpd"], fitted.choices["elpd"])
+
+    choices[["id"]].assign(elpd=np.log(0.5)).to_csv("coin.csv", index=False)
+    run("compare a.nc --external coin.csv --out comparison.csv")
+    assert pd.read_csv("comparison.csv")["model"].tolist() == ["a", "coin"]
+    run("report a.nc --external coin.csv --out report.html")
+    assert "It beats coin" in (tmp_path / "report.html").read_text("utf-8")
+
+    assert "245 zeros: the right referent for" in run("resolve a.nc sample --out candidates.csv").stdout
+    np.testing.assert_allclose(pd.read_csv("candidates.csv").groupby("id")["probability"].sum(), 1)
+
+
+def test_simulate_and_replicate(run):
+    assert "decay = 2" in run("simulate --choices 300 --fix decay=2 --seed 1 --out made.csv").stdout
+    assert len(zp.read("made.csv").choices) == 300
+    assert "always overt" in run("replicate made.csv --out table.csv").stdout
+    assert len(pd.read_csv("table.csv")) == 14
+
+
+def test_run_resumes_only_with_the_same_data_and_settings(run, sample, tmp_path, monkeypatch):
+    run("table sample --out table.csv")
+    sample.choices[["id"]].assign(score=0.5).to_csv("given.csv", index=False)
+    line = f"run table.csv --out out {FIXED} --cost-function global --listener counts,neural --scores given.csv"
+    line += " --fix trust=0.5"
+
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    def reused(line):
+        return run(line, 130).stderr.count("reusing")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("bayes_zp.evaluation.comparison.side_by_side", interrupt)
+        assert [reused(line), reused(line)] == [0, 2]
+        sample.choices[["id"]].assign(score=0.6).to_csv("given.csv", index=False)
+        assert reused(line) == 1
+        (tmp_path / "out/fits/counts-recency-global.nc").write_bytes(b"damaged")
+        assert reused(line) == 1
+        line += " --seed 1"
+        assert reused(line) == 0
+        pd.read_csv("table.csv").replace({"length": {2: 3}}).to_csv("table.csv", index=False)
+        assert reused(line) == 0
+    assert run(line).stderr.count("reusing") == 2
+    assert len(pd.read_csv("out/comparison.csv")) == 2
+    assert {"p_zero_counts_recency_global", "elpd_neural_recency_global"} <= {*pd.read_csv("out/choices.csv")}
+
+
+@pytest.mark.parametrize(
+    "line, message",
+    [
+        ("fit absent.csv --out a.nc", "absent.csv: no such file"),
+        ("fit sample --out a.nc --cost-function cheap", "unknown cost function 'cheap'"),
+        ("fit sample --out a.nc --prior decay", "write it as --prior"),
+        ("fit sample --out a.nc --prior 'decay=exit(1)'", "cannot read the prior"),
+        ("fit sample --out a.nc --fix decay=1 --fix decay=2", "gives decay twice"),
+        ("fit sample --out a.nc --scores words.csv", "words.csv: no column id"),
+        ("fit sample --out a.nc --chains 0", "chains must be"),
+        ("fit words.csv --out words.csv", "also an input"),
+        ("fit sample --out words.csv/a.nc", "cannot be written"),
+        ("run sample --out out --listener cloze", "unknown listener"),
+        ("run sample --out out --listener neural --fix alpha=1", "none of these models has a parameter 'alpha'"),
+        ("run sample --out out --listener neural --kfold 99", "kfold must be"),
+        ("run sample --out out --listener neural --device tpu", "unknown device"),
+        ("run sample --out out --figures gif", "unknown figure format"),
+        ("run sample --out out --fix trust=0.5", "none of these models has a parameter 'trust'"),
+        ("run words.csv --out out --listener neural --cost-function global", "needs words"),
+        ("compare words.csv", "not a fit"),
+        ("export absent.nc --out a.csv", "no such file"),
+        ("simulate --choices 0 --out a.csv", "simulate takes"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_nothing(run, tmp_path, line, message):
+    (tmp_path / "words.csv").write_text("document,sentence,referent,form\na,1,x,name\na,2,x,zero\n")
+    assert message in run(line, 2).stderr.splitlines()[-1]
+    assert [path.name for path in tmp_path.iterdir()] == ["words.csv"]
+
+
+def test_a_missing_extra_is_named(run, monkeypatch):
+    monkeypatch.setattr(main_job, "find_spec", lambda name: None)
+    assert "`neural` extra" in run("run sample --out out --listener neural", 2).stderr

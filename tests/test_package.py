@@ -1,0 +1,87 @@
+import ast
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tiny_encoder import make_tiny_encoder
+
+ROOT = Path(__file__).parents[1]
+LAYERS = ["errors", "files", "corpus", "model", "inference", "evaluation", "report", "cli", "__main__"]
+
+
+def python(*arguments, **options):
+    result = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=False, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def imports(folder):
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                for alias in node.names:
+                    yield path, [*filter(None, getattr(node, "module", "").split(".")), *alias.name.split(".")]
+
+
+def test_imports_point_one_way():
+    checked = 0
+    for path, name in imports("bayes_zp"):
+        layer = path.relative_to(ROOT).parts[1].removesuffix(".py")
+        assert name[0] not in ("torch", "transformers", "zpr2"), path
+        assert layer != "corpus" or name[0] not in ("jax", "numpyro"), path
+        if name[0] == "bayes_zp" and name[1:] and layer != "__init__":
+            assert LAYERS.index(name[1]) <= LAYERS.index(layer), (path, name)
+            checked += 1
+    assert checked > 100
+    for path, name in imports("neural"):
+        assert name[0] not in ("jax", "numpyro"), path
+        assert name[0] != "bayes_zp" or not {*name[1:2]} & {"model", "inference", "evaluation", "report"}, path
+
+
+def test_help_and_table_load_neither_jax_nor_torch(tmp_path):
+    program = (
+        "import sys; from bayes_zp.cli.main import app\n"
+        "for line in (['--help'], ['run', '--help'], ['table', 'sample', '--out', 'a.csv']):\n"
+        "    app(line, standalone_mode=False)\n"
+        "assert not {'jax', 'torch'} & set(sys.modules)"
+    )
+    assert "replicate" in python("-c", program, cwd=tmp_path)
+    assert (tmp_path / "a.csv").exists()
+
+
+def test_importing_starts_no_backend_and_changes_no_setting():
+    program = (
+        "from bayes_zp import *; import jax; from jax._src import xla_bridge\n"
+        "print(Model(preset='extended') and xla_bridge.backends_are_initialized(), jax.config.jax_enable_x64)"
+    )
+    assert python("-c", program) == "False False\n"
+
+
+def test_the_wheel_runs_the_main_job_outside_the_checkout(sample, tmp_path):
+    pytest.importorskip("torch")
+    python("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT)
+    python("-m", "pip", "install", "--no-deps", "--no-index", "--target", tmp_path / "site", *tmp_path.glob("*.whl"))
+    outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
+    assert python("-c", "import bayes_zp, zpr2; print(bayes_zp, zpr2)", **outside).count(str(tmp_path / "site")) == 2
+
+    encoder = make_tiny_encoder(tmp_path / "encoder", "".join(sample.text.words["word"]))
+    options = ["--listener", "counts,neural", "--cost-function", "global", "--encoder", encoder, "--out", "results"]
+    python(tmp_path / "site/bin/bayes-zp", "run", "sample", *options, **outside)
+    comparison = pd.read_csv(tmp_path / "results/comparison.csv")
+    assert sorted(comparison["model"]) == ["counts-recency-global", "neural-recency-global"]
+    assert comparison["trusted"].all()
+    assert "The neural listener" in (tmp_path / "results/report.html").read_text("utf-8")
+
+
+def test_links_in_the_docs_lead_somewhere():
+    links = [
+        page.parent / target
+        for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
+    ]
+    assert len(links) > 10 and [link for link in links if not link.exists()] == []
