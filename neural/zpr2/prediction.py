@@ -42,7 +42,7 @@ def predict(
     for batch in progress(batches(windows, batch_tokens), "Reading"):
         for window, states in zip(batch, network.encoder([window.ids for window in batch]), strict=True):
             tables[window] = _read(network, window, states[: len(window.ids)], spans)
-    columns = {name: np.concatenate([tables[window][name] for window in windows] or [[]]) for name in COLUMNS}
+    columns = {name: np.concatenate([tables[window][name] for window in windows] or [np.zeros(0)]) for name in COLUMNS}
     return pd.DataFrame(columns).astype(COLUMNS)
 
 
