@@ -31,6 +31,4 @@ for preset in ("paper", "extended"):
         others = zp.read(corpus.mentions.assign(choice=corpus.mentions["choice"] & ~held))
         resolved.append(zp.fit(others, model, loo=False, draws=500).resolve(zp.read(corpus.mentions[held])))
     candidates = pd.concat(resolved)
-    print(
-        f"  Eq. 1 resolves {accuracy(candidates):.1%} of the zeros; salience alone {accuracy(candidates, 'salience'):.1%}"
-    )
+    print(f"  Eq. 1 resolves {accuracy(candidates):.1%}; salience alone {accuracy(candidates, 'salience'):.1%}")

@@ -3,10 +3,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from corpus_fixtures import write_ontonotes
-from tiny_encoder import make_tiny_encoder
 
 import bayes_zp as zp
+from corpus_fixtures import write_ontonotes
+from tiny_encoder import make_tiny_encoder
 
 
 def test_the_ontonotes_script_sets_our_rows_beside_the_published_ones(tmp_path):

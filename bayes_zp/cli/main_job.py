@@ -50,13 +50,19 @@ def run(
         require_known("listener", each, ("counts", "neural"))
     if (scores or encoder) and "neural" not in listeners:
         raise InputError("--scores and --encoder are for the neural listener; add it with --listener counts,neural")
+    if sampling.kfold and not sampling.loo:
+        raise InputError("K-fold scores are compared beside LOO's; leave out --no-loo")
     require_known("figure format", figures, FIGURE_FORMATS)
     for name in ("report.html", "comparison.csv", "choices.csv", "scores.csv", "fits/fit.nc"):
         require_output(out / name, *corpus)
 
-    models = _models(listeners, listed(salience, "recency"), listed(cost_function, *FIVE_COSTS), speaker)
     whole = replace(reading, where=None).read(corpus)
     narrowed = whole.where(*reading.where or ())
+    costs = listed(cost_function, *FIVE_COSTS)
+    if not cost_function and narrowed.choices["role"].isna().any():
+        tell("note: the centering cost is left out, since it needs every choice's role")
+        costs.remove("centering")
+    models = _models(listeners, listed(salience, "recency"), costs, speaker)
     if baselines:
         models["counts"] = models.get("counts", {}) | zp.baselines(narrowed, next(iter(models[listeners[0]].values())))
     for model in (model for group in models.values() for model in group.values()):

@@ -20,7 +20,7 @@ def baselines(corpus: Corpus, rival_of: Model | None = None) -> dict[str, Model]
     """
     rival_of = rival_of or Model()
     columns = [by.partition(":") for by in rival_of.by]
-    by = [f"{column}:cost" if listed else column for column, _, listed in columns]
+    by = [f"{column}:cost" if listed.strip() == "cost" else column for column, _, listed in columns]
     flat = Model(
         salience="whole",
         cost_function="constant",

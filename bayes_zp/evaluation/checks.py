@@ -60,10 +60,21 @@ def prior_drop_rates(design: Design, prior: Values, seed: int) -> np.ndarray:
     return over_blocks(design, prior, lambda block: {"p_zero": block.p_zero}, choices)["p_zero"].mean(0)
 
 
-def calibration(zero: np.ndarray, p_zero: np.ndarray, bins: int = 10) -> pd.DataFrame:
-    """Equal bins of choices by P(zero): the mean `predicted`, the `observed` rate and its 95% Wilson interval."""
-    edges = np.unique(np.quantile(p_zero, np.linspace(0, 1, bins + 1)[1:-1]))
-    frame = pd.DataFrame({"predicted": p_zero, "observed": zero}).groupby(np.searchsorted(edges, p_zero))
+def held_out_probability(zero: np.ndarray, elpd: np.ndarray) -> np.ndarray:
+    """P(zero) for a choice that the model has not seen."""
+    return np.where(zero, np.exp(elpd), -np.expm1(elpd))
+
+
+def calibration(zero: np.ndarray, estimates: pd.DataFrame, bins: int = 10) -> pd.DataFrame:
+    """Equal bins of choices: the mean `predicted`, held out where LOO ran, the `observed` rate and its Wilson interval.
+
+    The bins go by the fitted P(zero). The held-out one leans away from each choice's own outcome, and so would sort
+    choices that the model cannot tell apart into zeros and overt forms.
+    """
+    fitted = estimates["p_zero"].to_numpy()
+    predicted = held_out_probability(zero, estimates["elpd"].to_numpy()) if "elpd" in estimates else fitted
+    edges = np.unique(np.quantile(fitted, np.linspace(0, 1, bins + 1)[1:-1]))
+    frame = pd.DataFrame({"predicted": predicted, "observed": zero}).groupby(np.searchsorted(edges, fitted))
     table = frame.mean().assign(choices=frame.size()).reset_index(drop=True)
     rate, spread = table["observed"], 1.96**2 / table["choices"]
     half = np.sqrt(spread * rate * (1 - rate) + spread**2 / 4)

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn import metrics
 
 from bayes_zp.errors import InputError
-from bayes_zp.evaluation.checks import calibration
+from bayes_zp.evaluation.checks import calibration, held_out_probability
 from bayes_zp.inference.fit import Fit
 from bayes_zp.inference.prediction import beside
 from bayes_zp.inference.storage import load
@@ -55,11 +55,6 @@ def standard_errors(values: np.ndarray, documents: np.ndarray) -> tuple[float, f
     return np.sqrt((residuals**2).sum()), np.sqrt((by_document**2).sum() * count / (count - 1)) if count > 1 else np.nan
 
 
-def held_out_probability(zero: np.ndarray, elpd: np.ndarray) -> np.ndarray:
-    """P(zero) for a choice that the model has not seen."""
-    return np.where(zero, np.exp(elpd), -np.expm1(elpd))
-
-
 def pointwise(fits: dict[str, Fit]) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
     """The choices, and each fit's estimates in their order. Fits of different choices are refused."""
     (first, reference), *_ = fits.items()
@@ -84,10 +79,15 @@ def side_by_side(fits: dict[str, Fit]) -> pd.DataFrame:
     return beside(choices, pd.concat([each.add_suffix(f"_{slug(name)}") for name, each in estimates.items()], axis=1))
 
 
+def clustered_multiple(documents: int) -> float:
+    """How many clustered standard errors make a 95% interval."""
+    return stats.t.ppf(0.975, documents - 1)
+
+
 def verdict_of(gap: float, error: float, clustered: float, documents: int) -> str:
     if abs(gap) < max(SMALL_GAP, 2 * error):
         return "within noise"
-    return "worse" if abs(gap) > stats.t.ppf(0.975, documents - 1) * clustered else "worse on these texts"
+    return "worse" if abs(gap) > clustered_multiple(documents) * clustered else "worse on these texts"
 
 
 def _scores(elpds: pd.DataFrame, documents: np.ndarray) -> pd.DataFrame:
@@ -111,13 +111,16 @@ def _scores(elpds: pd.DataFrame, documents: np.ndarray) -> pd.DataFrame:
 
 def _as_classifier(zero: np.ndarray, elpd: np.ndarray) -> dict[str, float]:
     p_zero = held_out_probability(zero, elpd)
-    bins = calibration(zero, p_zero)
     return {
         "accuracy": metrics.accuracy_score(zero, p_zero > 0.5),
         "balanced_accuracy": metrics.balanced_accuracy_score(zero, p_zero > 0.5),
         "zero_f1": metrics.f1_score(zero, p_zero > 0.5, zero_division=0),
-        "calibration_error": np.average((bins["observed"] - bins["predicted"]).abs(), weights=bins["choices"]),
     }
+
+
+def _calibration_error(zero: np.ndarray, estimates: pd.DataFrame) -> float:
+    bins = calibration(zero, estimates)
+    return np.average((bins["observed"] - bins["predicted"]).abs(), weights=bins["choices"])
 
 
 def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.DataFrame:
@@ -132,8 +135,9 @@ def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.D
       clustered error leaves open whether other texts would agree.
     - `kfold_...`: the same from K-fold by document, for the fits that have the same folds.
     - `elpd_form`: the score for all four forms, for fits that predict them.
-    - `accuracy`, `balanced_accuracy`, `zero_f1`, `calibration_error`: of the held-out P(zero), cut at one half.
-    - `trusted`: whether the fit passed its diagnostics; empty for an external model.
+    - `accuracy`, `balanced_accuracy`, `zero_f1`: of the held-out P(zero), cut at one half.
+    - `calibration_error`: the mean gap between that P(zero) and the drop rate, over ten bins.
+    - `trusted`: whether the fit passed its diagnostics. This and the last are empty for an external model.
     """
     fits = named(fits)
     choices, estimates = pointwise(fits)
@@ -159,6 +163,7 @@ def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.D
     if forms := {name: each["elpd_form"].sum() for name, each in estimates.items() if "elpd_form" in each}:
         table["elpd_form"] = pd.Series(forms)
     table = table.join(pd.DataFrame({name: _as_classifier(zero, elpd.to_numpy()) for name, elpd in elpds.items()}).T)
+    table["calibration_error"] = pd.Series({name: _calibration_error(zero, each) for name, each in estimates.items()})
     table["trusted"] = pd.Series({name: fit.diagnostics.trusted for name, fit in fits.items()})
     table.insert(0, "model", table.index)
     if (count := int(documents.max()) + 1) < FEW_DOCUMENTS:

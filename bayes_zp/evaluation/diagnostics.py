@@ -9,6 +9,7 @@ from bayes_zp.inference.draws import scalars, summarise
 from bayes_zp.inference.fit import Diagnostics
 from bayes_zp.model.plan import Plan, Values
 from bayes_zp.model.pooling import link
+from bayes_zp.model.priors import Domain
 
 # The thresholds of Vehtari et al. (2021, 2024) and Kallioinen et al. (2024).
 MOST_R_HAT, LEAST_ESS, MOST_PARETO_K, NOTABLE_SENSITIVITY = 1.01, 400, 0.7, 0.05
@@ -87,9 +88,13 @@ def prior_sensitivity(plan: Plan, posterior: xr.Dataset, log_likelihood: np.ndar
         varies = np.ptp(tree[f"log_{group}"]["all"].to_numpy()) > 1e-6
         moved = psense(tree, group=group) if varies else dict.fromkeys(plan.priors, 0)
         table[group] = [float(moved[name]) for name in plan.priors]
-    ends = (0.1, 0.9)
-    table["width"] = [
-        np.ptp(np.quantile(linked[name], ends)) / np.ptp(link(prior.quantiles(ends), plan.domains[name]))
-        for name, prior in plan.priors.items()
-    ]
+    table["width"] = [_width(plan, name, draws[name]) for name in plan.priors]
     return table
+
+
+def _width(plan: Plan, name: str, draws: np.ndarray) -> float:
+    """A spread or a share that the data press against 0 is still wide on a log scale, so those keep their own."""
+    spreads = [grouping.spread(each) for grouping in plan.groupings for each in grouping.parameters]
+    scale: Domain = "positive" if plan.domains[name] == "positive" and name not in spreads else "real"
+    ends = (0.1, 0.9)
+    return np.ptp(link(np.quantile(draws, ends), scale)) / np.ptp(link(plan.priors[name].quantiles(ends), scale))

@@ -121,7 +121,6 @@ def _checked_design(corpus: Corpus, model: Model, scores: Scores | None, mean_le
         if not 0 < mean_length < np.inf:
             raise InputError(f"mean_length must be positive, not {mean_length}")
         design.constants = replace(design.constants, mean_length=float(mean_length), language_lengths={})
-    design.plan  # noqa: B018 (refuses parameters that the model does not have here)
     return design
 
 

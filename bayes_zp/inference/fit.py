@@ -171,6 +171,7 @@ class Fit:
 
         For the corpus that was fitted, `elpd` is LOO's.
         """
+        self._warn_if_wider(corpus)
         design = Design.of(self.model, corpus, scores, self._constants)
         draws = prediction.with_new_groups(design, self._draws, self.about["seed"])
         results = pd.DataFrame(
@@ -192,6 +193,7 @@ class Fit:
     def resolve(self, corpus: Corpus) -> pd.DataFrame:
         """The pragmatic listener of Eq. 1. A row for each zero choice and candidate: `id`, `candidate`, its `salience`
         P(r), its `probability` given that a zero was used, and whether it is the `true` referent."""
+        self._warn_if_wider(corpus)
         return resolve(self.model, self._constants, self._draws, corpus, self.about["seed"])
 
     def save(self, path: str | Path, text: bool = True) -> None:
@@ -199,6 +201,11 @@ class Fit:
         from bayes_zp.inference.storage import save
 
         save(self, Path(path), text)
+
+    def _warn_if_wider(self, corpus: Corpus) -> None:
+        if lacking := [each for each in self.corpus.conditions if each not in corpus.conditions]:
+            message = f"this fit is of choices where {' and '.join(lacking)}; narrow the corpus alike with --where"
+            warnings.warn(message, stacklevel=3)
 
     def _design(self) -> Design:
         scores = self._estimates["score"].set_axis(self.corpus.choices["id"]) if self._constants.neural else None

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Array, Float, Int
 
+from bayes_zp.errors import InputError
 from bayes_zp.inference.devices import in_float64, in_threads
 from bayes_zp.inference.tolerance import anchors_for
 from bayes_zp.model.choices import FORMS, Choices
@@ -77,6 +78,10 @@ def over_blocks(
 def estimates(block: Block) -> Columns:
     """L, C and P(zero) with its 95% interval."""
     ordered = np.sort(block.p_zero, axis=1)
+    if not ((ordered[:, 0] >= 0) & (ordered[:, -1] <= 1)).all():
+        raise InputError(
+            "the cost function gives some choice a cost that is negative or no number; try its exponential"
+        )
     lower, upper = (ordered[:, round(share * (ordered.shape[1] - 1))].copy() for share in INTERVAL)
     first = {name: block.means[name] for name in ("L", "C")}
     return first | {"p_zero": ordered.mean(1), "p_zero_lower": lower, "p_zero_upper": upper} | block.means

@@ -1,17 +1,19 @@
 """The user's own columns as predictors and groups."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayes_zp.corpus.table import OVERT_ONLY
+from bayes_zp.corpus.table import LABELS, OVERT_ONLY
 from bayes_zp.errors import InputError
 from bayes_zp.model.plan import slug
 
 MISSING = "(none)"
 MOST_LEVELS = 30
 SEPARATION_NEEDS = 20
+MOST_COVERAGE_GAP = 0.05
 PRONOUN_FEATURES = ("participant", "person", "number", "gender", "animacy")
 
 
@@ -25,25 +27,32 @@ def labels(choices: pd.DataFrame, column: str) -> pd.Series:
     return values.replace({"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"})
 
 
+def filled_for_one_outcome(filled: np.ndarray, zero: np.ndarray) -> bool:
+    """Whether zeros have a value and overt forms never or hardly ever do, or the other way round."""
+    if zero.all() or not zero.any():
+        return False
+    rarer, commoner = sorted((filled[zero].mean(), filled[~zero].mean()))
+    return rarer < commoner / 10 and (rarer == 0 or filled.sum() >= SEPARATION_NEEDS)
+
+
 def gives_outcome_away(choices: pd.DataFrame, column: str) -> bool:
-    """Whether only overt mentions have this column, or one of its values marks exactly the zeros."""
+    """Whether only one kind of mention has this column, or one of its values marks exactly the zeros."""
     if column in (*OVERT_ONLY, "no_choice"):
         return True
-    values, zero = labels(choices, column), choices["form"] == "zero"
-    of_zeros, of_overt = values[zero], values[~zero]
-    if of_zeros.empty or of_overt.empty:
-        return False
-    for one, other in ((of_zeros, of_overt), (of_overt, of_zeros)):
-        if one.nunique() == 1:
-            shared = (other == one.iloc[0]).mean()
-            if (one.iloc[0] == MISSING and shared < 1) or (shared == 0 and len(values) >= SEPARATION_NEEDS):
-                return True
-    return False
+    values, zero = labels(choices, column), (choices["form"] == "zero").to_numpy()
+    marks = len(values) >= SEPARATION_NEEDS and any(
+        values[rows].nunique() == 1 and not values[~rows].isin(values[rows]).any() and not rows.all()
+        for rows in (zero, ~zero)
+    )
+    return marks or filled_for_one_outcome((values != MISSING).to_numpy(), zero)
 
 
 def refuse_if_outcome(choices: pd.DataFrame, column: str, use: str) -> None:
     if gives_outcome_away(choices, column):
-        raise InputError(f"{column} cannot be a {use}: it is known only once the form is, so it gives the outcome away")
+        raise InputError(
+            f"{column} cannot be a {use}: it gives the outcome away. Zeros and overt forms alike need a value "
+            "that is known before the form is chosen."
+        )
 
 
 def encode_predictor(choices: pd.DataFrame, column: str) -> dict[str, dict[str, Any]]:
@@ -53,7 +62,7 @@ def encode_predictor(choices: pd.DataFrame, column: str) -> dict[str, dict[str, 
     if values.nunique() < 2:
         raise InputError(f"{column} cannot be a predictor: it is the same for every choice")
     numbers = pd.to_numeric(values.where(values != MISSING), errors="coerce")
-    if column != "person" and values.nunique() > 2 and np.isfinite(numbers[values != MISSING]).all():
+    if column not in LABELS and values.nunique() > 2 and np.isfinite(numbers[values != MISSING]).all():
         if numbers.isna().any():
             raise InputError(f"the predictor {column} is empty for {choices['id'][numbers.isna()].iloc[0]!r}")
         return {name: {"column": column, "mean": float(numbers.mean()), "sd": float(numbers.std())}}
@@ -62,7 +71,8 @@ def encode_predictor(choices: pd.DataFrame, column: str) -> dict[str, dict[str, 
         raise InputError(f"{column} has {len(levels):,} values, too many for a predictor; use --by {column}:cost")
     encoded: dict[str, dict[str, Any]] = {}
     for level in levels[1:]:
-        parameter = f"{name}_{slug(level)}"
+        signed = re.sub(r"^[-−]|[-−]$", " minus ", level.replace("+", " plus "))  # as in +human and -human
+        parameter = f"{name}_{slug(signed)}"
         while parameter in encoded:
             parameter += "_"
         encoded[parameter] = {"column": column, "level": level, "reference": levels[0]}
@@ -81,11 +91,18 @@ def predictor_feature(choices: pd.DataFrame, encoding: dict[str, Any]) -> pd.Ser
 
 
 def pronoun_features(choices: pd.DataFrame) -> list[str]:
-    """Those that are annotated for zeros as for overt forms."""
-    zero = choices["form"] == "zero"
+    """Those that are annotated for every form alike. Else having one would hint at the form."""
 
     def alike(column: str) -> bool:
-        known = choices[column].notna()
-        return known.any() and abs(known[zero].mean() - known[~zero].mean()) < 0.2
+        coverage = choices[column].notna().groupby([choices["participant"], choices["form"]]).mean()
+        gaps = coverage.groupby(level=0).max() - coverage.groupby(level=0).min()
+        return coverage.max() > 0 and gaps.max() < MOST_COVERAGE_GAP and not gives_outcome_away(choices, column)
 
     return [column for column in PRONOUN_FEATURES if column in choices and alike(column)]
+
+
+def describe_coding(name: str, coding: dict[str, Any]) -> str:
+    column = coding["column"]
+    if "level" in coding:
+        return f"{name} sets {column} = {coding['level']} against {coding['reference']}."
+    return f"{name} is for each standard deviation ({coding['sd']:.3g}) of {column} above its mean."

@@ -3,18 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
 from bayes_zp.model import columns
+from bayes_zp.model.caveats import NO_PARTICIPANTS, caveats, heard
 from bayes_zp.model.history import History
 from bayes_zp.model.model import FORM_COSTS, Model
 from bayes_zp.model.plan import Grouping, Plan, parameters_of
 from bayes_zp.model.terms import TERMS
-
-NO_PARTICIPANTS = (
-    "The corpus marks no first or second person mentions, so dropping_ratio is fixed at 1: it would otherwise act as "
-    "a second smoothing constant and come out confidently wrong. Add a `participant` column to infer it."
-)
 
 
 @dataclass
@@ -35,12 +33,9 @@ class Constants:
 def constants_of(model: Model, corpus: Corpus, history: History, neural: bool) -> Constants:
     mentions, choices = corpus.mentions, corpus.choices
     notes, fixed = [], {}
-    if not mentions["participant"].any() and "dropping_ratio" not in model.fixed:
-        if "dropping_ratio" in model.priors:
-            notes.append("The corpus marks no participants, so dropping_ratio is only a second smoothing constant.")
-        else:
-            fixed["dropping_ratio"] = 1.0
-            notes.append(NO_PARTICIPANTS)
+    if not heard(corpus)["participant"].any() and "dropping_ratio" not in (*model.fixed, *model.priors):
+        fixed["dropping_ratio"] = 1.0
+        notes.append(NO_PARTICIPANTS)
 
     levels = {}
     for column in (by.partition(":")[0].strip() for by in model.by):
@@ -63,15 +58,19 @@ def constants_of(model: Model, corpus: Corpus, history: History, neural: bool) -
                 "which the corpus does not annotate for zero and overt mentions alike."
             )
 
-    # A factor that applies to no choice would only return its prior.
-    applies = {name: feature.any() for name, feature in term_features(model, corpus, history).items()}
-    factors = [name for name in model._factors if applies[name] or name in (*model.priors, *model.fixed)]
+    # A factor that applies to no choice would only return its prior, and one that applies to all is `cost` again.
+    varies = {name: np.ptp(np.asarray(x, float)) > 0 for name, x in term_features(model, corpus, history).items()}
+    factors = [name for name in model._factors if varies[name] or name in (*model.priors, *model.fixed)]
     predictors = {
         name: encoding
         for column in model.predictors
         for name, encoding in columns.encode_predictor(choices, column).items()
     }
-    return Constants(neural, corpus.mean_length, lengths, factors, predictors, levels, features, fixed, notes)
+    if predictors:
+        notes.append(" ".join(columns.describe_coding(name, coding) for name, coding in predictors.items()))
+    constants = Constants(neural, corpus.mean_length, lengths, factors, predictors, levels, features, fixed, notes)
+    constants.notes += caveats(model, plan_of(model, constants), corpus)
+    return constants
 
 
 def term_features(model: Model, corpus: Corpus, history: History) -> dict[str, Any]:

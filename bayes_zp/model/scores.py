@@ -9,6 +9,7 @@ from bayes_zp.corpus import Corpus
 from bayes_zp.corpus.spreadsheet import read_cells
 from bayes_zp.corpus.table import Cells
 from bayes_zp.errors import InputError
+from bayes_zp.model.columns import filled_for_one_outcome
 
 Scores: TypeAlias = str | Path | pd.DataFrame | pd.Series
 
@@ -37,8 +38,7 @@ def read_scores(given: Scores, corpus: Corpus) -> pd.Series:
     choices = corpus.choices
     scores = read_by_id(given, "score", corpus.mentions["id"], choices["id"]).reindex(choices["id"])
     zero = (choices["form"] == "zero").to_numpy()
-    for form, rows in (("zero", zero), ("overt", ~zero)):
-        if rows.any() and scores[rows].isna().all():
-            cause = f"no {form} choice has a score; both forms need them, or the scores give the outcome away"
-            raise InputError(cause, given if isinstance(given, str | Path) else None)
+    if scores.isna().all() or filled_for_one_outcome(scores.notna().to_numpy(), zero):
+        cause = "zero and overt choices alike need scores, or the scores give the outcome away"
+        raise InputError(cause, given if isinstance(given, str | Path) else None)
     return scores

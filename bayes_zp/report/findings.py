@@ -148,7 +148,8 @@ def misfit(fit: Fit) -> str:
 
 
 def cautions(study: Study) -> list[str]:
-    notes = list(study.fit.notes)
+    of_others = [note for name in study.speakers for note in study.fits[name]._constants.notes]
+    notes = list(dict.fromkeys([*study.fit.notes, *of_others]))
     count = study.documents.max() + 1
     if len(study.fits) > 1 and count < FEW_DOCUMENTS:
         notes += [f"With {counted(count, 'document')}, standard errors clustered by document are themselves rough."]

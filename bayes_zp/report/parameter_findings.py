@@ -8,6 +8,7 @@ from bayes_zp.evaluation.baselines import PAPER_VALUES
 from bayes_zp.evaluation.diagnostics import UNINFORMED_WIDTH
 from bayes_zp.inference.fit import Fit
 from bayes_zp.inference.prediction import INTERVAL
+from bayes_zp.model.caveats import few_participants, heard
 from bayes_zp.report.study import unit_of
 from bayes_zp.report.wording import estimate, number, percent, series
 
@@ -17,7 +18,9 @@ def paper_values(fit: Fit) -> dict[str, float]:
     comparable = {
         "dropping_ratio": True,
         "decay": fit.model.salience == "recency",
-        "cost": fit.model.cost_function in ("global", "local") and fit.model.outcome == "zero",
+        "cost": fit.model.cost_function in ("global", "local")
+        and fit.model.outcome == "zero"
+        and not fit._plan.factors,
     }
     return {name: value for name, value in PAPER_VALUES.items() if comparable[name]}
 
@@ -28,8 +31,15 @@ def _side(draws: np.ndarray, value: float) -> str:
     return "below" if value < lower else "above" if value > upper else "within"
 
 
+def _prior_allows(fit: Fit, name: str, value: float) -> bool:
+    """If not, it is no finding that the posterior lies away from the value."""
+    return _side(fit._groups["prior"][name].to_numpy(), value) == "within"
+
+
 def _meaning(fit: Fit, name: str, draws: np.ndarray) -> str:
     unit, plan = unit_of(fit.corpus), fit._plan
+    if name == "dropping_ratio" and not _prior_allows(fit, name, 1):
+        return "The prior all but rules out 1, so this cannot show whether person matters."
     if name == "dropping_ratio":
         return {
             "above": "To the listener, a third-person mention counts for less than a first- or second-person one.",
@@ -69,9 +79,11 @@ def parameter_findings(fit: Fit) -> Iterator[tuple[str, str]]:
             sentences = [f"{estimate(draws)}{' in the population of groups' * pooled}."]
             if _uninformed(fit, name):
                 sentences += ["The data say little about it: this interval is about as wide as the prior's."]
+            elif name == "dropping_ratio" and few_participants(heard(fit.corpus)):
+                sentences += ["With so few first and second person mentions, it says nothing about person."]
             else:
                 sentences += [_meaning(fit, name, draws)]
-                if name in paper:
+                if name in paper and _prior_allows(fit, name, paper[name]):
                     sentences += [f"The paper's {paper[name]:g} lies {_side(draws, paper[name])} the interval."]
             yield title, " ".join(filter(None, sentences))
     if factors := _factors(fit):
@@ -85,11 +97,12 @@ def parameter_findings(fit: Fit) -> Iterator[tuple[str, str]]:
         ]
         if spreads:
             lead = f"Among the {grouping.size:,} groups, one standard deviation changes"
-            yield f"By {grouping.column}", f"{lead} {series(spreads)}; a factor of 1 would mean no variation."
+            yield f"By {grouping.column}", f"{lead} {series(spreads)}."
 
 
 def _factors(fit: Fit) -> str:
     draws = {name: fit.posterior[name].to_numpy() for name in fit._plan.factors if name in fit._plan.priors}
+    draws = {name: values for name, values in draws.items() if _prior_allows(fit, name, 1)}
     clear = {name: f"{name} by {estimate(values)}" for name, values in draws.items() if _side(values, 1) != "within"}
     sentences = [f"These multiply the odds of a zero: {series(clear.values())}."] if clear else []
     if unclear := [name for name in draws if name not in clear]:

@@ -13,7 +13,7 @@ from scipy import stats
 from bayes_zp.errors import InputError, require_known
 from bayes_zp.evaluation import checks
 from bayes_zp.evaluation.baselines import PAPER_VALUES, is_baseline
-from bayes_zp.evaluation.comparison import Fits, compare, held_out_probability, named
+from bayes_zp.evaluation.comparison import Fits, clustered_multiple, compare, named
 from bayes_zp.inference.draws import dimension_of
 from bayes_zp.inference.fit import Fit
 from bayes_zp.inference.prediction import INTERVAL
@@ -128,10 +128,8 @@ def drop_rates(fit: Fit) -> Figure:
 
 def calibration(fit: Fit) -> Figure:
     """The observed drop rate against the held-out P(zero), in ten bins of equal size with 95% intervals."""
-    zero, estimates = (fit.corpus.choices["form"] == "zero").to_numpy(), fit._estimates
-    held_out = "elpd" in estimates
-    p_zero = held_out_probability(zero, estimates["elpd"].to_numpy()) if held_out else estimates["p_zero"].to_numpy()
-    bins = checks.calibration(zero, p_zero)
+    bins = checks.calibration((fit.corpus.choices["form"] == "zero").to_numpy(), fit._estimates)
+    held_out = "elpd" in fit._estimates
     with styled():
         figure = _figure(fit, HALF, 3.2)
         axes = figure.add_subplot()
@@ -144,7 +142,7 @@ def calibration(fit: Fit) -> Figure:
 
 
 def comparison(fits: Fits, *, external: dict[str, Scores] | None = None) -> Figure:
-    """Each model's elpd minus the best one's, with two standard errors, plain and clustered by document."""
+    """Each model's elpd minus the best one's, with two standard errors and the interval clustered by document."""
     fits = named(fits)
     return comparison_of(compare(fits, external=external), fits)
 
@@ -153,6 +151,7 @@ def comparison_of(table: pd.DataFrame, fits: dict[str, Fit]) -> Figure:
     titles = {"": "leave one choice out", "kfold_": "K-fold by document"}
     titles = {prefix: title for prefix, title in titles.items() if f"{prefix}elpd" in table}
     places = np.arange(len(table))
+    multiple = clustered_multiple(next(iter(fits.values())).corpus.choices["document"].nunique())
     rival = np.array([name not in fits or is_baseline(fits[name].model) for name in table.index])
     with styled():
         figure = _figure(None, WIDE, 0.27 * len(table) + 1.3)
@@ -161,7 +160,8 @@ def comparison_of(table: pd.DataFrame, fits: dict[str, Fit]) -> Figure:
             gap, error, clustered = (table[prefix + name] for name in ("elpd_diff", "dse", "dse_clustered"))
             axes.axvline(0, color=GREY, linewidth=1)
             axes.hlines(places, gap - 2 * error, gap + 2 * error, BLUE, linewidth=6, alpha=0.3, label="±2 se")
-            axes.hlines(places, gap - 2 * clustered, gap + 2 * clustered, INK, linewidth=0.8, label="±2 se, clustered")
+            reach = multiple * clustered
+            axes.hlines(places, gap - reach, gap + reach, INK, linewidth=0.8, label="95%, clustered by document")
             axes.plot(gap[~rival], places[~rival], "o", color=BLUE, label="speaker")
             if rival.any():
                 axes.plot(gap[rival], places[rival], "s", color=ORANGE, label="baseline or external")

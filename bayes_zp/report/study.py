@@ -16,6 +16,7 @@ from bayes_zp.evaluation.comparison import (
     standard_errors,
     verdict_of,
 )
+from bayes_zp.inference.density import dimension
 from bayes_zp.inference.fit import Fit
 from bayes_zp.model.scores import Scores
 
@@ -73,7 +74,11 @@ class Study:
         if self.comparison is None:
             return sound[0]
         equals = [name for name in self.fits if name in sound and self.gap(name, sound[0]).verdict == "within noise"]
-        return min(equals or sound[:1], key=lambda name: len(self.fits[name]._plan.priors))
+        return min(equals or sound[:1], key=self._complexity)
+
+    def _complexity(self, name: str) -> tuple[int, bool, bool, str]:
+        fit = self.fits[name]
+        return dimension(fit._plan), fit.model.cost_function != "global", fit.model.salience != "recency", name
 
     @property
     def fit(self) -> Fit:

@@ -45,6 +45,11 @@ def test_different_choices_are_refused(sample, fixed_fit):
         zp.compare({"all": fixed_fit(), "subjects": fixed_fit(sample.where("role=subject"))})
 
 
+def test_predicting_beyond_the_fitted_subset_warns(sample, fixed_fit):
+    with pytest.warns(UserWarning, match="choices where role=subject"):
+        fixed_fit(sample.where("role=subject")).predict(sample)
+
+
 def test_folds_deal_each_languages_documents_in_turn():
     choices = pd.DataFrame({"document": list("cabbed"), "language": list("xxxxyy")})
     assert folds_of(choices, 2).tolist() == [0, 0, 1, 1, 1, 0]
@@ -74,7 +79,9 @@ def test_the_rule_baseline_finds_its_two_error_rates(sample):
     models = zp.baselines(sample)
     assert list(models) == ["base-rate", "rule", "paper-values", "regression"]
     assert all(map(is_baseline, models.values())) and not is_baseline(zp.Model(preset="extended"))
-    choices = zp.fit(sample, models["rule"]).choices
+    fit = zp.fit(sample, models["rule"])
+    choices = fit.choices
+    assert zp.compare([fit])["calibration_error"].iloc[0] < 0.01
     rates = (choices["form"] == "zero").groupby(choices["p_zero"].round(9)).mean()
     assert len(rates) == 2
     np.testing.assert_allclose(rates.index, rates, atol=0.01)

@@ -31,9 +31,18 @@ def test_a_flip_changes_only_later_choices(tangle, arguments):
 
 
 @pytest.mark.parametrize("use", ["predictors", "by"])
-@pytest.mark.parametrize("column", ["form", "length", "no_choice", "dropped", "pinyin"])
+@pytest.mark.parametrize("column", ["form", "length", "no_choice", "dropped", "pinyin", "slip"])
 def test_what_gives_the_outcome_away_is_refused(tangle, use, column):
     zero = tangle.mentions["form"] == "zero"
     table = tangle.mentions.assign(dropped=zero, pinyin=tangle.mentions["referent"].mask(zero), no_choice="")
+    table["slip"] = table["pinyin"].fillna({table.index[zero & table["choice"]][0]: "p"})
     with pytest.raises(zp.InputError, match="gives the outcome away"):
         zp.fit(zp.read(table), zp.Model(**{use: column}))
+
+
+def test_a_gender_that_only_pronouns_have_is_not_used(tangle):
+    table, model = tangle.mentions, zp.Model(outcome="form")
+    gender = table["referent"].isin(["p", "q"]).map({True: "f", False: "m"})
+    everywhere, on_pronouns = gender, gender.where((table["form"] == "pronoun") & (table.index % 2 == 0))
+    used = [Design.of(model, zp.read(table.assign(gender=each))).constants for each in (everywhere, on_pronouns)]
+    assert [each.pronoun_features for each in used] == [["participant", "gender"], ["participant"]]

@@ -79,3 +79,38 @@ def test_wrong_scores_are_refused(tangle, change, message):
     scores = change(tangle.choices[["id"]].assign(score=0.5), tangle.choices["form"] == "zero")
     with pytest.raises(zp.InputError, match=message):
         zp.fit(tangle, scores=scores)
+
+
+def notes_of(table, **arguments):
+    return " ".join(Design.of(zp.Model(**arguments), zp.read(table)).constants.notes)
+
+
+def test_a_handful_of_participants_does_not_make_the_ratio_meaningful(tangle):
+    table = tangle.mentions
+    assert notes_of(table) == ""
+    assert "do not interpret it" in notes_of(table.assign(participant=table.index == 3))
+    only_a = table.assign(participant=table["participant"] & (table["document"] == "a"))
+    assert "first or second person in b" in notes_of(only_a, by="document")
+    assert dict(Design.of(zp.Model(), zp.read(only_a).where("document=b")).plan.fixed)["dropping_ratio"] == 1
+
+
+def test_costs_of_length_say_when_there_are_no_lengths(tangle):
+    assert "Add a `length` column" in notes_of(tangle.mentions.drop(columns="length"), cost_function="local")
+    assert notes_of(tangle.mentions, cost_function="local") == ""
+
+
+def test_a_predictors_coding_is_spelled_out(tangle):
+    rows = tangle.mentions.index
+    table = tangle.mentions.assign(speaker=rows % 3, human=np.where(rows % 3, "+hum", "-hum"))
+    notes = notes_of(table, predictors=["speaker", "human", "speed"])
+    assert "cost_human_minus_hum sets human = -hum against +hum." in notes
+    assert notes.count("sets speaker") == 2 and "cost_speed is for each standard deviation" in notes
+
+
+def test_a_factor_of_every_choice_is_left_out(tangle):
+    assert Design.of(zp.Model(terms="role"), tangle.where("role=object")).plan.factors == ()
+
+
+def test_a_negative_cost_is_refused(tangle, fixed_fit):
+    with pytest.raises(zp.InputError, match="negative"):
+        fixed_fit(tangle, cost_function=lambda choices, cost: cost - 0.4 * choices.local_length)

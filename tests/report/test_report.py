@@ -58,6 +58,17 @@ def test_the_parameters_are_put_in_words_that_follow_from_them(fitted):
     assert "counts for more" in dict(parameter_findings(shifted))["Dropping ratio"]
 
 
+def test_what_the_prior_decides_is_no_finding(fitted):
+    groups = {name: fitted._groups[name].clip(max=0.9) for name in ("prior", "posterior")}
+    sentence = dict(parameter_findings(replace(fitted, _groups=fitted._groups | groups)))["Dropping ratio"]
+    assert "prior all but rules out 1" in sentence and "counts for less" not in sentence
+
+
+def test_the_featured_model_does_not_depend_on_the_order(fixed_fit):
+    fits = {"b": fixed_fit(), "a": fixed_fit(cost_function="power", fixed={"length_exponent": 1.02})}
+    assert Study(fits).featured == Study(dict(reversed(fits.items()))).featured == "b"
+
+
 def test_a_winner_is_named_only_past_the_noise(fixed_fit, awkward):
     close = Study({"a": fixed_fit(), "b": fixed_fit(cost_function="power", fixed={"length_exponent": 1.02})})
     assert abs(close.gap("a", "b").size) < 2 * close.gap("a", "b").error
