@@ -16,7 +16,7 @@ from bayes_zp.model.anchors import Anchors
 from bayes_zp.model.choices import Choices
 from bayes_zp.model.design import SMALL, Design
 
-CAUTIOUS_ACCEPT = 0.99
+CAUTIOUS_ACCEPT = 0.98
 WORTH_GUIDING = 18
 
 
@@ -29,7 +29,7 @@ class Sampler:
     warmup: int | None = None
     """By default 50 where the posterior is close to Gaussian, else 300."""
     target_accept: float | None = None
-    """By default 0.8 where the posterior is close to Gaussian, else 0.9; and 0.99 in a second run after divergences."""
+    """By default 0.8 where the posterior is close to Gaussian, else 0.9; and 0.98 in a second run after divergences."""
     vectorised: bool | None = None
     """Chains in one `vmap` and not in threads; by default on a GPU."""
 
