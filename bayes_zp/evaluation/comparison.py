@@ -50,9 +50,11 @@ def named(fits: Fits | Fit) -> dict[str, Fit]:
 def standard_errors(values: np.ndarray, documents: np.ndarray) -> tuple[float, float]:
     """Of a sum over choices: as if they were independent, and clustered by document."""
     residuals = values - values.mean()
-    by_document = np.bincount(documents, residuals)
-    count = len(by_document)
-    return np.sqrt((residuals**2).sum()), np.sqrt((by_document**2).sum() * count / (count - 1)) if count > 1 else np.nan
+
+    def error(parts: np.ndarray) -> float:
+        return np.sqrt(len(parts) * parts.var(ddof=1)) if len(parts) > 1 else np.nan
+
+    return error(residuals), error(np.bincount(documents, residuals))
 
 
 def pointwise(fits: dict[str, Fit]) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:

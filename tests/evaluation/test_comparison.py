@@ -15,7 +15,9 @@ def test_loo_is_arvizs(fitted):
     theirs = arviz_stats.loo(fitted.to_arviz(), pointwise=True)
     np.testing.assert_allclose(fitted.choices["elpd"], theirs.elpd_i, atol=1e-5)
     np.testing.assert_allclose(fitted.choices["pareto_k"], theirs.pareto_k, atol=0.02)
-    assert zp.compare([fitted]).iloc[0][["elpd", "se"]].tolist() == pytest.approx([theirs.elpd, theirs.se], abs=0.01)
+    # ArviZ 1.3 divides the variance by n - 1, as we and R's loo do, and ArviZ 0.8 by n.
+    se = float(np.sqrt(theirs.elpd_i.size * theirs.elpd_i.var(ddof=1)))
+    assert zp.compare([fitted]).iloc[0][["elpd", "se"]].tolist() == pytest.approx([theirs.elpd, se], abs=0.001)
 
 
 def test_differences_are_from_the_best_and_paired_by_id(fitted, fixed_fit):
@@ -26,12 +28,12 @@ def test_differences_are_from_the_best_and_paired_by_id(fitted, fixed_fit):
     assert table["model"].tolist() == ["good", "brms", "poor"]
     assert table["verdict"].tolist() == ["best", "within noise", "worse"]
     assert table["elpd_diff"].tolist() == pytest.approx([0, -0.001 * len(gaps), gaps.sum()])
-    assert table["dse"].tolist() == pytest.approx([0, 0, np.sqrt(len(gaps) * gaps.var(ddof=0))], abs=1e-9)
+    assert table["dse"].tolist() == pytest.approx([0, 0, np.sqrt(len(gaps) * gaps.var())], abs=1e-9)
 
 
 def test_clustered_errors_grow_when_documents_differ():
     plain, clustered = standard_errors(np.repeat([1.0, -1.0], 50), np.repeat([0, 1], 50))
-    assert (plain, clustered) == pytest.approx((10, 100))
+    assert (plain, clustered) == pytest.approx((100 / 99**0.5, 100))
     assert verdict_of(-50, plain, clustered, 2) == "worse on these texts"
 
 
