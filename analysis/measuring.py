@@ -15,7 +15,10 @@ class Measured(NamedTuple):
 
 
 def measure(*arguments: object, python: str = sys.executable) -> Measured:
-    """Runs Python with these arguments, without JAX's persistent cache."""
+    """Runs Python with these arguments, without JAX's persistent cache.
+
+    On Linux a child's peak memory starts from its parent's, so the caller must stay small.
+    """
     environment = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
     start = time.perf_counter()
     with subprocess.Popen([python, *map(str, arguments)], stdout=subprocess.PIPE, text=True, env=environment) as child:

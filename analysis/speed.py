@@ -32,22 +32,20 @@ def ours(folder: Path, device: str) -> None:
     np.save(folder / "draws.npy", np.stack([posterior[name] for name in TRUTH]))
 
 
-def write_dense_counts(corpus: zp.Corpus, path: Path) -> None:
+def write_inputs(source: str, folder: Path, rivals: list[str]) -> None:
     from bayes_zp.model.history import History
 
-    counts = np.stack(History(corpus.mentions).channels(np.eye(64), exact=True), axis=1)
-    choices = {"participant": corpus.choices["participant"], "zero": corpus.choices["form"] == "zero"}
-    np.savez(path, counts=counts, mean_length=corpus.mean_length, **choices)
+    corpus = zp.simulate(int(source), zp.Model(fixed=TRUTH)).corpus if source.isdigit() else zp.read(source)
+    print(corpus, flush=True)
+    corpus.mentions.to_csv(folder / "mentions.csv", index=False)
+    if rivals:
+        counts = np.stack(History(corpus.mentions).channels(np.eye(64), exact=True), axis=1)
+        choices = {"participant": corpus.choices["participant"], "zero": corpus.choices["form"] == "zero"}
+        np.savez(folder / "counts.npz", counts=counts, mean_length=corpus.mean_length, **choices)
 
 
 def race(source: str, arguments: argparse.Namespace, folder: Path) -> pd.DataFrame:
-    corpus = zp.simulate(int(source), zp.Model(fixed=TRUTH)).corpus if source.isdigit() else zp.read(source)
-    corpus.mentions.to_csv(folder / "mentions.csv", index=False)
-    if arguments.rivals:
-        write_dense_counts(corpus, folder / "counts.npz")
-    print(corpus, flush=True)
-    del corpus
-
+    print(measure(__file__, source, "--write-inputs", folder, "--rivals", *arguments.rivals).output, end="", flush=True)
     rows = {}
     for name in ("bayes_zp", *arguments.rivals):
         if name == "bayes_zp":
@@ -80,13 +78,13 @@ parser.add_argument("--short", action="store_true", help="Extrapolate the rivals
 parser.add_argument("--device", default="cpu", choices=["cpu", "gpu"])
 parser.add_argument("--pymc-python", default=sys.executable, help="A Python that has pymc and nutpie.")
 parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
+parser.add_argument("--write-inputs", type=Path, help=argparse.SUPPRESS)
 arguments = parser.parse_args()
 if arguments.child:
     ours(Path(arguments.corpora[0]), arguments.device)
+elif arguments.write_inputs:
+    write_inputs(arguments.corpora[0], arguments.write_inputs, arguments.rivals)
 else:
-    import jax
-
-    jax.config.update("jax_platforms", "cpu")  # simulating here must leave the GPU to the contenders
     print(machine())
     for source in arguments.corpora:
         with tempfile.TemporaryDirectory() as folder:
