@@ -28,7 +28,7 @@ costs = {
     for name in ("global", "local", "power", "exponential", "centering")
 }
 saliences = {f"{name}-global": paper.replace(salience=name) for name in ("window", "whole", "power")}
-models = costs | saliences
+models = costs | saliences | {"extended": zp.Model(by="language", preset="extended")}
 fits = {name: fit_once(folder, name, corpus, model) for name, model in models.items()}
 print(corpus, worst_diagnostics(fits), sep="\n")
 
@@ -37,7 +37,7 @@ def interval(draws) -> str:
     return "{1:.2f} ({0:.2f} to {2:.2f})".format(*np.quantile(draws, (0.025, 0.5, 0.975)))
 
 
-for name in ("recency-global", "recency-centering"):
+for name in ("recency-global", "recency-centering", "extended"):
     posterior, rows = fits[name].posterior, {}
     for each in ("dropping_ratio", "decay", "cost"):
         groups = posterior[f"{each}_by_language"]
@@ -50,7 +50,7 @@ for name in ("recency-global", "recency-centering"):
     print(f"{((differing - 0.5).abs() > 0.475).sum()} of {len(differing)} pairs of languages differ in decay")
 
 columns = ["elpd", "elpd_diff", "dse", "dse_clustered", "log_loss", "verdict"]
-for names in (costs, ["recency-global", *saliences]):
+for names in (costs, ["recency-global", *saliences], ["recency-global", "extended"]):
     print(zp.compare({name: fits[name] for name in names})[columns].round(4).to_string())
 
 figures = arguments.figures or folder

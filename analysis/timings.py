@@ -45,7 +45,7 @@ def time_job(job: str, folder: Path, out: Path) -> None:
         show(job, *run, simulated(folder, 143_620))
         print(f"report.html has {(out / 'report.html').stat().st_size / 1e6:.1f} MB")
     elif job == "million":
-        show(job, "-c", PREPARE, simulated(folder, 920_000), "recency")
+        show(job, "-c", PREPARE, simulated(folder, 935_000), "recency")
     else:
         source = simulated(folder, 100_000)
         for size in (25_000, 100_000):

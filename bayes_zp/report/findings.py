@@ -116,7 +116,7 @@ def comparison_findings(study: Study) -> Iterator[tuple[str, str]]:
     if not covered.issuperset(study.speakers):
         gaps = {name: study.gap(name, best) for name in study.speakers[1:]}
         close = sum(gap.verdict == "within noise" for gap in gaps.values())
-        brief = f"The highest score goes to {best}. Of the other {len(gaps)}, the data cannot tell {close} from it."
+        brief = f"The highest score goes to {best}, with {close} of the other {len(gaps)} within noise of it."
         yield "All speakers", _ranking(best, gaps) if len(gaps) <= MOST_NAMED else brief
     if "kfold_elpd" in table:
         yield "On unseen texts", f"Whole documents were held out. {_from_table(table, 'kfold_')}"
