@@ -3,7 +3,7 @@
     python analysis/zpr2_ablation.py OUT.csv [--layers N] [--epochs N] [--seeds N...]
 
 Recovery is GuoFeng's Baidu Knows file, the domain of the paper's recovery corpus. Resolution is Multi-CAST Mandarin,
-trained on its longest text, stopped on the shortest and tested on the third. The defaults suit one slow core.
+trained on its longest text, stopped on the shortest and tested on the third.
 """
 
 import argparse
@@ -26,7 +26,7 @@ SPLITS = {"mandarin/jgz": "train", "mandarin/lzh": "development", "mandarin/hml"
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("out")
 parser.add_argument("--layers", type=int, default=2)
-parser.add_argument("--epochs", type=int, default=3)
+parser.add_argument("--epochs", type=int, default=15, help="Resolution finds nothing in its first four.")
 parser.add_argument("--seeds", type=int, nargs="+", default=[0])
 given = parser.parse_args()
 
@@ -40,7 +40,7 @@ variants = {
 }
 
 # Every run starts from the same network, so that its frozen layers read each window only once.
-settings = Settings(layers=given.layers, epochs=given.epochs, learning_rate=2e-4, batch_tokens=512)
+settings = Settings(given.layers, given.epochs, patience=given.epochs, learning_rate=2e-4, batch_tokens=512)
 start = Model.pretrained(CHINESE_ENCODER, [], settings, choose_device("auto"))
 start.network.encoder.train_top(given.layers)
 initial = copy.deepcopy({name: weight for name, weight in start.network.named_parameters() if weight.requires_grad})
