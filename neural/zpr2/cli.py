@@ -46,11 +46,19 @@ def train(
     split: Split = "train",
     zeros: Zeros = "auto",
     detection_weight: Annotated[float | None, typer.Option(min=0, max=100, help="0.1 unless given.")] = None,
+    pretraining_epochs: Annotated[
+        int | None, typer.Option(min=0, help="First passes over the recovery data with its overt pronouns removed.")
+    ] = None,
     device: Device = "auto",
 ) -> None:
     """Train one model for recovery, resolution or both, with detection beside them."""
     require_known("preset", preset, PRESETS)
-    settings = training.settings(PRESETS[preset], gold_zeros=_is_gold(zeros), detection_weight=detection_weight)
+    settings = training.settings(
+        PRESETS[preset],
+        gold_zeros=_is_gold(zeros),
+        detection_weight=detection_weight,
+        pretraining_epochs=pretraining_epochs,
+    )
     sources = _sources(recovery, resolution, reading)
     documents = sources.for_training(split, hold_out=settings.hold_out_training)
     require_neural()

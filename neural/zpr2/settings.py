@@ -13,6 +13,8 @@ class Settings:
     layers: int | None = 6
     """How many of the encoder's top layers are trained. None is the whole encoder."""
     epochs: int = 5
+    pretraining_epochs: int = 0
+    """Passes before those, over the recovery data with its overt pronouns removed."""
     patience: int = 3
     """Training stops after this many epochs without a better development score."""
     learning_rate: float = 1e-4
@@ -43,7 +45,7 @@ class Settings:
 
 
 PRESETS = {
-    "default": Settings(),
+    "default": Settings(pretraining_epochs=1),
     "paper": Settings(
         layers=None,
         epochs=10,

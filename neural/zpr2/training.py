@@ -13,6 +13,7 @@ from bayes_zp.files import require_writable
 from zpr2.documents import Documents, counts_for
 from zpr2.model import Model
 from zpr2.optimisation import CHECKPOINT, LOG, Example, Report, optimise
+from zpr2.pretraining import pretrain
 from zpr2.queries import make_queries
 from zpr2.ranking import Query
 from zpr2.referents import answerable, calibrate, referent_table
@@ -51,6 +52,9 @@ def train_new(
         report(
             f"{task}: {len(each):,} documents with {zeros:,} zeros; {len(development.documents[task]):,} to stop on."
         )
+    # A checkpoint holds what pretraining taught.
+    if settings.pretraining_epochs and "recovery" in training.documents and not (folder / CHECKPOINT).exists():
+        pretrain(model, training.documents["recovery"], report)
     train(model, training, development, folder, report)
     return model
 

@@ -8,8 +8,10 @@ import torch
 
 import zpr2
 from bayes_zp import InputError
-from zpr2 import checkpoints, optimisation
+from zpr2 import checkpoints, optimisation, pretraining
+from zpr2.documents import Document, TrueZero
 from zpr2.model import Model
+from zpr2.pretraining import without_pronouns
 from zpr2.sources import Sources, read_recovery
 
 
@@ -88,6 +90,28 @@ def test_no_preset_touches_the_test_documents(train, tmp_path, short_file, prese
     seen = manifest(tmp_path)["seen"]
     assert {passage.split for passage in read_recovery([short_file]) if passage.name in seen} == used
     assert bool(manifest(tmp_path)["thresholds"]) == (preset == "default")
+
+
+def test_overt_pronouns_become_zeros_and_true_zeros_keep_their_place():
+    document = Document("d", "他们来了，看见她，其他人说我国好，走了", zeros=(TrueZero(5, "他们"), TrueZero(17, "它")))
+    emptied = without_pronouns(document)
+    assert emptied.text == "来了，看见，其他人说我国好，走了"
+    assert [zero[:2] for zero in emptied.zeros] == [(0, "他们"), (3, "他们"), (5, "她"), (14, "它")]
+
+
+def test_pretraining_changes_the_model_and_reads_training_documents_alone(train, tmp_path, short_file, monkeypatch):
+    read = []
+    monkeypatch.setattr(pretraining, "without_pronouns", lambda each: read.append(each.name) or without_pronouns(each))
+    train(tmp_path / "without", "--pretraining-epochs", 0)
+    train(tmp_path / "with")
+    assert read == [passage.name for passage in read_recovery([short_file]) if passage.split == "train"]
+    assert manifest(tmp_path / "with")["files"]["weights"] != manifest(tmp_path / "without")["files"]["weights"]
+
+
+def test_pretraining_takes_a_document_of_nothing_but_a_pronoun(zpr2_command, encoder, tmp_path):
+    (tmp_path / "few.zh").write_text("[doc]\n<我>_S走了\n" * 3 + "[doc]\n你\n", encoding="utf-8")
+    options = ("--recovery", tmp_path / "few.zh", "--encoder", encoder, "--epochs", 1)
+    assert "removed: 2 zeros" in zpr2_command("train", *options, "--out", tmp_path / "m").stderr
 
 
 def test_the_papers_resolver_on_gold_zeros_can_listen(zpr2_command, encoder, stories, tmp_path):
