@@ -1,6 +1,6 @@
 """Wall time and peak memory of whole jobs, each in a new process.
 
-python analysis/timings.py counts both demo five-models million long-document
+python analysis/timings.py counts both demo pooled five-models million long-document
 """
 
 import argparse
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from measuring import machine, measure
 
+JOBS = ("counts", "both", "demo", "pooled", "five-models", "million", "long-document")
 PREPARE = """
 import sys, time, bayes_zp as zp
 from bayes_zp.inference.devices import in_float64
@@ -18,6 +19,10 @@ design = Design.of(zp.Model(salience=sys.argv[2]), zp.read(sys.argv[1]))
 with in_float64():
     design.choices(design.anchors(design.prior_ranges(1), 1e-7))
 print(f"{len(design.corpus.mentions):,} mentions read and prepared in {time.perf_counter() - start:.1f} s")
+"""
+POOLED = """
+import bayes_zp as zp
+print(zp.fit(zp.read("multicast"), zp.Model(preset="extended", by="language"), loo=False))
 """
 JOIN = """
 import sys, pandas as pd
@@ -41,6 +46,8 @@ def time_job(job: str, folder: Path, out: Path) -> None:
     if job in ("counts", "both", "demo"):
         listeners = "counts" if job == "counts" else "counts,neural"
         show(job, *run, "sample" if job == "demo" else "multicast/mandarin", "--listener", listeners)
+    elif job == "pooled":
+        show(job, "-c", POOLED)
     elif job == "five-models":
         show(job, *run, simulated(folder, 143_620))
         print(f"report.html has {(out / 'report.html').stat().st_size / 1e6:.1f} MB")
@@ -55,7 +62,7 @@ def time_job(job: str, folder: Path, out: Path) -> None:
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("jobs", nargs="+", choices=["counts", "both", "demo", "five-models", "million", "long-document"])
+parser.add_argument("jobs", nargs="+", choices=JOBS)
 parser.add_argument("--out", type=Path, help="Keep the jobs' results in this new folder.")
 arguments = parser.parse_args()
 if arguments.out and any((arguments.out / job).exists() for job in arguments.jobs):
