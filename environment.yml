@@ -20,6 +20,7 @@ dependencies:
   - rich
   - safetensors
   - scikit-learn
+  - threadpoolctl
   - transformers>=5,<6
   - typer>=0.16
   - xarray

@@ -13,6 +13,7 @@ from bayes_zp.inference.laplace import Frame
 from bayes_zp.inference.progress import Meter, meter
 from bayes_zp.inference.tolerance import ACCEPTED_ERROR, anchors_for, error_bound, rough_anchors
 from bayes_zp.model.anchors import Anchors
+from bayes_zp.model.blas import one_blas_thread
 from bayes_zp.model.choices import Choices
 from bayes_zp.model.design import SMALL, Design
 
@@ -56,7 +57,7 @@ class Posterior(NamedTuple):
 
 def sample(design: Design, sampler: Sampler, progress: str | None = None) -> Posterior:
     device = pick_device(sampler.device, len(design.table))
-    with in_float64(device), meter(progress) as bar:
+    with in_float64(device), one_blas_thread(), meter(progress) as bar:
         if not design.plan.priors:
             anchors = anchors_for(design, {})
             return Posterior({}, {}, jax.device_put(design.choices(anchors)), {"device": device.device_kind})

@@ -14,6 +14,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy import linalg
 
+from bayes_zp.model.blas import one_blas_thread
 from bayes_zp.model.plan import Plan, Values, call
 from bayes_zp.model.pooling import link, unlink
 
@@ -55,6 +56,7 @@ def curves(plan: Plan, ranges: Ranges, reach: int, count: int) -> Float[np.ndarr
     return np.broadcast_to(np.asarray(weights, float), (len(grid), reach))
 
 
+@one_blas_thread()
 def choose_anchors(weights: Float[np.ndarray, "curves distances"], tolerance: float, multiple: int = 1) -> Anchors:
     """The fewest anchors, rounded up to a `multiple`, with Σ|error of k(d)| within `tolerance` on every curve."""
     tails = np.cumsum(np.abs(weights[:, ::-1]), axis=1).max(0)

@@ -1,13 +1,17 @@
+from contextlib import ExitStack
+
 import jax
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import special, stats
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import bayes_zp as zp
 from bayes_zp.inference import density, sampling
 from bayes_zp.inference.devices import in_float64
 from bayes_zp.inference.tolerance import anchors_for
+from bayes_zp.model.blas import one_blas_thread
 
 TRUTH = {"dropping_ratio": 0.3, "decay": 1.5, "cost": 1.3, "smoothing": 0.04}
 HAS_GPU = any(device.platform == "gpu" for device in jax.devices())
@@ -94,6 +98,26 @@ def test_a_dask_cluster_gives_the_same_draws(sample, fitted):
     with Client(n_workers=1, threads_per_worker=1, dashboard_address=None, host="127.0.0.1") as client:
         fits = zp.fit_all(sample, {"global": zp.Model()}, executor=client.get_executor())
     assert fits["global"].to_frame().equals(fitted.to_frame())
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_draws_do_not_depend_on_the_threads_of_blas(sample, fitted, threads):
+    with threadpool_limits(threads, "blas"):
+        assert zp.fit(sample, loo=False).to_frame().equals(fitted.to_frame())
+
+
+def test_the_last_of_overlapping_fits_gives_blas_its_threads_back():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(3, "blas"), ExitStack() as first, ExitStack() as second:
+        before = threads()
+        first.enter_context(one_blas_thread())
+        second.enter_context(one_blas_thread())
+        first.close()
+        assert threads() == {1} != before
+        second.close()
+        assert threads() == before
 
 
 def test_a_short_run_is_not_trusted(sample):
