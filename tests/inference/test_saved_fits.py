@@ -12,7 +12,7 @@ import pytest
 
 import bayes_zp as zp
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "release/stored/691b8ad"
 
 
 @pytest.fixture

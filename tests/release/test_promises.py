@@ -1,0 +1,63 @@
+"""Programs and files that were made with a release keep working. Each folder in `stored` is one release's."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayes_zp as zp
+from release_files import by_distance
+from release_interface import interface
+
+
+@pytest.fixture(params=sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
+def test_every_name_argument_command_and_flag_is_still_there(release):
+    today, released = interface(), json.loads((release / "interface.json").read_text("utf-8"))
+    for name, arguments in released.items():
+        for argument, (place, default) in arguments.items():
+            assert today[name][argument][0] == place or place is None, (name, argument)
+            assert today[name][argument][1] == default or default == "required", (name, argument)
+        required = {argument for argument, (_, default) in today[name].items() if default == "required"}
+        assert required <= arguments.keys(), name
+
+
+def test_the_settings_that_fit_passed_on_are_still_taken(tangle):
+    model = zp.Model(fixed={"dropping_ratio": 0.5, "decay": 1, "cost": 1, "smoothing": 0.05})
+    settings = {"chains": 2, "draws": 50, "seed": 3, "device": "cpu", "warmup": 50, "target_accept": 0.9}
+    settings |= {"vectorised": False, "loo": True, "kfold": 2, "mean_length": 2, "executor": None, "progress": False}
+    for fit in (zp.fit(tangle, model, **settings), zp.fit_all(tangle, {"a": model}, **settings)["a"]):
+        assert [fit.about[name] for name in ("chains", "draws", "seed", "kfold")] == [2, 50, 3, 2]
+        assert fit.choices["C"].tolist() == pytest.approx([3] * len(tangle.choices))
+
+
+@pytest.mark.parametrize("name", ["default", "pooled", "forms", "own"])
+def test_a_stored_fit_opens_with_the_same_summary_and_predictions(release, name, tmp_path):
+    functions = {"cost_function": by_distance} if name == "own" else {}
+    zp.load(release / f"{name}.nc").save(tmp_path / "again.nc")
+    table = zp.read(release / "table.csv").mentions
+    unseen = zp.read(table.assign(document="new " + table["document"], id=None))
+    scores = unseen.choices[["id"]].assign(score=0.4) if name == "forms" else None
+    summary = pd.read_csv(release / f"{name}_summary.csv", index_col=0).drop(columns="trusted")
+    predictions = pd.read_csv(release / f"{name}_predictions.csv")
+
+    for path in (release / f"{name}.nc", tmp_path / "again.nc"):
+        fit = zp.load(path, **functions)
+        assert fit.summary().index.tolist() == summary.index.tolist()
+        np.testing.assert_allclose(fit.summary()[summary.columns], summary, 1e-6)
+        np.testing.assert_allclose(fit.predict(unseen, scores)[predictions.columns], predictions, 1e-4)
+    assert zp.compare([fit])["elpd"].item() == pytest.approx(fit.choices["elpd"].sum())
+
+
+def test_stored_scores_and_tables_still_match_the_corpus_by_id(release, sample, fixed_fit):
+    scores = pd.read_csv(release / "sample_scores.csv").set_index("id")["score"]
+    choices = fixed_fit(sample, release / "sample_scores.csv", fixed={"trust": 1}).choices
+    np.testing.assert_allclose(choices["L"], scores[choices["id"]])
+
+    stored = zp.read(release / "table.csv").mentions.set_index("id")[["referent", "form", "role", "length", "choice"]]
+    pd.testing.assert_frame_equal(stored, sample.mentions.set_index("id").loc[stored.index, stored.columns])

@@ -1,0 +1,63 @@
+"""The public interface as plain data. `python tests/release_interface.py` prints it, to pin a release."""
+
+import dataclasses
+import inspect
+import json
+
+import typer
+
+import bayes_zp as zp
+from bayes_zp.cli.main import app
+from zpr2.cli import app as zpr2_app
+
+
+def arguments(function):
+    """By name: its place if it can be given without its name, and its default."""
+    parameters = inspect.signature(function).parameters.values()
+    return {
+        each.name: [place if each.kind == each.POSITIONAL_OR_KEYWORD else None, _default(each)]
+        for place, each in enumerate(parameters)
+        if each.kind != each.VAR_KEYWORD
+    }
+
+
+def _default(parameter):
+    return "required" if parameter.default is parameter.empty else repr(parameter.default)
+
+
+def python_names():
+    found = {f"plots.{name}": getattr(zp.plots, name) for name in zp.plots.__all__}
+    for name in zp.__all__:
+        found[name] = thing = getattr(zp, name)
+        if name in ("Corpus", "Fit", "Model"):
+            fields = [field.name for field in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else []
+            found |= {f"{name}.{each}": getattr(thing, each, None) for each in (*dir(thing), *fields) if each[0] != "_"}
+    # A Fit comes from `fit` or `load`, never from its constructor.
+    return {
+        name: arguments(thing) if callable(thing) and name != "Fit" else {} for name, thing in sorted(found.items())
+    }
+
+
+def flags():
+    """By command: each flag or numbered argument, and its default."""
+    found = {}
+    for program, each in (("bayes-zp", app), ("zpr2", zpr2_app)):
+        for name, command in typer.main.get_command(each).commands.items():
+            places = iter(range(1, 10))
+            found[f"{program} {name}"] = {
+                flag if flag.startswith("-") else f"argument {next(places)}": [
+                    None,
+                    "required" if parameter.required else repr(parameter.default),
+                ]
+                for parameter in command.params
+                for flag in (*parameter.opts, *parameter.secondary_opts)
+            }
+    return found
+
+
+def interface():
+    return python_names() | flags()
+
+
+if __name__ == "__main__":
+    print("{\n" + ",\n".join(f"{json.dumps(name)}: {json.dumps(each)}" for name, each in interface().items()) + "\n}")
