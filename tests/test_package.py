@@ -11,7 +11,7 @@ import pytest
 from tiny_encoder import make_tiny_encoder
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["errors", "files", "corpus", "model", "inference", "evaluation", "report", "cli", "__main__"]
+LAYERS = ["errors", "files", "outputs", "corpus", "model", "inference", "evaluation", "report", "cli", "__main__"]
 
 
 def python(*arguments, **options):

@@ -8,7 +8,9 @@ import typer
 
 import bayes_zp as zp
 from bayes_zp.cli.options import Baselines, External, Figures, FitFiles, NoText, by_stem
-from bayes_zp.cli.support import CorpusArgument, Reading, require_output, tell, write_table
+from bayes_zp.cli.reading import CorpusArgument, Reading
+from bayes_zp.cli.support import tell, write_table
+from bayes_zp.outputs import require_output
 
 CsvFile = Annotated[Path | None, typer.Option(help="A CSV file for the whole table.")]
 
@@ -31,7 +33,7 @@ def compare(fits: FitFiles, out: CsvFile = None, external: External = None, base
     from bayes_zp.evaluation.baselines import with_baselines
     from bayes_zp.evaluation.comparison import named
 
-    require_output(out, *fits, *external or ())
+    require_output(out, [*fits, *(external or ())])
     loaded = named(fits)
     table = zp.compare(with_baselines(loaded) if baselines else loaded, external=by_stem(external))
     write_table(table, out)
@@ -46,7 +48,7 @@ def report(
     figures: Figures = "svg",
 ) -> None:
     """Write the findings, plots, text and methods as one HTML page."""
-    require_output(out, *fits, *external or ())
+    require_output(out, [*fits, *(external or ())])
     zp.write_report(fits, out, external=by_stem(external), text=not no_text, figures=figures)
     tell(f"wrote {out}")
 
@@ -55,7 +57,7 @@ def replicate(corpus: CorpusArgument, reading: Reading, out: CsvFile = None) -> 
     """Table 2 of Chen et al. (2018): their speaker, with their fixed values, as a classifier."""
     from bayes_zp.evaluation.replication import CAVEAT
 
-    require_output(out, *corpus)
+    require_output(out, [*corpus])
     table = zp.replicate(reading.read(corpus))
     write_table(table, out)
     typer.echo(table.to_string(index=False, float_format="{:.2f}".format, na_rep="-"))

@@ -5,16 +5,18 @@ from typing import Annotated
 
 import typer
 
-from bayes_zp.cli.support import CorpusArgument, Reading, require_output, tell, write_table
+from bayes_zp.cli.reading import CorpusArgument, Reading
+from bayes_zp.cli.support import tell, write_table
 from bayes_zp.corpus import description, downloads
 from bayes_zp.errors import require_known
+from bayes_zp.outputs import require_output
 
 
 def table(
     corpus: CorpusArgument, out: Annotated[Path, typer.Option(help="The CSV file to write.")], reading: Reading
 ) -> None:
     """Write a corpus as a mention table, one row a mention."""
-    require_output(out, *corpus)
+    require_output(out, [*corpus])
     loaded = reading.read(corpus)
     tell(str(loaded))
     write_table(loaded.mentions, out)

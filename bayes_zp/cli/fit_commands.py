@@ -7,7 +7,9 @@ import typer
 
 import bayes_zp as zp
 from bayes_zp.cli.options import CostFunction, FitFile, NoText, Salience, Sampling, ScoresFile, Speaker
-from bayes_zp.cli.support import CorpusArgument, Reading, require_output, tell, write_table
+from bayes_zp.cli.reading import CorpusArgument, Reading
+from bayes_zp.cli.support import tell, write_table
+from bayes_zp.outputs import require_output
 
 
 def _load(path: Path) -> "zp.Fit":
@@ -29,7 +31,7 @@ def fit(
     no_text: NoText = False,
 ) -> None:
     """Infer one speaker's parameters with NUTS, check the result and save it."""
-    require_output(out, *corpus, scores)
+    require_output(out, [*corpus, scores])
     model = zp.Model(salience=salience, cost_function=cost_function, **speaker.arguments())
     result = zp.fit(reading.read(corpus), model, scores=scores, **sampling.arguments())
     result.save(out, text=not no_text)
@@ -45,7 +47,7 @@ def predict(
     scores: ScoresFile = None,
 ) -> None:
     """Give each choice of a corpus its L, C, P(zero) and log score."""
-    require_output(out, fit, *corpus, scores)
+    require_output(out, [fit, *corpus, scores])
     choices = _load(fit).predict(reading.read(corpus), scores)
     write_table(choices, out)
     typer.echo(f"{len(choices):,} choices: elpd {choices['elpd'].sum():.1f}, log loss {-choices['elpd'].mean():.4f}")
@@ -60,7 +62,7 @@ def resolve(
     """Resolve a corpus's zeros with the pragmatic listener of Eq. 1, and score it."""
     from bayes_zp.inference.resolution import accuracy
 
-    require_output(out, fit, *corpus)
+    require_output(out, [fit, *corpus])
     loaded, read = _load(fit), reading.read(corpus)
     candidates = loaded.resolve(read)
     write_table(candidates, out)
@@ -74,7 +76,7 @@ def resolve(
 
 def export(fit: FitFile, out: Annotated[Path, typer.Option(metavar="DRAWS.csv", help="The file to write.")]) -> None:
     """Write the draws as CSV, with .chain, .iteration and .draw for R."""
-    require_output(out, fit)
+    require_output(out, [fit])
     write_table(_load(fit).to_frame(), out)
 
 

@@ -14,11 +14,12 @@ import bayes_zp as zp
 from bayes_zp.cli import options
 from bayes_zp.cli.comparison_commands import show_comparison
 from bayes_zp.cli.options import Sampling, Speaker, listed
+from bayes_zp.cli.reading import CorpusArgument, Reading
 from bayes_zp.cli.stamps import Stamp, fingerprint
-from bayes_zp.cli.support import CorpusArgument, Reading, require_output, tell
+from bayes_zp.cli.support import tell
 from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError, require_known
-from bayes_zp.files import write_csv
+from bayes_zp.outputs import require_output, write_csv
 
 FIVE_COSTS = ("global", "local", "power", "exponential", "centering")
 
@@ -54,7 +55,7 @@ def run(
         raise InputError("K-fold scores are compared beside LOO's; leave out --no-loo")
     require_known("figure format", figures, FIGURE_FORMATS)
     for name in ("report.html", "comparison.csv", "choices.csv", "scores.csv", "fits/fit.nc"):
-        require_output(out / name, *corpus)
+        require_output(out / name, [*corpus])
 
     whole = replace(reading, where=None).read(corpus)
     narrowed = whole.where(*reading.where or ())

@@ -9,7 +9,7 @@ import pandas as pd
 
 import bayes_zp
 from bayes_zp.corpus import Corpus
-from bayes_zp.files import replacing
+from bayes_zp.outputs import replacing
 
 
 def fingerprint(*parts: Any) -> str:
@@ -17,7 +17,7 @@ def fingerprint(*parts: Any) -> str:
 
     def plain(part: Any) -> Any:
         if isinstance(part, Corpus):
-            return vars(part)
+            return vars(part) | {"files": None}
         if isinstance(part, pd.DataFrame):
             return hashlib.sha256(part.to_csv().encode()).hexdigest()
         if isinstance(part, Path):

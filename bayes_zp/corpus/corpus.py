@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -68,6 +69,10 @@ class Corpus:
     citations: tuple[str, ...] = ()
     conditions: tuple[str, ...] = ()
     """What `where` has narrowed the choices to."""
+    unit: str = "sentence"
+    """What the column `sentence` counts, and so the unit of every distance: `sentence` or `clause`."""
+    files: tuple[Path, ...] = ()
+    """Every file that was read to make it. No result may be written over one of these."""
 
     @property
     def choices(self) -> pd.DataFrame:

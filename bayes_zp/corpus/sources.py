@@ -4,16 +4,21 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
-from bayes_zp.corpus.corefud import read_corefud
 from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.downloads import catalogue, data_folder, names_under
-from bayes_zp.corpus.multicast import is_multicast, read_multicast
-from bayes_zp.corpus.ontonotes import read_ontonotes
-from bayes_zp.corpus.user_tables import read_frame, read_tables
+from bayes_zp.corpus.readers.corefud.reader import read_corefud
+from bayes_zp.corpus.readers.multicast.reader import is_multicast, read_multicast
+from bayes_zp.corpus.readers.ontonotes.reader import read_ontonotes
+from bayes_zp.corpus.readers.tabular.reader import read_frame, read_tables
 from bayes_zp.errors import InputError, require_known
+from bayes_zp.outputs import written_by_us
+
+Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
+CorpusLike: TypeAlias = Corpus | Source
 
 SAMPLE = Path(__file__).parent / "sample"
 SUFFIXES = {
@@ -35,7 +40,7 @@ NOTES = {
 
 
 def read(
-    source: str | Path | Sequence[str | Path] | pd.DataFrame,
+    source: Source,
     *,
     format: str | None = None,
     encoding: str = "utf-8",
@@ -70,8 +75,18 @@ def read(
         corpus = read_ontonotes(paths, encoding, Path(split_ids) if split_ids else None, skip_damaged)
     else:
         corpus = (read_multicast if format == "multicast" else read_corefud)(paths, encoding)
+    corpus = replace(corpus, files=(*paths, *corpus.files))
     names = [place.resolve().name if place.is_dir() else place.stem for place in places]
     return _annotated(corpus, ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more")
+
+
+def as_corpus(given: CorpusLike) -> Corpus:
+    """Lets every function that takes a corpus also take whatever `read` takes."""
+    if isinstance(given, Corpus):
+        return given
+    if not isinstance(given, str | Path | Sequence | pd.DataFrame):
+        raise InputError(f"a corpus is a path, a DataFrame or the result of bayes_zp.read, not {type(given).__name__}")
+    return read(given)
 
 
 def locate(source: str | Path) -> Path:
@@ -123,7 +138,7 @@ def _folder(folder: Path, format: str | None, encoding: str) -> dict[str, list[P
     for path in sorted(folder.rglob("*")):
         # Editors, Excel and macOS leave such files beside the real ones.
         hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.relative_to(folder).parts)
-        if not hidden and path.is_file() and (kind := _kind(path, encoding)):
+        if not hidden and path.is_file() and not written_by_us(path) and (kind := _kind(path, encoding)):
             kinds.setdefault(kind, []).append(path)
     # Tables beside a corpus are its metadata, or were written from it.
     corpora = [kind for kind in kinds if kind in SUFFIXES and kind != "table"]

@@ -13,12 +13,12 @@ import xarray as xr
 
 from bayes_zp.corpus import Corpus, Text
 from bayes_zp.errors import InputError
-from bayes_zp.files import replacing
 from bayes_zp.inference.fit import Diagnostics, Fit
 from bayes_zp.model.model import Model
 from bayes_zp.model.plan import parameters_of
 from bayes_zp.model.planning import Constants
 from bayes_zp.model.priors import Prior
+from bayes_zp.outputs import replacing
 
 FORMAT_VERSION = 1
 FUNCTIONS = ("salience", "cost_function")

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from bayes_zp.corpus import Corpus
-from bayes_zp.corpus.spreadsheet import read_cells
+from bayes_zp.corpus.readers.tabular.spreadsheet import read_cells
 from bayes_zp.corpus.table import Cells
 from bayes_zp.errors import InputError
 from bayes_zp.model.columns import filled_for_one_outcome

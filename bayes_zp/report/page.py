@@ -8,9 +8,9 @@ import jinja2
 
 from bayes_zp.errors import require_known
 from bayes_zp.evaluation.comparison import Fits, named
-from bayes_zp.files import replacing, require_writable, write_csv
 from bayes_zp.inference.fit import Fit
 from bayes_zp.model.scores import Scores
+from bayes_zp.outputs import replacing, require_writable, write_csv
 from bayes_zp.report import findings, methods, passages, plots, tables
 from bayes_zp.report.parameter_findings import parameter_findings
 from bayes_zp.report.study import Study, unit_of

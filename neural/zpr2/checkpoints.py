@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from bayes_zp.errors import InputError
-from bayes_zp.files import replacing
+from bayes_zp.outputs import replacing
 
 Weights = dict[str, Tensor]
 

@@ -10,9 +10,11 @@ import pandas as pd
 import typer
 
 import zpr2
-from bayes_zp.cli.support import CorpusArgument, Reading, command, new_app, tell
+from bayes_zp.cli.reading import CorpusArgument, Reading
+from bayes_zp.cli.support import command, new_app, tell
 from bayes_zp.errors import InputError, require_known
-from bayes_zp.files import read_text, require_writable, write_csv
+from bayes_zp.files import read_text
+from bayes_zp.outputs import require_writable, write_csv
 from zpr2.display import describe_referents, show_scores
 from zpr2.documents import from_corpus
 from zpr2.extra import require_neural

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from bayes_zp.corpus import Corpus, Text
-from bayes_zp.corpus.guofeng import Passage
+from bayes_zp.corpus.readers.guofeng import Passage
 from bayes_zp.errors import InputError
 from zpr2.settings import Task
 from zpr2.writing import write_out

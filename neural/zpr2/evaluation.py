@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayes_zp.corpus.guofeng import PRONOUNS
+from bayes_zp.corpus.readers.guofeng import PRONOUNS
 from zpr2.baselines import baseline_gaps
 from zpr2.documents import Document, TrueZero, counts_for
 from zpr2.model import Model

@@ -13,7 +13,8 @@ from tokenizers import Tokenizer
 
 from bayes_zp import __version__
 from bayes_zp.errors import InputError
-from bayes_zp.files import read_text, replacing
+from bayes_zp.files import read_text
+from bayes_zp.outputs import replacing
 from zpr2.documents import Document
 from zpr2.encoder import blank_encoder, load_pretrained
 from zpr2.network import Network

@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from bayes_zp.files import write_csv
+from bayes_zp.outputs import write_csv
 from zpr2.batches import batches
 from zpr2.checkpoints import Run
 from zpr2.model import Model

@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from bayes_zp.corpus import Corpus
-from bayes_zp.corpus.guofeng import Passage, read_guofeng
+from bayes_zp.corpus.readers.guofeng import Passage, read_guofeng
+from bayes_zp.corpus.readers.ontonotes.trees import noun_phrases
 from bayes_zp.corpus.sources import locate
-from bayes_zp.corpus.trees import noun_phrases
 from bayes_zp.errors import InputError, require_known
 from zpr2.documents import Document, Documents, counts_for, from_corpus, from_passages, placed_mentions, text_of
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from bayes_zp.corpus import Corpus
-from bayes_zp.files import require_writable
+from bayes_zp.outputs import require_writable
 from zpr2.documents import Documents, counts_for
 from zpr2.model import Model
 from zpr2.optimisation import CHECKPOINT, LOG, Example, Report, optimise

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from jaxtyping import Int
 
-from bayes_zp.corpus.guofeng import PRONOUNS
+from bayes_zp.corpus.readers.guofeng import PRONOUNS
 from zpr2.documents import Document, Span, TrueZero
 from zpr2.settings import Settings, Task
 from zpr2.tokens import Tokeniser, Tokens

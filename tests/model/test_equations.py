@@ -134,7 +134,7 @@ def test_long_documents_get_the_same_sums_by_fft():
 
 
 def test_a_written_table_has_the_same_likelihood(sample, tmp_path):
-    from bayes_zp.files import write_csv
+    from bayes_zp.outputs import write_csv
     from corpus_fixtures import write_corefud, write_ontonotes
 
     write_corefud(tmp_path / "a.conllu")

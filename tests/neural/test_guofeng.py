@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayes_zp import InputError
-from bayes_zp.corpus.guofeng import PRONOUNS, read_guofeng
+from bayes_zp.corpus.readers.guofeng import PRONOUNS, read_guofeng
 from zpr2.sources import read_recovery
 
 

@@ -3,20 +3,21 @@
 import re
 from collections import Counter, defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from pathlib import Path
 
 import pandas as pd
 
-from bayes_zp.corpus import graid
 from bayes_zp.corpus.cells import Cells, each_text
-from bayes_zp.corpus.characters import HAN, to_characters
-from bayes_zp.corpus.collect import MAX_WORDS, Collector
 from bayes_zp.corpus.corpus import Corpus
-from bayes_zp.corpus.graid_spans import Layout
-from bayes_zp.corpus.spreadsheet import HEADER_WITHIN, MAX_COLUMNS, read_cells
-from bayes_zp.corpus.workbook import is_workbook, read_sheets
+from bayes_zp.corpus.readers.collect import MAX_WORDS, Collector
+from bayes_zp.corpus.readers.multicast import graid
+from bayes_zp.corpus.readers.multicast.characters import HAN, to_characters
+from bayes_zp.corpus.readers.multicast.spans import Layout
+from bayes_zp.corpus.readers.tabular.spreadsheet import HEADER_WITHIN, MAX_COLUMNS, read_cells
+from bayes_zp.corpus.readers.tabular.workbook import is_workbook, read_sheets
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_bytes
 
@@ -74,7 +75,7 @@ def read_multicast(paths: list[Path], encoding: str) -> Corpus:
         written = _spell(spoken, name, sidecar(folder / "utterances.csv"))
         found.words += [(document, row.clause, word) for row, word in zip(spoken, written, strict=True)]
         found.citations += [about["Citation"].removesuffix(" (date accessed)")] if about.get("Citation") else []
-    return found.corpus(paths[0])
+    return replace(found.corpus(paths[0]), unit="clause")
 
 
 def _sidecar(path: Path) -> dict[str, dict[str, str]]:

@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from bayes_zp.corpus.collect import Collector, overt_length, positions
-from bayes_zp.corpus.conllu import Document, Sentence, read_documents
 from bayes_zp.corpus.corpus import Corpus
-from bayes_zp.corpus.dependencies import ROLES, Argument, Tree
+from bayes_zp.corpus.readers.collect import Collector, overt_length, positions
+from bayes_zp.corpus.readers.corefud.conllu import Document, Sentence, read_documents
+from bayes_zp.corpus.readers.corefud.dependencies import ROLES, Argument, Tree
 from bayes_zp.errors import InputError
 
 FILE_NAME = re.compile(r"(?P<dataset>(?P<language>[a-z]{2,3})_\w+)-.*?(?P<split>train|dev|test)?")

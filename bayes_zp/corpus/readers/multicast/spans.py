@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import accumulate, takewhile
 
-from bayes_zp.corpus.graid import Row, span
+from bayes_zp.corpus.readers.multicast.graid import Row, span
 
 
 class Layout:

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus.cells import coded, trimmed
-from bayes_zp.corpus.workbook import is_workbook, read_sheets
+from bayes_zp.corpus.readers.tabular.workbook import is_workbook, read_sheets
 from bayes_zp.errors import InputError
-from bayes_zp.files import read_plain, unprotected, unquoted
+from bayes_zp.files import read_plain, unquoted
+from bayes_zp.outputs import unprotected
 
 DELIMITERS = ("\t", ",", ";", "|")
 HEADER_WITHIN = 50

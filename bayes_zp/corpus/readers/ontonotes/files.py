@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from bayes_zp.corpus.collect import MAX_DEPTH
-from bayes_zp.corpus.trees import Parse, read_trees
+from bayes_zp.corpus.readers.collect import MAX_DEPTH
+from bayes_zp.corpus.readers.ontonotes.trees import Parse, read_trees
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_plain
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bayes_zp as zp
-from bayes_zp import files
-from bayes_zp.corpus.spreadsheet import read_cells
+from bayes_zp import files, outputs
+from bayes_zp.corpus.readers.tabular.spreadsheet import read_cells
 from bayes_zp.corpus.table import Cells
 from corpus_fixtures import save, write_corefud, write_ontonotes
 
@@ -205,14 +205,14 @@ def test_every_readers_table_reads_back_equal(tmp_path, format):
         "corefud": lambda: zp.read(write_corefud(tmp_path / "es_toy-corefud-dev.conllu")),
         "ontonotes": lambda: zp.read(write_ontonotes(tmp_path), split_ids=tmp_path / "splits"),
     }[format]()
-    files.write_csv(corpus.mentions, tmp_path / "out.csv")
+    outputs.write_csv(corpus.mentions, tmp_path / "out.csv")
     pd.testing.assert_frame_equal(zp.read(tmp_path / "out.csv").mentions, corpus.mentions)
     pd.testing.assert_frame_equal(zp.read(corpus.mentions).mentions, corpus.mentions)
 
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path):
     table = pd.DataFrame({"=id": ["=pro", "-1+2", "@x", "'=a", "'tis", "-3", "a=b", "-"], "elpd": -0.5})
-    files.write_csv(table, tmp_path / "out.csv")
+    outputs.write_csv(table, tmp_path / "out.csv")
     cells = ["'=pro", "'-1+2", "'@x", "''=a", "'tis", "-3", "a=b", "-"]
     assert (tmp_path / "out.csv").read_text().split() == ["'=id,elpd", *(f"{cell},-0.5" for cell in cells)]
 
@@ -222,12 +222,12 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
 def test_any_referent_reads_back_unchanged(tmp_path_factory, referents):
     referents = [referent for referent in referents if "\n" not in referent or referent.count(",") < 2] or ["a"]
     frame = pd.DataFrame({"document": "d", "sentence": 1, "referent": referents, "form": "zero"})
-    files.write_csv(zp.read(frame).mentions, path := tmp_path_factory.mktemp("table") / "out.csv")
+    outputs.write_csv(zp.read(frame).mentions, path := tmp_path_factory.mktemp("table") / "out.csv")
     assert zp.read(path).mentions["referent"].tolist() == referents
 
 
 def test_a_column_of_lists_is_written(tmp_path):
-    files.write_csv(pd.DataFrame({"tags": [[1], "=a"]}), tmp_path / "out.csv")
+    outputs.write_csv(pd.DataFrame({"tags": [[1], "=a"]}), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().split() == ["tags", "[1]", "'=a"]
 
 
@@ -239,7 +239,7 @@ def test_a_name_that_leads_nowhere_is_our_error(source):
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     path = save(tmp_path / "out.csv", "old")
-    with pytest.raises(KeyboardInterrupt), files.replacing(path) as scratch:
+    with pytest.raises(KeyboardInterrupt), outputs.replacing(path) as scratch:
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayes_zp.corpus.cells import Cells, likeness
 from bayes_zp.corpus.corpus import Corpus
-from bayes_zp.corpus.spreadsheet import column_names, read_coded
+from bayes_zp.corpus.readers.tabular.spreadsheet import column_names, read_coded
 from bayes_zp.corpus.table import KNOWN, mention_table, require_columns
 from bayes_zp.errors import InputError
 

@@ -9,7 +9,8 @@ from typer.testing import CliRunner
 
 import bayes_zp as zp
 from bayes_zp.cli import corpus_commands
-from bayes_zp.cli.support import Reading, command, new_app
+from bayes_zp.cli.reading import Reading
+from bayes_zp.cli.support import command, new_app
 from bayes_zp.corpus import downloads
 from corpus_fixtures import multicast_text, save
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from bayes_zp.corpus.conllu import Mention, Node, Sentence
+from bayes_zp.corpus.readers.corefud.conllu import Mention, Node, Sentence
 
 ROLES = {"nsubj": "subject", "obj": "object"}
 FORMS = {"PRON": "pronoun", "DET": "pronoun", "PROPN": "name"}

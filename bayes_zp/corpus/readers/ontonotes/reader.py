@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from bayes_zp.corpus.collect import Collector, overt_length, positions
 from bayes_zp.corpus.corpus import SPLITS, Corpus
 from bayes_zp.corpus.downloads import data_folder
-from bayes_zp.corpus.ontonotes_files import Link, Sentence, document_number, read_sentences
-from bayes_zp.corpus.trees import Constituent, Parse
+from bayes_zp.corpus.readers.collect import Collector, overt_length, positions
+from bayes_zp.corpus.readers.ontonotes.files import Link, Sentence, document_number, read_sentences
+from bayes_zp.corpus.readers.ontonotes.trees import Constituent, Parse
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_plain
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from bayes_zp.errors import InputError
 from bayes_zp.files import MAX_BYTES, read_bytes
+from bayes_zp.outputs import WORKBOOKS
 
 
 def is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+    return path.suffix.lower() in WORKBOOKS
 
 
 def read_sheets(path: Path, columns: int, rows: int | None = None) -> dict[str, list[list[str]]]:

@@ -1,0 +1,70 @@
+"""The corpus argument, and the options that say how to read it."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bayes_zp.cli.support import tell
+from bayes_zp.corpus import Corpus, read
+from bayes_zp.errors import InputError
+
+CorpusArgument = Annotated[
+    list[str],
+    typer.Argument(metavar="CORPUS...", help="Files or folders, `sample`, or a name such as multicast/mandarin."),
+]
+
+
+def _reading_option(help: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Reading the corpus")
+
+
+@dataclasses.dataclass
+class Reading:
+    """How to read a corpus."""
+
+    format: Annotated[
+        str | None, _reading_option("table, multicast, corefud or ontonotes, if the files do not tell.")
+    ] = None
+    encoding: Annotated[str, _reading_option("The files' encoding, such as gb18030, big5 or utf-16.")] = "utf-8"
+    where: Annotated[
+        list[str] | None,
+        _reading_option("Narrow the choices, as in form=zero,pronoun, genre!=nw or distance<=3. Repeats.", "CONDITION"),
+    ] = None
+    column: Annotated[
+        list[str] | None,
+        _reading_option("Your table's name for a column, as in referent=entity. Repeats.", "OURS=YOURS"),
+    ] = None
+    split_ids: Annotated[Path | None, _reading_option("The folder of OntoNotes' train, development and test ids.")] = (
+        None
+    )
+    skip_damaged: Annotated[
+        bool, _reading_option("Leave out OntoNotes documents that cannot be read.", None, "--skip-damaged")
+    ] = False
+
+    def read(self, sources: list[str]) -> Corpus:
+        columns = {}
+        for pair in self.column or ():
+            ours, _, theirs = (part.strip() for part in pair.partition("="))
+            if not (ours and theirs):
+                raise InputError(f"--column {pair}: write two names, as in referent=entity")
+            columns[ours.lower()] = theirs
+        corpus = read(
+            sources,
+            format=self.format,
+            encoding=self.encoding,
+            columns=columns,
+            split_ids=self.split_ids,
+            skip_damaged=self.skip_damaged,
+        ).where(*self.where or ())
+        for note in corpus.notes:
+            tell(f"note: {note}")
+        return corpus
+
+    def as_arguments(self) -> list[str]:
+        """The same options for a child process, less `--where`: the resolver scores every choice."""
+        values = [("--encoding", self.encoding), ("--format", self.format), ("--split-ids", self.split_ids)]
+        values += [("--column", pair) for pair in self.column or ()]
+        arguments = [word for option, value in values if value for word in (option, str(value))]
+        return arguments + (["--skip-damaged"] if self.skip_damaged else [])

@@ -1,0 +1,1 @@
+"""One reader for each format. All of them end in the mention table."""

@@ -1,0 +1,1 @@
+"""CorefUD: dependency treebanks with coreference."""

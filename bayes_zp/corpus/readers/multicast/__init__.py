@@ -1,0 +1,1 @@
+"""Multi-CAST: spoken texts annotated with GRAID and RefIND."""

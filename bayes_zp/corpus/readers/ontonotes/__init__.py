@@ -1,0 +1,1 @@
+"""OntoNotes 5.0 Chinese."""

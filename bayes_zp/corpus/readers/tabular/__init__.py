@@ -1,0 +1,1 @@
+"""Mention tables from spreadsheets, R and pandas."""
