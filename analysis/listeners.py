@@ -10,7 +10,7 @@ import pandas as pd
 
 import bayes_zp as zp
 from bayes_zp.evaluation.comparison import standard_errors
-from bayes_zp.inference.resolution import accuracy
+from bayes_zp.results.resolution import accuracy
 
 corpus = zp.read(sys.argv[1])
 documents = pd.factorize(corpus.choices["document"])[0]

@@ -33,13 +33,13 @@ def ours(folder: Path, device: str) -> None:
 
 
 def write_inputs(source: str, folder: Path, rivals: list[str]) -> None:
-    from bayes_zp.model.history import History
+    from bayes_zp.design.history import History
 
     corpus = zp.simulate(int(source), zp.Model(fixed=TRUTH)).corpus if source.isdigit() else zp.read(source)
     print(corpus, flush=True)
     corpus.mentions.to_csv(folder / "mentions.csv", index=False)
     if rivals:
-        counts = np.stack(History(corpus.mentions).channels(np.eye(64), exact=True), axis=1)
+        counts = np.stack(History(corpus.mentions).salience_sums(np.eye(64), exact=True), axis=1)
         choices = {"participant": corpus.choices["participant"], "zero": corpus.choices["form"] == "zero"}
         np.savez(folder / "counts.npz", counts=counts, mean_length=corpus.mean_length, **choices)
 

@@ -12,12 +12,11 @@ from measuring import machine, measure
 JOBS = ("counts", "both", "demo", "pooled", "five-models", "million", "long-document")
 PREPARE = """
 import sys, time, bayes_zp as zp
-from bayes_zp.inference.devices import in_float64
-from bayes_zp.model.design import Design
+from bayes_zp.design.approximation import Approximator
+from bayes_zp.design.design import Design
 start = time.perf_counter()
 design = Design.of(zp.Model(salience=sys.argv[2]), zp.read(sys.argv[1]))
-with in_float64():
-    design.choices(design.anchors(design.prior_ranges(1), 1e-7))
+design.choices(Approximator(design).over_prior(1, 1e-7).salience)
 print(f"{len(design.corpus.mentions):,} mentions read and prepared in {time.perf_counter() - start:.1f} s")
 """
 POOLED = """

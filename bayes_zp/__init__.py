@@ -11,20 +11,19 @@ from typing import TYPE_CHECKING, Any
 
 from bayes_zp.corpus import Corpus, read
 from bayes_zp.errors import InputError
+from bayes_zp.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from bayes_zp.api import fit, fit_all, run
+    from bayes_zp.design.model import Model
     from bayes_zp.evaluation.baselines import baselines
     from bayes_zp.evaluation.comparison import compare
-    from bayes_zp.evaluation.fitting import fit, fit_all
     from bayes_zp.evaluation.replication import replicate
-    from bayes_zp.inference.fit import Fit
-    from bayes_zp.inference.simulation import simulate
-    from bayes_zp.inference.storage import load
-    from bayes_zp.model.model import Model
     from bayes_zp.report import plots
     from bayes_zp.report.page import write_report
+    from bayes_zp.results.fit import Fit, load
+    from bayes_zp.results.simulation import simulate
 
-__version__ = "0.1.0"
 __all__ = [
     "Corpus",
     "Fit",
@@ -38,21 +37,23 @@ __all__ = [
     "plots",
     "read",
     "replicate",
+    "run",
     "simulate",
     "write_report",
 ]
 
 # Imported on first use, so that reading a corpus, and the `zpr2` process, never load JAX.
 _HOMES = {
-    "Fit": "inference.fit",
-    "Model": "model.model",
+    "Fit": "results.fit",
+    "Model": "design.model",
     "baselines": "evaluation.baselines",
     "compare": "evaluation.comparison",
-    "fit": "evaluation.fitting",
-    "fit_all": "evaluation.fitting",
-    "load": "inference.storage",
+    "fit": "api",
+    "fit_all": "api",
+    "load": "results.fit",
     "replicate": "evaluation.replication",
-    "simulate": "inference.simulation",
+    "run": "api",
+    "simulate": "results.simulation",
     "write_report": "report.page",
 }
 

@@ -4,8 +4,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from jaxtyping import install_import_hook
 
 import bayes_zp as zp
+
+# So that (N, 1) × (N,) cannot pass unseen. Threads and child processes read it from here too.
+os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+# Wherever a module annotates the shapes of arrays, they are checked. `import bayes_zp` has loaded none of those yet.
+install_import_hook(
+    [
+        ".".join(path.relative_to(Path(zp.__file__).parents[1]).with_suffix("").parts)
+        for path in Path(zp.__file__).parent.rglob("*.py")
+        if "from jaxtyping import" in path.read_text("utf-8")
+    ],
+    "beartype.beartype(conf=beartype.BeartypeConf(is_pep484_tower=True))",
+)
 
 
 @pytest.fixture(scope="session", autouse=True)

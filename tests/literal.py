@@ -4,11 +4,9 @@ import math
 
 import numpy as np
 
-from bayes_zp.inference.devices import in_float64
-from bayes_zp.inference.tolerance import anchors_for
-from bayes_zp.model.design import Design
-from bayes_zp.model.pooling import per_choice
-from bayes_zp.model.speaker import speak
+from bayes_zp.design.approximation import Approximator
+from bayes_zp.design.design import Design
+from bayes_zp.sampling.devices import in_float64
 
 VALUES = {
     **{"dropping_ratio": 0.4, "decay": 1.7, "decay_exponent": 1.3, "window": 2, "smoothing": 0.03, "cost": 1.4},
@@ -108,13 +106,16 @@ def slow_probabilities(corpus, model, p, scores=None):
     return np.array(result)
 
 
-def fast_probabilities(corpus, model, p, scores=None, constants=None):
-    """The same from the package. A parameter that `p` lacks is 1.3."""
-    design = Design.of(model, corpus, scores, constants)
-    plan = design.plan
-    values = {name: np.array(p.get(name, 1.3)) for name in (*plan.priors, *(each.offsets for each in plan.groupings))}
+def seen_by(design, corpus):
+    """Another corpus under a design's constants."""
+    return Design.for_prediction(design.model, design.constants, design.table, corpus, None)
+
+
+def fast_probabilities(corpus, model, p, scores=None, like=None):
+    """The same from the package. A parameter that `p` lacks is 1.3. `like` is a design whose constants are kept."""
+    design = Design.of(model, corpus, scores) if like is None else seen_by(like, corpus)
+    names = (*design.table.priors, *(each.offsets for each in design.table.groupings))
+    values = {name: np.array(p.get(name, 1.3)) for name in names}
     with in_float64():
-        choices = design.choices(anchors_for(design, {name: value[None] for name, value in values.items()}))
-        weights = speak(plan, per_choice(plan, values, choices), choices).weights
-    weights = np.stack([design.off_grid(weight) for weight in weights], axis=1)
-    return weights / weights.sum(1, keepdims=True)
+        choices = Approximator(design).accurate({name: value[None] for name, value in values.items()}).arrays
+        return design.grid.lift(design.speaker.speak(choices, values).forms.probs)

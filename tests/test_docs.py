@@ -9,6 +9,10 @@ import pytest
 from typer.testing import CliRunner
 
 from bayes_zp.cli.main import app
+from bayes_zp.model.cost import COST_FUNCTIONS
+from bayes_zp.model.listener import LISTENERS
+from bayes_zp.model.salience import SALIENCES
+from bayes_zp.model.terms import TERMS
 
 ROOT = Path(__file__).parents[1]
 
@@ -28,3 +32,11 @@ def test_the_examples_run(page, written, tmp_path):
                 result = CliRunner().invoke(app, arguments, catch_exceptions=False)
                 assert (program, result.exit_code) == ("bayes-zp", 0), result.output
     assert (tmp_path / written).stat().st_size > 1000
+
+
+def test_the_manual_and_the_help_name_everything_that_can_be_chosen():
+    manual = (ROOT / "docs/model.md").read_text("utf-8")
+    help = CliRunner().invoke(app, ["run", "--help"], env={"COLUMNS": "300"}).stdout
+    for name in (*SALIENCES, *COST_FUNCTIONS, *TERMS, *LISTENERS):
+        assert f"`{name}`" in manual, f"docs/model.md should describe `{name}`"
+        assert name in help

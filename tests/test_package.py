@@ -1,4 +1,3 @@
-import ast
 import os
 import re
 import subprocess
@@ -11,36 +10,12 @@ import pytest
 from tiny_encoder import make_tiny_encoder
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["errors", "files", "outputs", "corpus", "model", "inference", "evaluation", "report", "cli", "__main__"]
 
 
 def python(*arguments, **options):
     result = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=False, **options)
     assert result.returncode == 0, result.stderr
     return result.stdout
-
-
-def imports(folder):
-    for path in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                for alias in node.names:
-                    yield path, [*filter(None, getattr(node, "module", "").split(".")), *alias.name.split(".")]
-
-
-def test_imports_point_one_way():
-    checked = 0
-    for path, name in imports("bayes_zp"):
-        layer = path.relative_to(ROOT).parts[1].removesuffix(".py")
-        assert name[0] not in ("torch", "transformers", "zpr2"), path
-        assert layer != "corpus" or name[0] not in ("jax", "numpyro"), path
-        if name[0] == "bayes_zp" and name[1:] and layer != "__init__":
-            assert LAYERS.index(name[1]) <= LAYERS.index(layer), (path, name)
-            checked += 1
-    assert checked > 100
-    for path, name in imports("neural"):
-        assert name[0] not in ("jax", "numpyro"), path
-        assert name[0] != "bayes_zp" or not {*name[1:2]} & {"model", "inference", "evaluation", "report"}, path
 
 
 def test_help_and_table_load_neither_jax_nor_torch(tmp_path):

@@ -9,7 +9,8 @@ import typer
 import bayes_zp as zp
 from bayes_zp.cli.options import Baselines, External, Figures, FitFiles, NoText, by_stem
 from bayes_zp.cli.reading import CorpusArgument, Reading
-from bayes_zp.cli.support import tell, write_table
+from bayes_zp.cli.support import write_table
+from bayes_zp.errors import tell
 from bayes_zp.outputs import require_output
 
 CsvFile = Annotated[Path | None, typer.Option(help="A CSV file for the whole table.")]
@@ -30,7 +31,7 @@ def show_comparison(table: pd.DataFrame) -> None:
 
 def compare(fits: FitFiles, out: CsvFile = None, external: External = None, baselines: Baselines = False) -> None:
     """Rank fits by how well they predict held-out choices."""
-    from bayes_zp.evaluation.baselines import with_baselines
+    from bayes_zp.api import with_baselines
     from bayes_zp.evaluation.comparison import named
 
     require_output(out, [*fits, *(external or ())])

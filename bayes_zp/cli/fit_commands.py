@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 import bayes_zp as zp
-from bayes_zp.cli.options import CostFunction, FitFile, NoText, Salience, Sampling, ScoresFile, Speaker
+from bayes_zp.cli.options import CostFunction, FitFile, ModelOptions, NoText, Salience, Sampling, ScoresFile
 from bayes_zp.cli.reading import CorpusArgument, Reading
-from bayes_zp.cli.support import tell, write_table
+from bayes_zp.cli.support import write_table
+from bayes_zp.errors import tell
 from bayes_zp.outputs import require_output
 
 
@@ -22,7 +23,7 @@ def _load(path: Path) -> "zp.Fit":
 def fit(
     corpus: CorpusArgument,
     out: Annotated[Path, typer.Option(metavar="FIT.nc", help="The netCDF file to write.")],
-    speaker: Speaker,
+    speaker: ModelOptions,
     sampling: Sampling,
     reading: Reading,
     salience: Salience = "recency",
@@ -60,15 +61,13 @@ def resolve(
     out: Annotated[Path | None, typer.Option(help="A CSV file for every zero's candidates.")] = None,
 ) -> None:
     """Resolve a corpus's zeros with the pragmatic listener of Eq. 1, and score it."""
-    from bayes_zp.inference.resolution import accuracy
-
     require_output(out, [fit, *corpus])
     loaded, read = _load(fit), reading.read(corpus)
     candidates = loaded.resolve(read)
     write_table(candidates, out)
     typer.echo(
-        f"{candidates['id'].nunique():,} zeros: the right referent for {accuracy(candidates):.1%}; "
-        f"by salience alone, {accuracy(candidates, 'salience'):.1%}"
+        f"{candidates['id'].nunique():,} zeros: the right referent for {candidates.attrs['accuracy']:.1%}; "
+        f"by salience alone, {candidates.attrs['salience_accuracy']:.1%}"
     )
     if read.choices["document"].isin(loaded.corpus.choices["document"]).any():
         tell("note: the fit has seen some of these documents, so this is no held-out score")
@@ -83,7 +82,7 @@ def export(fit: FitFile, out: Annotated[Path, typer.Option(metavar="DRAWS.csv", 
 def simulate(
     choices: Annotated[int, typer.Option(help="How many choices to generate.")],
     out: Annotated[Path, typer.Option(metavar="MENTIONS.csv", help="The mention table to write.")],
-    speaker: Speaker,
+    speaker: ModelOptions,
     salience: Salience = "recency",
     cost_function: CostFunction = "global",
     seed: Annotated[int, typer.Option(help="The same seed gives the same corpus.")] = 0,

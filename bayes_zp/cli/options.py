@@ -7,9 +7,12 @@ from typing import Annotated, Any
 import typer
 
 from bayes_zp.errors import InputError
+from bayes_zp.model.cost import COST_FUNCTIONS
+from bayes_zp.model.listener import LISTENERS
+from bayes_zp.model.salience import SALIENCES
+from bayes_zp.model.terms import PRESETS, TERMS
 
-SALIENCE_HELP = "recency, window, whole or power."
-COST_HELP = "global, local, power, exponential or centering."
+SALIENCE_HELP, COST_HELP = ", ".join(SALIENCES), ", ".join(COST_FUNCTIONS)
 
 
 def _speaker(help: str, metavar: str | None = None) -> Any:
@@ -20,10 +23,11 @@ def _sampling(help: str, *names: str) -> Any:
     return typer.Option(*names, help=help, rich_help_panel="Sampling")
 
 
-Salience = Annotated[str, _speaker(SALIENCE_HELP)]
-CostFunction = Annotated[str, _speaker(COST_HELP)]
-Saliences = Annotated[list[str] | None, _speaker(f"A list of {SALIENCE_HELP} By default recency.", "LIST")]
-CostFunctions = Annotated[list[str] | None, _speaker(f"A list of {COST_HELP} By default all five.", "LIST")]
+Salience = Annotated[str, _speaker(f"One of {SALIENCE_HELP}.")]
+CostFunction = Annotated[str, _speaker(f"One of {COST_HELP}.")]
+Saliences = Annotated[list[str] | None, _speaker(f"Any of {SALIENCE_HELP}. By default recency.", "LIST")]
+CostFunctions = Annotated[list[str] | None, _speaker(f"Any of {COST_HELP}. By default the first five.", "LIST")]
+Listeners = Annotated[list[str] | None, _speaker(f"Any of {', '.join(LISTENERS)}. By default counts.", "LIST")]
 ScoresFile = Annotated[
     Path | None, typer.Option(metavar="SCORES.csv", help="The neural listener's `id,score`, as from `zpr2 listen`.")
 ]
@@ -39,10 +43,10 @@ NoText = Annotated[bool, typer.Option("--no-text", help="Leave the corpus's word
 Figures = Annotated[str, typer.Option(help="The format of the figures beside the report: svg or pdf.")]
 
 
-def listed(given: list[str] | None, *default: str) -> list[str]:
+def listed(given: list[str] | None) -> list[str]:
     """The values of an option that repeats and also takes `a,b`."""
-    names = (name.strip().lower() for each in given or default for name in each.split(","))
-    return list(dict.fromkeys(name for name in names if name)) or list(default)
+    names = (name.strip().lower() for each in given or () for name in each.split(","))
+    return list(dict.fromkeys(name for name in names if name))
 
 
 def by_stem(paths: list[Path] | None) -> dict[str, Path]:
@@ -64,18 +68,13 @@ def _assignments(option: str, given: list[str] | None, example: str) -> dict[str
 
 
 @dataclass
-class Speaker:
+class ModelOptions:
     """`Model`'s arguments other than salience and cost function."""
 
     prior: Annotated[list[str] | None, _speaker("As in 'decay=LogNormal(0,1)'. Repeats.", "NAME=PRIOR")] = None
     fix: Annotated[list[str] | None, _speaker("As in decay=0.8. Repeats.", "NAME=VALUE")] = None
-    term: Annotated[
-        list[str] | None,
-        _speaker(
-            "Add rationality, role, subject_salience, participant, priming, parallelism or first_mention.", "LIST"
-        ),
-    ] = None
-    preset: Annotated[str, _speaker("paper, or extended for the recommended terms.")] = "paper"
+    term: Annotated[list[str] | None, _speaker(f"Add any of {', '.join(TERMS)}.", "LIST")] = None
+    preset: Annotated[str, _speaker(f"A set of terms: {' or '.join(PRESETS)}.")] = "paper"
     predictor: Annotated[list[str] | None, _speaker("A column that multiplies the cost. Repeats.", "COLUMN")] = None
     by: Annotated[
         list[str] | None, _speaker("Pool partially by a column, as in language or speaker:cost. Repeats.", "COLUMN")

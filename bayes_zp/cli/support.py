@@ -11,17 +11,14 @@ from typing import Any
 import pandas as pd
 import typer
 
-from bayes_zp.errors import InputError
+from bayes_zp.errors import InputError, tell
 from bayes_zp.outputs import write_csv
+
+__all__ = ["command", "new_app", "tell", "write_table"]
 
 
 def new_app(help: str) -> typer.Typer:
     return typer.Typer(help=help, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-
-
-def tell(message: str) -> None:
-    """Notices go to standard error, so that results can be piped."""
-    typer.echo(message, err=True)
 
 
 def write_table(table: pd.DataFrame, out: Path | None) -> None:

@@ -1,1 +1,1 @@
-"""Fitting with its checks, and comparing the fits."""
+"""Diagnostics, held-out scores, comparison, baselines and the paper's table."""

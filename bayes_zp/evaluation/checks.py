@@ -1,14 +1,13 @@
 """Predictive checks: does the model give the drop rates that the corpus has?"""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
-from bayes_zp.inference.devices import in_float64
-from bayes_zp.inference.prediction import INTERVAL, Block, Columns, over_blocks
-from bayes_zp.model.design import Design
-from bayes_zp.model.plan import Values
+from bayes_zp.design.approximation import Approximator
+from bayes_zp.design.design import Design
+from bayes_zp.model.parameters import Values
+from bayes_zp.results.draws import INTERVAL
+from bayes_zp.results.prediction import Block, Columns, over_blocks
 
 REPLICATIONS = 400
 PRIOR_CHOICES = 2000
@@ -27,7 +26,7 @@ def strata(choices: pd.DataFrame) -> dict[str, pd.Categorical]:
 
 
 def replicate_forms(block: Block, seed: int) -> Columns:
-    """Each choice drawn again, given its observed history, under up to 400 draws; as packed bits."""
+    """Draw each choice again 400 times, given its observed history. The results are packed into bits to save memory."""
     draws = np.linspace(0, block.p_zero.shape[1] - 1, REPLICATIONS).astype(int)
     uniform = np.random.default_rng([seed, block.rows[0]]).random((len(block.rows), REPLICATIONS), np.float32)
     return {"replicated": np.packbits(uniform < block.p_zero[:, draws], axis=1)}
@@ -49,14 +48,13 @@ def posterior_checks(choices: pd.DataFrame, replicated: np.ndarray) -> pd.DataFr
 def prior_drop_rates(design: Design, prior: Values, seed: int) -> np.ndarray:
     """The expected drop rate under each draw from the prior, over about 2,000 choices of random documents."""
     mentions, rng = design.corpus.mentions, np.random.default_rng(seed)
-    if len(design.table) > PRIOR_CHOICES:
-        sizes = design.table["document"].value_counts().sort_index().sample(frac=1, random_state=rng)
+    if len(design.rows) > PRIOR_CHOICES:
+        sizes = design.rows["document"].value_counts().sort_index().sample(frac=1, random_state=rng)
         documents = sizes.index[sizes.cumsum() - sizes < PRIOR_CHOICES]
         mentions = mentions[mentions["document"].isin(documents)].reset_index(drop=True)
         mentions["choice"] &= rng.random(len(mentions)) < PRIOR_CHOICES / mentions["choice"].sum()
-        design = design.of_part(replace(design.corpus, mentions=mentions))
-    with in_float64():
-        choices = design.choices(design.anchors(design.prior_ranges(3.5), 1e-5))
+        design = design.with_mentions(mentions)
+    choices = design.choices(Approximator(design).over_prior(3.5, 1e-5).salience)
     return over_blocks(design, prior, lambda block: {"p_zero": block.p_zero}, choices)["p_zero"].mean(0)
 
 

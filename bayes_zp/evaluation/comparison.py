@@ -1,21 +1,20 @@
 """Which model predicts best, and is the gap more than noise?"""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn import metrics
 
-from bayes_zp.errors import InputError
+from bayes_zp.design.model import Model
+from bayes_zp.design.scores import Scores, read_by_id
+from bayes_zp.errors import InputError, warn
 from bayes_zp.evaluation.checks import calibration, held_out_probability
-from bayes_zp.inference.fit import Fit
-from bayes_zp.inference.prediction import beside
-from bayes_zp.inference.storage import load
-from bayes_zp.model.plan import slug
-from bayes_zp.model.scores import Scores, read_by_id
+from bayes_zp.model.parameters import slug
+from bayes_zp.model.specification import name_of
+from bayes_zp.results.fit import Fit, load
+from bayes_zp.results.prediction import beside
 
 FEW_DOCUMENTS = 10
 SMALL_GAP = 4
@@ -27,8 +26,8 @@ class FewDocumentsWarning(UserWarning):
     """Too few documents for a clustered standard error to be reliable."""
 
 
-def name_of(fit: Fit) -> str:
-    return f"{fit.listener}-{fit.model._label('salience')}-{fit.model._label('cost_function')}"
+def default_name(listener: str, model: Model) -> str:
+    return f"{listener}-{name_of(model.salience)}-{name_of(model.cost_function)}"
 
 
 def named(fits: Fits | Fit) -> dict[str, Fit]:
@@ -38,7 +37,7 @@ def named(fits: Fits | Fit) -> dict[str, Fit]:
     else:
         result = {}
         for each in [fits] if isinstance(fits, Fit | str | Path) else fits:
-            name = name_of(each) if isinstance(each, Fit) else Path(each).stem
+            name = default_name(each.listener, each.model) if isinstance(each, Fit) else Path(each).stem
             if name in result:
                 raise InputError(f"two fits are both called {name!r}; rename one")
             result[name] = each if isinstance(each, Fit) else load(each)
@@ -71,7 +70,7 @@ def pointwise(fits: dict[str, Fit]) -> tuple[pd.DataFrame, dict[str, pd.DataFram
             )
         if ((own["form"] == "zero").to_numpy()[rows] != (choices["form"] == "zero").to_numpy()).any():
             raise InputError(f"{first} and {name} disagree on which choices are zero, so they cannot be compared")
-        estimates[name] = fit._estimates.iloc[rows].reset_index(drop=True)
+        estimates[name] = fit.estimates.iloc[rows].reset_index(drop=True)
     return choices, estimates
 
 
@@ -112,6 +111,8 @@ def _scores(elpds: pd.DataFrame, documents: np.ndarray) -> pd.DataFrame:
 
 
 def _as_classifier(zero: np.ndarray, elpd: np.ndarray) -> dict[str, float]:
+    from sklearn import metrics  # slow to import
+
     p_zero = held_out_probability(zero, elpd)
     return {
         "accuracy": metrics.accuracy_score(zero, p_zero > 0.5),
@@ -126,9 +127,13 @@ def _calibration_error(zero: np.ndarray, estimates: pd.DataFrame) -> float:
 
 
 def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.DataFrame:
-    """Rank fits of the same choices by their held-out log score for zero against overt; the best comes first.
+    """Rank fits of the same choices by their held-out log score for zero against overt.
 
-    `external` adds models fitted elsewhere, by name, as tables of `id,elpd` from their own LOO. The columns:
+    Args:
+        fits: by name, or a list of fits or of their files.
+        external: models fitted elsewhere, by name, as files or tables of `id,elpd` from their own LOO.
+
+    Returns a row for each model, the best first, with these columns:
 
     - `elpd`, `se`: the sum of LOO log scores and its standard error. `log_loss` is minus their mean.
     - `elpd_diff`, `dse`: the model's elpd minus the best one's, and that difference's standard error.
@@ -140,6 +145,9 @@ def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.D
     - `accuracy`, `balanced_accuracy`, `zero_f1`: of the held-out P(zero), cut at one half.
     - `calibration_error`: the mean gap between that P(zero) and the drop rate, over ten bins.
     - `trusted`: whether the fit passed its diagnostics. This and the last are empty for an external model.
+
+    >>> zp.compare({"mine": fit})["verdict"].tolist()
+    ['best']
     """
     fits = named(fits)
     choices, estimates = pointwise(fits)
@@ -172,5 +180,5 @@ def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.D
         message = (
             f"with only {count} document{'s' * (count > 1)}, standard errors clustered by document are themselves rough"
         )
-        warnings.warn(message, FewDocumentsWarning, stacklevel=2)
+        warn(message, FewDocumentsWarning)
     return table.sort_values("elpd", ascending=False, kind="stable")

@@ -5,15 +5,15 @@ import pandas as pd
 import xarray as xr
 from arviz_stats import psense
 
-from bayes_zp.inference.draws import scalars, summarise
-from bayes_zp.inference.fit import Diagnostics
-from bayes_zp.model.plan import Plan, Values
+from bayes_zp.model.parameters import Domain, ParameterTable
 from bayes_zp.model.pooling import link
-from bayes_zp.model.priors import Domain
+from bayes_zp.results.draws import scalars, summarise
+from bayes_zp.results.record import Diagnostics
 
 # The thresholds of Vehtari et al. (2021, 2024) and Kallioinen et al. (2024).
 MOST_R_HAT, LEAST_ESS, MOST_PARETO_K, NOTABLE_SENSITIVITY = 1.01, 400, 0.7, 0.05
 UNINFORMED_WIDTH = 0.85
+LEAST_DRAWS_FOR_SENSITIVITY = 100
 
 
 def diagnose(
@@ -61,20 +61,18 @@ def _cautions(sensitivity: pd.DataFrame) -> list[str]:
     return cautions
 
 
-def prior_sensitivity(plan: Plan, posterior: xr.Dataset, log_likelihood: np.ndarray) -> pd.DataFrame:
+def prior_sensitivity(table: ParameterTable, posterior: xr.Dataset, log_likelihood: np.ndarray) -> pd.DataFrame:
     """Power-scaling of the population's priors and of the likelihood, on each parameter's link scale."""
-    table = pd.DataFrame(
-        index=pd.Index(list(plan.priors), name="parameter", dtype="str"),
-        columns=["prior", "likelihood", "width"],
-        dtype=float,
+    names = list(table.priors)
+    result = pd.DataFrame(
+        index=pd.Index(names, name="parameter"), columns=["prior", "likelihood", "width"], dtype=float
     )
-    if log_likelihood.size < 100:
-        return table
-    draws: Values = {name: posterior[name].to_numpy() for name in plan.priors}
-    linked = {name: link(values, plan.domains[name]) for name, values in draws.items()}
+    if log_likelihood.size < LEAST_DRAWS_FOR_SENSITIVITY:
+        return result
+    draws = {name: posterior[name].to_numpy() for name in names}
     groups = {
-        "posterior": linked,
-        "log_prior": {"all": sum(prior.log_density(draws[name]) for name, prior in plan.priors.items())},
+        "posterior": {name: link(draws[name], table[name].domain) for name in names},
+        "log_prior": {"all": sum(prior.log_density(draws[name]) for name, prior in table.priors.items())},
         "log_likelihood": {"all": log_likelihood},
     }
     tree = xr.DataTree.from_dict(
@@ -86,15 +84,17 @@ def prior_sensitivity(plan: Plan, posterior: xr.Dataset, log_likelihood: np.ndar
     for group in ("prior", "likelihood"):
         # Where nothing varies, as with a flat prior, scaling changes nothing.
         varies = np.ptp(tree[f"log_{group}"]["all"].to_numpy()) > 1e-6
-        moved = psense(tree, group=group) if varies else dict.fromkeys(plan.priors, 0)
-        table[group] = [float(moved[name]) for name in plan.priors]
-    table["width"] = [_width(plan, name, draws[name]) for name in plan.priors]
-    return table
+        moved = psense(tree, group=group) if varies else dict.fromkeys(names, 0)
+        result[group] = [float(moved[name]) for name in names]
+    result["width"] = [_width(table, name, draws[name]) for name in names]
+    return result
 
 
-def _width(plan: Plan, name: str, draws: np.ndarray) -> float:
-    """A spread or a share that the data press against 0 is still wide on a log scale, so those keep their own."""
-    spreads = [grouping.spread(each) for grouping in plan.groupings for each in grouping.parameters]
-    scale: Domain = "positive" if plan.domains[name] == "positive" and name not in spreads else "real"
+def _width(table: ParameterTable, name: str, draws: np.ndarray) -> float:
+    """The posterior's width as a share of the prior's.
+
+    A spread or a share that the data press against 0 would still be wide on a log scale, so those keep their own scale.
+    """
+    scale: Domain = "positive" if table[name].domain == "positive" and table[name].kind != "spread" else "real"
     ends = (0.1, 0.9)
-    return np.ptp(link(np.quantile(draws, ends), scale)) / np.ptp(link(plan.priors[name].quantiles(ends), scale))
+    return np.ptp(link(np.quantile(draws, ends), scale)) / np.ptp(link(table.priors[name].quantiles(ends), scale))

@@ -7,11 +7,11 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import softmax
 
-from bayes_zp.inference.prediction import Block, Columns
+from bayes_zp.results.prediction import Block, Columns
 
 
 def fit_pareto(excess: Float[np.ndarray, "choices tail"]) -> tuple[np.ndarray, np.ndarray]:
-    """Zhang and Stephens' (2009) shape and scale for each sorted row, the shape drawn a little towards 0.5."""
+    """Zhang and Stephens' (2009) shape and scale for each sorted row, with the shape shrunk a little towards 0.5."""
     size = excess.shape[1]
     points = 30 + int(size**0.5)
     quartile, largest = excess[:, [int(size / 4 + 0.5) - 1]], excess[:, -1:]
@@ -44,11 +44,11 @@ def smoothed_weights(
 
 def loo(block: Block, efficiency: float) -> Columns:
     """`efficiency` is the effective sample size per draw."""
-    weights, shape = smoothed_weights(block.p_form, efficiency)
+    weights, shape = smoothed_weights(block.p_used, efficiency)
     totals = weights.sum(1)
     with np.errstate(divide="ignore"):
-        elpd = np.log(np.einsum("cd,cd->c", weights, block.p_margin) / totals)
+        elpd = np.log(np.einsum("cd,cd->c", weights, block.p_binary) / totals)
         columns = {"elpd": elpd, "pareto_k": shape}
-        if block.p_margin is not block.p_form:
-            columns["elpd_form"] = np.log(np.einsum("cd,cd->c", weights, block.p_form) / totals)
+        if block.p_overt:
+            columns["elpd_form"] = np.log(np.einsum("cd,cd->c", weights, block.p_used) / totals)
     return columns

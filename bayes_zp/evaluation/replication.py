@@ -1,19 +1,18 @@
 """Table 2 of Chen et al. (2018) on any corpus: their speaker with nothing inferred, scored as a classifier."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayes_zp.corpus import Corpus
+from bayes_zp.corpus import CorpusLike, as_corpus
+from bayes_zp.design.history import History
 from bayes_zp.errors import InputError
 from bayes_zp.evaluation.baselines import PAPER_VALUES
-from bayes_zp.inference.devices import in_float64
 from bayes_zp.model import salience
-from bayes_zp.model.history import History
 from bayes_zp.model.listener import Salience, counts_listener
 from bayes_zp.model.terms import rule
+from bayes_zp.sampling.devices import in_float64
 
 CAVEAT = (
     "As in the paper, local length is taken over the whole document, the choice's own form included. That lets the "
@@ -21,13 +20,22 @@ CAVEAT = (
 )
 
 
-def replicate(corpus: Corpus) -> pd.DataFrame:
-    """The paper's 13 rows, then "always overt". A zero is predicted where L·C > 1; figures are percentages correct.
+def replicate(corpus: CorpusLike) -> pd.DataFrame:
+    """Table 2 of Chen et al. (2018): their speaker, with their values, predicts a zero wherever L·C > 1.
 
-    `total` is over all choices, `zp` over zeros, `azp` over zeros with an earlier overt mention, `dnzp` over first and
-    second person zeros without one, and `nzre` over overt forms. `balanced` is the mean of `zp` and `nzre`. On
-    OntoNotes the choices are the paper's: every referring expression and every recoverable zero.
+    Args:
+        corpus: a `Corpus`, or anything that `read` takes. On OntoNotes the choices are the paper's: every referring
+            expression and every recoverable zero.
+
+    Returns:
+        The paper's 13 rows, then "always overt", as percentages correct. `total` is over all choices, `zp` over zeros,
+        `azp` over zeros with an earlier overt mention, `dnzp` over first and second person zeros without one, and
+        `nzre` over overt forms. `balanced` is the mean of `zp` and `nzre`.
+
+    >>> len(zp.replicate("sample"))
+    14
     """
+    corpus = as_corpus(corpus)
     if "in_paper" in corpus.mentions:
         in_paper = corpus.mentions["in_paper"].astype("str").str.lower() == "true"
         corpus = replace(corpus, mentions=corpus.mentions.assign(choice=in_paper), conditions=()).where(
@@ -38,7 +46,7 @@ def replicate(corpus: Corpus) -> pd.DataFrame:
     if zero.all() or not zero.any():
         raise InputError("the table needs both zero and overt choices", corpus.name)
     history, overt = History(mentions), mentions["form"] != "zero"
-    anaphoric, participant = history.referent.total(overt.to_numpy()) > 0, choices["participant"].to_numpy()
+    anaphoric, participant = history.own_total(overt) > 0, choices["participant"].to_numpy()
     kinds = {
         "total": zero | ~zero,
         "zp": zero,
@@ -70,17 +78,17 @@ def replicate(corpus: Corpus) -> pd.DataFrame:
     with in_float64():
         distances = np.arange(float(history.reach))[:, None]
         curves = {
-            "window": salience.window(distances, 1.0),  # type: ignore[arg-type]
-            "recency": salience.recency(distances, PAPER_VALUES["decay"]),  # type: ignore[arg-type]
-            "whole": salience.whole(distances),  # type: ignore[arg-type]
+            "window": salience.window(distances, 1.0),
+            "recency": salience.recency(distances, PAPER_VALUES["decay"]),
+            "whole": salience.whole(distances),
         }
         for discourse, curve in curves.items():
             weights = np.asarray(curve)[: np.count_nonzero(curve)]
-            channels = history.channels(weights, exact=discourse != "whole")
-            exact: list[Any] = [(channel.round() if discourse == "whole" else channel)[:, 0] for channel in channels]
-            sums = Salience(*exact)
+            sums = history.salience_sums(weights, exact=discourse != "whole")
+            # Whole counts may go by FFT, since rounding makes them exact again.
+            counted = Salience(*((each.round() if discourse == "whole" else each)[:, 0] for each in sums))
             for model, ratio in (("full", PAPER_VALUES["dropping_ratio"]), ("-dropping ratio", 1.0)):
-                listener = np.asarray(counts_listener(sums, participant, ratio))  # type: ignore[arg-type]
+                listener = np.asarray(counts_listener(counted, participant, ratio))
                 # A tie is overt, however it was rounded.
                 rows += [row(listener * cost > 1 + 1e-12, discourse, model, name) for name, cost in costs.items()]
     return pd.DataFrame([*rows, row(np.zeros_like(zero), "", "always overt", "")])

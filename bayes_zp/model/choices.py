@@ -1,16 +1,31 @@
-"""What the speaker knows at each choice, as arrays."""
+"""What the speaker knows at each choice, as arrays. design/design.py makes them from a corpus."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Bool, Float, Int
 
-FORMS = ("zero", "pronoun", "name", "description")
+from bayes_zp.deferred import Array
+from bayes_zp.model.equation import Equation
+from bayes_zp.model.listener import Salience
+from bayes_zp.model.parameters import Values
+
+
+@runtime_checkable
+class Histories(Protocol):
+    def salience(self, weight: Equation, parameters: Values) -> Salience:
+        """For each choice, smoothing + Σ weight(distance) over its earlier mentions."""
+
+
+@runtime_checkable
+class Features(Protocol):
+    def product(self, factors: list[Array]) -> Array:
+        """For each choice, Π factor^feature. A feature is 1 where its factor applies and 0 elsewhere, or a z-score."""
 
 
 class Choices(NamedTuple):
-    """One entry a choice. The entries lie on a grid of `rows` × `width`; treat them element by element.
+    """Each array has one entry for each choice. They lie on a grid of rows × width; treat them element by element.
 
-    Only `form` knows the outcome. A user's cost function may read the first seven fields.
+    A cost function may read the first seven fields. Only `form` knows the outcome.
     """
 
     mean_length: Float[Array, "rows width"]
@@ -26,15 +41,12 @@ class Choices(NamedTuple):
     named: Bool[Array, "rows width"]
     """Whether the history holds a name of the referent."""
     score: Float[Array, "rows width"]
-    """L_zpr2, or NaN where there is none."""
-    features: Float[Array, "rows factors width"]
-    """The exponent of each of the cost's factors."""
+    """The neural listener's score, or NaN where there is none."""
+    features: Features
+    histories: Histories
     groups: tuple[Int[Array, "rows #width"], ...]
-    """Each grouping's group number; one a row, where rows do not mix groups."""
-    anchors: Float[Array, " anchors"]
-    counts: Float[Array, "rows anchors channels width"]
-    """The history's mentions by distance (see anchors.py) and by kind (see history.py)."""
+    """For each grouping, the number of the choice's group. Where no row mixes groups, there is one number a row."""
     observed: Bool[Array, "rows width"]
     """False for padding and for held-out choices."""
     form: Int[Array, "rows width"]
-    """An index into FORMS; in a binary model, 0 or 1."""
+    """The form that was used, as an index into the outcome's forms. 0 is the zero."""

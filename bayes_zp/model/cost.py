@@ -1,11 +1,14 @@
-"""C, the cost of the overt form where a zero costs 1. Each argument after the first is a parameter."""
+"""C: the cost of the overt form, where a zero costs 1.
 
-from collections.abc import Callable
+To add a cost function, write it, give it a line in COST_FUNCTIONS, and give each new parameter a row in PARAMETERS.
+Its first argument holds what the speaker knows (see choices.py), and each other argument is a parameter.
+"""
 
-import jax.numpy as jnp
-from jaxtyping import Array
-
+from bayes_zp.deferred import Array, jnp
 from bayes_zp.model.choices import Choices
+from bayes_zp.model.equation import Equation
+from bayes_zp.model.parameters import Parameter
+from bayes_zp.model.priors import Prior
 
 
 def global_length(choices: Choices, cost: Array) -> Array:
@@ -43,11 +46,21 @@ def constant(choices: Choices, cost: Array) -> Array:
     return cost * jnp.ones_like(choices.mean_length)
 
 
-COST_FUNCTIONS: dict[str, Callable[..., Array]] = {
-    "global": global_length,
-    "local": local_length,
-    "power": power,
-    "exponential": exponential,
-    "centering": centering,
-    "constant": constant,
+COST_FUNCTIONS = {
+    "global": Equation(global_length),
+    "local": Equation(local_length, needs="length"),
+    "power": Equation(power, needs="length"),
+    "exponential": Equation(exponential, needs="length"),
+    "centering": Equation(centering, needs="role"),
+    "constant": Equation(constant),
 }
+_TRANSITION = Prior("LogNormal", (0, 0.5))
+PARAMETERS = (
+    Parameter("cost", "the scale of the overt form's cost", "cost", Prior("LogNormal", (0, 1)), neutral=1, pooled=True),
+    Parameter("length_exponent", "the power of length", "cost", Prior("Normal", (0.5, 0.5)), "real", neutral=0),
+    Parameter("length_slope", "the log cost of one more word", "cost", Prior("Normal", (0, 0.5)), "real", neutral=0),
+    Parameter("retain", "the cost where the centre is retained", "cost", _TRANSITION, neutral=1),
+    Parameter("smooth_shift", "the cost at a smooth shift", "cost", _TRANSITION, neutral=1),
+    Parameter("rough_shift", "the cost at a rough shift", "cost", _TRANSITION, neutral=1),
+    Parameter("no_center", "the cost where there is no centre", "cost", _TRANSITION, neutral=1),
+)

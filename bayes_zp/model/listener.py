@@ -1,9 +1,10 @@
-"""L, the probability that the listener finds the referent."""
+"""L: the probability that the listener finds the referent."""
 
 from typing import NamedTuple
 
-import jax.numpy as jnp
-from jaxtyping import Array
+from bayes_zp.deferred import Array, jnp
+from bayes_zp.model.parameters import Parameter
+from bayes_zp.model.priors import Prior
 
 
 class Salience(NamedTuple):
@@ -27,7 +28,7 @@ def counts_listener(salience: Salience, participant: Array, dropping_ratio: Arra
 
 
 def neural_listener(counts: Array, score: Array, trust: Array) -> Array:
-    """The resolver's posterior where it has one, hedged with the counts."""
+    """A mixture of the resolver's score and the counts. Where there is no score, it is the counts alone."""
     return trust * jnp.where(jnp.isnan(score), counts, score) + (1 - trust) * counts
 
 
@@ -35,3 +36,20 @@ def pronoun_listener(salience: Salience) -> Array:
     """A pronoun rules out every referent of another person, number, gender or animacy."""
     assert salience.competitors is not None
     return salience.own / (salience.own + salience.competitors)
+
+
+DROPPING_RATIO = Parameter(
+    "dropping_ratio",
+    "the weight of a third person against a first or second",
+    "salience",
+    Prior("LogNormal", (-1, 1.5)),
+    neutral=1,
+    pooled=True,
+)
+SMOOTHING = Parameter(
+    "smoothing", "salience before any mention", "salience", Prior("LogNormal", (-3, 1.5)), neutral=0, closed=True
+)
+TRUST = Parameter("trust", "the weight of the scores", "listener", Prior("Beta", (1, 1)), "unit", 0, closed=True)
+
+LISTENERS: dict[str, tuple[Parameter, ...]] = {"counts": (), "neural": (TRUST,)}
+"""Each listener, with the parameters that it adds to the counts'."""

@@ -1,42 +1,15 @@
-"""Priors: the defaults, and how one is written down."""
+"""Priors, and how one is read from text such as `LogNormal(0, 1)`."""
 
 import ast
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-import jax
 import numpy as np
-import numpyro.distributions as dist
-from scipy import stats
 
+from bayes_zp.deferred import dist, jax, stats
 from bayes_zp.errors import InputError
-
-Domain = Literal["positive", "unit", "real"]
-
-DEFAULT_PRIORS = {
-    "dropping_ratio": "LogNormal(-1, 1.5)",
-    "decay": "LogNormal(0, 1)",
-    "cost": "LogNormal(0, 1)",
-    "smoothing": "LogNormal(-3, 1.5)",
-    "trust": "Beta(1, 1)",
-    "decay_exponent": "LogNormal(0, 1)",
-    "length_exponent": "Normal(0.5, 0.5)",
-    "length_slope": "Normal(0, 0.5)",
-    "retain": "LogNormal(0, 0.5)",
-    "smooth_shift": "LogNormal(0, 0.5)",
-    "rough_shift": "LogNormal(0, 0.5)",
-    "no_center": "LogNormal(0, 0.5)",
-    "rationality": "LogNormal(0, 0.5)",
-    "subject_salience": "LogNormal(0, 1)",
-    "pronoun_cost": "LogNormal(0, 1.5)",
-    "name_cost": "LogNormal(0, 1.5)",
-    "new_name_cost": "LogNormal(0, 1.5)",
-}
-FACTOR_PRIOR = "LogNormal(0, 1)"
-SPREAD_PRIOR = "HalfNormal(1)"
-BOUNDS: dict[Domain, tuple[float, float]] = {"positive": (0, math.inf), "unit": (0, 1), "real": (-math.inf, math.inf)}
 
 # NumPyro's families, with SciPy's twins for quantiles. The arguments have NumPyro's names and order.
 FAMILIES: dict[str, Callable[..., Any]] = {
@@ -60,23 +33,24 @@ def _argument_names(family: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Prior:
-    """One of FAMILIES with its arguments, or else any NumPyro distribution of one number, with its support's bounds.
+    """One of FAMILIES with its arguments, as in `Prior("LogNormal", (0, 1))`.
 
-    Of the second kind a saved fit keeps only the name and the bounds.
+    Any other NumPyro distribution is held as `other`, with the bounds of its `support`. A saved fit cannot hold such
+    an object, and keeps only its name and its bounds.
     """
 
     family: str
     arguments: tuple[float, ...] = ()
     support: tuple[float, float] | None = None
-    other: dist.Distribution | None = field(default=None, repr=False)
+    other: Any = field(default=None, repr=False)
 
     def __str__(self) -> str:
         return f"{self.family}({'…' if self.support else ', '.join(f'{x:.12g}' for x in self.arguments)})"
 
-    def distribution(self) -> dist.Distribution:
+    def distribution(self) -> Any:
         if self.support and self.other is None:
             raise InputError(f"a saved fit does not keep the prior {self}; give it again")
-        return self.other or getattr(dist, self.family)(*self.arguments)
+        return self.other or getattr(dist, self.family)(*map(float, self.arguments))
 
     def quantiles(self, probabilities: Any) -> np.ndarray:
         if self.support:
@@ -95,7 +69,8 @@ class Prior:
         return self.support or FAMILIES[self.family](*self.arguments).support()
 
 
-def to_prior(name: str, given: "str | Prior | dist.Distribution") -> Prior:
+def to_prior(name: str, given: Any) -> Prior:
+    """From text or a NumPyro distribution."""
     if isinstance(given, Prior):
         return given
     if isinstance(given, str):
@@ -131,12 +106,3 @@ def _parse(name: str, text: str) -> Prior:
     if not proper:
         raise InputError(f"{problem}; these arguments give no distribution")
     return prior
-
-
-def domain_of(name: str, prior: Prior | None) -> Domain:
-    """Where a parameter lives. A user's own parameter lives where its prior does."""
-    if name == "trust":
-        return "unit"
-    if name in DEFAULT_PRIORS:
-        return "real" if DEFAULT_PRIORS[name].startswith("Normal") else "positive"
-    return "positive" if prior is not None and prior.bounds[0] >= 0 else "real"

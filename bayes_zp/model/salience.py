@@ -1,9 +1,12 @@
-"""How much a mention weighs `distance` sentences later. Each argument after the first is a parameter."""
+"""k(d): how much a mention weighs `distance` sentences later.
 
-from collections.abc import Callable
+To add a salience, write its function, give it a line in SALIENCES, and give each new parameter a row in PARAMETERS.
+"""
 
-import jax.numpy as jnp
-from jaxtyping import Array
+from bayes_zp.deferred import Array, jnp
+from bayes_zp.model.equation import Equation
+from bayes_zp.model.parameters import Parameter
+from bayes_zp.model.priors import Prior
 
 
 def recency(distance: Array, decay: Array) -> Array:
@@ -26,4 +29,16 @@ def power(distance: Array, decay_exponent: Array) -> Array:
     return jnp.exp(-decay_exponent * jnp.log1p(distance))
 
 
-SALIENCES: dict[str, Callable[..., Array]] = {"recency": recency, "window": window, "whole": whole, "power": power}
+SALIENCES = {
+    "recency": Equation(recency),
+    "window": Equation(window),
+    "whole": Equation(whole),
+    "power": Equation(power),
+}
+PARAMETERS = (
+    Parameter("decay", "how slowly a mention fades", "salience", Prior("LogNormal", (0, 1))),
+    Parameter("window", "how far back mentions count", "salience", prior=None, fixed=1.0, closed=True),
+    Parameter(
+        "decay_exponent", "how fast a mention fades", "salience", Prior("LogNormal", (0, 1)), neutral=0, closed=True
+    ),
+)

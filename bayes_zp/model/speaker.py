@@ -1,52 +1,64 @@
 """The speaker. Equations are numbered as in Chen et al. (2018)."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import jax.numpy as jnp
 import numpyro
-import numpyro.distributions as dist
-from jaxtyping import Array
 
+from bayes_zp.deferred import Array
 from bayes_zp.model.choices import Choices
-from bayes_zp.model.kernels import cost_factors, power, salience_sums
-from bayes_zp.model.listener import counts_listener, neural_listener, pronoun_listener
-from bayes_zp.model.plan import Plan, Values, call
+from bayes_zp.model.equation import Equation
+from bayes_zp.model.likelihood import ChoiceRule
+from bayes_zp.model.listener import counts_listener, neural_listener
+from bayes_zp.model.outcomes import Outcome, informativeness
+from bayes_zp.model.parameters import ParameterTable, Values
 from bayes_zp.model.pooling import per_choice, sample_parameters
 
 
-class Speaker(NamedTuple):
+class Reasoning(NamedTuple):
+    """The speaker's steps at each choice."""
+
     salience: Array
-    """Proportional to P(r), the referent's salience."""
+    """Proportional to P(r), the chance that the referent is mentioned."""
     counts_listener: Array
     listener: Array
     """L: the probability that a zero is understood."""
     cost: Array
     """C: the cost of the overt form."""
-    weights: list[Array]
-    """Proportional to the probability of each form, the zero first."""
+    forms: ChoiceRule
 
 
-def speak(plan: Plan, p: Values, choices: Choices) -> Speaker:
-    """Eq. 3: P(form) ∝ L(form)^rationality / C(form), here times the overt form's C."""
-    salience = salience_sums(plan, p, choices)
-    counts = counts_listener(salience, choices.participant, p["dropping_ratio"])  # Eq. 5 and 6
-    listener = neural_listener(counts, choices.score, p["trust"]) if plan.neural else counts
-    cost = call(plan.cost_function, choices, p) * cost_factors(plan, p, choices)  # Eq. 4
+@dataclass(frozen=True)
+class Speaker:
+    """A `Model` as it applies to one corpus."""
 
-    zero = power(listener, p["rationality"]) * cost  # a zero costs 1
-    overt = jnp.ones_like(zero)  # an overt form is always understood
-    if plan.outcome == "zero":
-        return Speaker(salience.own, counts, listener, cost, [zero, overt])
+    table: ParameterTable
+    salience: Equation
+    cost_function: Equation
+    listener: str
+    outcome: Outcome
 
-    pronoun = power(pronoun_listener(salience), p["rationality"]) / p["pronoun_cost"]
-    name = 1 / jnp.where(choices.named, p["name_cost"], p["new_name_cost"])
-    return Speaker(salience.own, counts, listener, cost, [zero, pronoun, name, overt])
+    def generate(self, choices: Choices, condition: bool = True) -> None:
+        """The NumPyro model: parameters from their priors, then a form for each choice given its history."""
+        values = sample_parameters(self.table)
+        numpyro.sample("form", self.speak(choices, values).forms, obs=choices.form if condition else None)
 
+    def likelihood(self, choices: Choices, values: Values) -> Array:
+        """The probability of the form that was used, at each choice."""
+        return self.speak(choices, values).forms.likelihood(choices.form)
 
-def generate(plan: Plan, choices: Choices, condition: bool = True) -> None:
-    """The NumPyro model: parameters from their priors, then a form for each choice given its history."""
-    parameters = per_choice(plan, sample_parameters(plan), choices)
-    weights = jnp.stack(speak(plan, parameters, choices).weights, axis=-1)
-    forms = dist.Categorical(probs=weights / weights.sum(-1, keepdims=True))
-    with numpyro.handlers.mask(mask=choices.observed):
-        numpyro.sample("form", forms.expand(choices.form.shape), obs=choices.form if condition else None)
+    def speak(self, choices: Choices, values: Values) -> Reasoning:
+        """Eq. 3: P(form) ∝ L(form)^rationality / C(form). Every weight is multiplied by the overt form's C."""
+        parameters = per_choice(self.table, values, choices.groups)
+
+        salience = choices.histories.salience(self.salience, parameters)
+        listener = counts = counts_listener(salience, choices.participant, parameters["dropping_ratio"])  # Eq. 5 and 6
+        if self.listener != "counts":
+            listener = neural_listener(counts, choices.score, parameters["trust"])
+
+        cost = self.cost_function(choices, parameters)  # Eq. 4
+        cost = cost * choices.features.product([parameters[name] for name in self.table.factors])
+
+        zero = informativeness(listener, parameters["rationality"]) * cost
+        weights = self.outcome.weights(zero, choices, salience, parameters)
+        return Reasoning(salience.own, counts, listener, cost, ChoiceRule(weights, choices.observed))

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.evaluation.comparison import FEW_DOCUMENTS
-from bayes_zp.inference.fit import Diagnostics, Fit
 from bayes_zp.report.study import Gap, Study
 from bayes_zp.report.wording import counted, estimate, number, percent, series
+from bayes_zp.results.fit import Fit
+from bayes_zp.results.record import Diagnostics
 
 MOST_NAMED = 4
 
@@ -148,7 +149,7 @@ def misfit(fit: Fit) -> str:
 
 
 def cautions(study: Study) -> list[str]:
-    of_others = [note for name in study.speakers for note in study.fits[name]._constants.notes]
+    of_others = [note for name in study.speakers for note in study.fits[name].constants.notes]
     notes = list(dict.fromkeys([*study.fit.notes, *of_others]))
     count = study.documents.max() + 1
     if len(study.fits) > 1 and count < FEW_DOCUMENTS:

@@ -1,6 +1,6 @@
 """A methods paragraph for the user to adapt."""
 
-from bayes_zp.report.study import Study, traits, unit_of
+from bayes_zp.report.study import Study, traits
 from bayes_zp.report.wording import counted, series
 
 CHEN = (
@@ -22,15 +22,15 @@ LOO = (
 
 
 def methods(study: Study) -> str:
-    fit, plan = study.fit, study.fit._plan
+    fit, table = study.fit, study.fit.table
     about, diagnostics, versions, kind = fit.about, fit.diagnostics, fit.about["versions"], traits(fit)
     sentences = [
         f"We modelled {counted(len(study.choices), 'choice')} of referring form in {fit.corpus.name} with a Bayesian "
         f"version of the Rational Speech Acts speaker of Chen et al. (2018), using bayes_zp {versions['bayes_zp']}.",
-        f"The model had the {kind['salience']} salience, with distance in {unit_of(fit.corpus)}s, the "
+        f"The model had the {kind['salience']} salience, with distance in {fit.corpus.unit}s, the "
         f"{kind['cost function']} cost function and the {kind['listener']} listener; the mean length of an overt "
-        f"mention was taken as {fit._constants.mean_length:.2f} words"
-        f"{', or as that of its language' * bool(fit._constants.language_lengths)}.",
+        f"mention was taken as {fit.constants.mean_length:.2f} words"
+        f"{', or as that of its language' * bool(fit.constants.language_lengths)}.",
     ]
     if fit.corpus.conditions:
         sentences += [f"Choices were kept where {series(fit.corpus.conditions)}; all mentions counted as history."]
@@ -38,12 +38,12 @@ def methods(study: Study) -> str:
         sentences += [f"It also had terms for {series(added)}."]
     if fit.model.outcome == "form":
         sentences += ["The outcome was the choice among zero, pronoun, name and description."]
-    sentences += [f"We pooled {series(each.parameters)} partially by {each.column}." for each in plan.groupings]
-    if plan.fixed:
-        sentences += [f"We fixed {series(f'{name} at {value:g}' for name, value in plan.fixed)}."]
-    if plan.priors:
+    sentences += [f"We pooled {series(each.parameters)} partially by {each.column}." for each in table.groupings]
+    if table.fixed:
+        sentences += [f"We fixed {series(f'{name} at {value:g}' for name, value in table.fixed.items())}."]
+    if table.priors:
         sharing: dict[str, list[str]] = {}
-        for name, prior in plan.priors.items():
+        for name, prior in table.priors.items():
             sharing.setdefault(str(prior), []).append(name)
         sentences += [
             f"The priors were {'; '.join(f'{prior} for {series(names)}' for prior, names in sharing.items())}.",

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import jinja2
 
+from bayes_zp.design.scores import Scores
 from bayes_zp.errors import require_known
 from bayes_zp.evaluation.comparison import Fits, named
-from bayes_zp.inference.fit import Fit
-from bayes_zp.model.scores import Scores
 from bayes_zp.outputs import replacing, require_writable, write_csv
 from bayes_zp.report import findings, methods, passages, plots, tables
 from bayes_zp.report.parameter_findings import parameter_findings
-from bayes_zp.report.study import Study, unit_of
+from bayes_zp.report.study import Study
 from bayes_zp.report.style import Figure, rendered
+from bayes_zp.results.fit import Fit
 
 FIGURE_FORMATS = ("svg", "pdf")
 SOMETIMES = ("parameters", "traces", "comparison", "classification", "kfold", "groups", "groups_2", "groups_3")
@@ -31,8 +31,14 @@ def write_report(
 ) -> None:
     """Write the report on one fit, or on several fits of the same choices.
 
-    Its figures (`svg` or `pdf`) and tables (CSV and LaTeX) go to the folder `<path's stem>_files`. Without `text`, the
-    page holds none of the corpus's words. `external` is as in `compare`.
+    Args:
+        fits: a fit, or several as `compare` takes them.
+        path: the HTML page. Its figures, and its tables as CSV and LaTeX, go to the folder `<path's stem>_files`.
+        external: as in `compare`.
+        text: show the corpus's words. Turn it off if the corpus's licence demands.
+        figures: the format of the figures in that folder, `svg` or `pdf`.
+
+    >>> zp.write_report(fit, "report.html")  # doctest: +SKIP
     """
     require_known("figure format", figures, FIGURE_FORMATS)
     path = Path(path)
@@ -47,7 +53,7 @@ def write_report(
         findings=findings,
         parameter_findings=list(parameter_findings(study.fit)),
         methods=methods,
-        unit=unit_of(study.fit.corpus),
+        unit=study.fit.corpus.unit,
         images={name: base64.b64encode(image).decode() for name, image in images.items()},
         tables=tabulated,
         overview=tables.overview(study),
@@ -81,13 +87,13 @@ def _template() -> jinja2.Template:
 def _figures(study: Study) -> dict[str, Figure]:
     fit = study.fit
     functions = [plots.decay, plots.drop_rates, plots.calibration, plots.prior_predictive]
-    functions += [plots.parameters, plots.traces] if fit._plan.priors else []
+    functions += [plots.parameters, plots.traces] if fit.table.priors else []
     drawn = {function.__name__: function(fit) for function in functions}
     if study.comparison is not None and len(study.comparison) > 1:
         drawn["comparison"] = plots.comparison_of(study.comparison, study.fits)
     if study.pooled:
         pooled = study.fits[study.pooled]
-        for name, grouping in zip(("groups", "groups_2", "groups_3"), pooled._plan.groupings, strict=False):
+        for name, grouping in zip(("groups", "groups_2", "groups_3"), pooled.table.groupings, strict=False):
             drawn[name] = plots.groups(pooled, grouping.column)
     return drawn
 

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bayes_zp.design.caveats import few_participants, heard
 from bayes_zp.evaluation.baselines import PAPER_VALUES
 from bayes_zp.evaluation.diagnostics import UNINFORMED_WIDTH
-from bayes_zp.inference.fit import Fit
-from bayes_zp.inference.prediction import INTERVAL
-from bayes_zp.model.caveats import few_participants, heard
-from bayes_zp.report.study import unit_of
 from bayes_zp.report.wording import estimate, number, percent, series
+from bayes_zp.results.draws import INTERVAL
+from bayes_zp.results.fit import Fit
 
 
 def paper_values(fit: Fit) -> dict[str, float]:
@@ -20,7 +19,7 @@ def paper_values(fit: Fit) -> dict[str, float]:
         "decay": fit.model.salience == "recency",
         "cost": fit.model.cost_function in ("global", "local")
         and fit.model.outcome == "zero"
-        and not fit._plan.factors,
+        and not fit.table.factors,
     }
     return {name: value for name, value in PAPER_VALUES.items() if comparable[name]}
 
@@ -32,12 +31,12 @@ def _side(draws: np.ndarray, value: float) -> str:
 
 
 def _prior_allows(fit: Fit, name: str, value: float) -> bool:
-    """If not, it is no finding that the posterior lies away from the value."""
-    return _side(fit._groups["prior"][name].to_numpy(), value) == "within"
+    """If the prior rules a value out, it is no finding that the posterior does too."""
+    return _side(fit.datasets["prior"][name].to_numpy(), value) == "within"
 
 
 def _meaning(fit: Fit, name: str, draws: np.ndarray) -> str:
-    unit, plan = unit_of(fit.corpus), fit._plan
+    unit, table = fit.corpus.unit, fit.table
     if name == "dropping_ratio" and not _prior_allows(fit, name, 1):
         return "The prior all but rules out 1, so this cannot show whether person matters."
     if name == "dropping_ratio":
@@ -51,13 +50,13 @@ def _meaning(fit: Fit, name: str, draws: np.ndarray) -> str:
     if name == "decay_exponent" and fit.model.salience == "power":
         return f"A mention three {unit}s back weighs {estimate(2**-draws, percent)} of one in the last {unit}."
     if name == "cost" and fit.model.outcome == "zero":
-        if fit.model.cost_function == "global" and not plan.factors and not plan.groupings:
-            overt = draws * (fit._constants.mean_length + 1)
+        if fit.model.cost_function == "global" and not table.factors and not table.groupings:
+            overt = draws * (fit.constants.mean_length + 1)
             return (
                 f"An overt form costs {estimate(overt)} times as much as a zero, so a referent that the listener "
                 f"is sure to find is dropped with probability {estimate(overt / (1 + overt), percent)}."
             )
-        return f"The median choice's overt form costs {number(fit._estimates['C'].median())} times as much as a zero."
+        return f"The median choice's overt form costs {number(fit.estimates['C'].median())} times as much as a zero."
     if name == "trust":
         return "This is the scores' weight in the listener; ratio and salience describe only the rest."
     return "The paper's speaker has 1." if name == "rationality" else ""
@@ -68,14 +67,14 @@ def _uninformed(fit: Fit, name: str) -> bool:
 
 
 def parameter_findings(fit: Fit) -> Iterator[tuple[str, str]]:
-    plan, fixed, paper = fit._plan, dict(fit._plan.fixed), paper_values(fit)
-    for name in ("dropping_ratio", *plan.salience_parameters, "cost", "rationality", "trust"):
+    table, fixed, paper = fit.table, fit.table.fixed, paper_values(fit)
+    for name in ("dropping_ratio", *fit.model.salience_equation.parameters, "cost", "rationality", "trust"):
         title = name.replace("_", " ").capitalize()
         if name in fixed and name != "rationality":
             yield title, f"Fixed at {fixed[name]:g}, not inferred."
-        elif name in plan.priors:
+        elif name in table.priors:
             draws = fit.posterior[name].to_numpy().ravel()
-            pooled = any(name in grouping.parameters for grouping in plan.groupings)
+            pooled = table.is_pooled(name)
             sentences = [f"{estimate(draws)}{' in the population of groups' * pooled}."]
             if _uninformed(fit, name):
                 sentences += ["The data say little about it: this interval is about as wide as the prior's."]
@@ -88,12 +87,12 @@ def parameter_findings(fit: Fit) -> Iterator[tuple[str, str]]:
             yield title, " ".join(filter(None, sentences))
     if factors := _factors(fit):
         yield "Other factors", factors
-    for grouping in plan.groupings:
+    for grouping in table.groupings:
         names = [name for name in grouping.parameters if name in PAPER_VALUES] or grouping.parameters[:3]
         spreads = [
             f"{name} by a factor of {estimate(np.exp(fit.posterior[grouping.spread(name)].to_numpy()))}"
             for name in names
-            if plan.domains[name] == "positive" and grouping.spread(name) in plan.priors
+            if table[name].domain == "positive" and grouping.spread(name) in table.priors
         ]
         if spreads:
             lead = f"Among the {grouping.size:,} groups, one standard deviation changes"
@@ -101,7 +100,7 @@ def parameter_findings(fit: Fit) -> Iterator[tuple[str, str]]:
 
 
 def _factors(fit: Fit) -> str:
-    draws = {name: fit.posterior[name].to_numpy() for name in fit._plan.factors if name in fit._plan.priors}
+    draws = {name: fit.posterior[name].to_numpy() for name in fit.table.factors if name in fit.table.priors}
     draws = {name: values for name, values in draws.items() if _prior_allows(fit, name, 1)}
     clear = {name: f"{name} by {estimate(values)}" for name, values in draws.items() if _side(values, 1) != "within"}
     sentences = [f"These multiply the odds of a zero: {series(clear.values())}."] if clear else []

@@ -1,4 +1,4 @@
-"""The report's plots. Each returns a Matplotlib figure, to change or to `savefig`."""
+"""The report's plots. Each takes a `Fit` and returns a Matplotlib figure, to change or to `savefig`."""
 
 import math
 import textwrap
@@ -10,18 +10,16 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy import stats
 
+from bayes_zp.design.scores import Scores
 from bayes_zp.errors import InputError, require_known
 from bayes_zp.evaluation import checks
 from bayes_zp.evaluation.baselines import PAPER_VALUES, is_baseline
 from bayes_zp.evaluation.comparison import Fits, clustered_multiple, compare, named
-from bayes_zp.inference.draws import dimension_of
-from bayes_zp.inference.fit import Fit
-from bayes_zp.inference.prediction import INTERVAL
 from bayes_zp.model.pooling import link, unlink
-from bayes_zp.model.scores import Scores
 from bayes_zp.report.parameter_findings import paper_values
-from bayes_zp.report.study import unit_of
 from bayes_zp.report.style import BLUE, GREY, INK, ORANGE, RED, Figure, plain_log_ticks, styled
+from bayes_zp.results.draws import INTERVAL, MEDIAN_AND_INTERVAL
+from bayes_zp.results.fit import Fit
 
 __all__ = ["calibration", "comparison", "decay", "drop_rates", "groups", "parameters", "prior_predictive", "traces"]
 
@@ -45,7 +43,7 @@ def _legend(figure: Figure) -> None:
 
 
 def _panels(fit: Fit, height: float) -> tuple[Figure, dict[str, Axes]]:
-    if not (names := list(fit._plan.priors)[:MOST_PANELS]):
+    if not (names := list(fit.table.priors)[:MOST_PANELS]):
         raise InputError("every parameter of this fit is fixed")
     rows = math.ceil(len(names) / 4)
     figure = _figure(fit, WIDE, height * rows + 0.5)
@@ -56,19 +54,22 @@ def _panels(fit: Fit, height: float) -> tuple[Figure, dict[str, Axes]]:
 
 
 def parameters(fit: Fit) -> Figure:
-    """Prior against posterior, with the paper's values. Positive parameters are on a log scale."""
+    """Prior against posterior, with the paper's values. Positive parameters are on a log scale.
+
+    >>> zp.plots.parameters(fit).savefig("parameters.pdf")
+    """
     with styled():
         figure, panels = _panels(fit, 1.7)
         for name, axes in panels.items():
             # A share is drawn as it is, since the logit would stretch its ends without limit.
-            scale: Any = "positive" if fit._plan.domains[name] == "positive" else "real"
-            posterior, prior = (link(fit._groups[g][name].to_numpy().ravel(), scale) for g in ("posterior", "prior"))
+            scale: Any = "positive" if fit.table[name].domain == "positive" else "real"
+            posterior, prior = (link(fit.datasets[g][name].to_numpy().ravel(), scale) for g in ("posterior", "prior"))
             marked = [link(value, scale) for each, value in paper_values(fit).items() if each == name]
             ends = [*np.quantile(posterior, (0.001, 0.999)), *np.quantile(prior, (0.15, 0.85)), *marked]
             grid = np.linspace(min(ends) - 0.08 * np.ptp(ends), max(ends) + 0.08 * np.ptp(ends), 400)
             points = unlink(grid, scale)
 
-            declared = fit._plan.priors[name]
+            declared = fit.table.priors[name]
             if declared.support:  # a saved fit has only draws of such a prior
                 before = stats.gaussian_kde(prior)(grid)
             else:
@@ -89,8 +90,11 @@ def parameters(fit: Fit) -> Figure:
 
 
 def decay(fit: Fit) -> Figure:
-    """An earlier mention's weight by its distance: the median and the 95% band."""
-    lower, median, upper = fit._groups["salience_curve"]["weight"].to_numpy()
+    """An earlier mention's weight by its distance: the median and the 95% band.
+
+    >>> zp.plots.decay(fit).savefig("decay.pdf")
+    """
+    lower, median, upper = fit.datasets["salience_curve"]["weight"].to_numpy()
     shown = slice(0, max(7, int((upper > 0.02 * upper.max()).sum()) + 1))
     distance = np.arange(len(median))[shown]
     with styled():
@@ -99,15 +103,18 @@ def decay(fit: Fit) -> Figure:
         axes.fill_between(distance, lower[shown], upper[shown], color=BLUE, alpha=0.25, linewidth=0)
         axes.plot(distance, median[shown], "o-", color=BLUE, markersize=3, label="posterior")
         axes.plot(distance, np.exp(-distance / PAPER_VALUES["decay"]), **PAPER_LINE)
-        axes.set(xlabel=f"{unit_of(fit.corpus)}s since the mention", ylabel="weight", ylim=0)
+        axes.set(xlabel=f"{fit.corpus.unit}s since the mention", ylabel="weight", ylim=0)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.legend()
     return figure
 
 
 def drop_rates(fit: Fit) -> Figure:
-    """Observed drop rates by distance, role and person, beside the 95% posterior predictive intervals."""
-    titles = {"distance": f"{unit_of(fit.corpus)}s since the last mention", "role": "role", "person": "person"}
+    """Observed drop rates by distance, role and person, beside the 95% posterior predictive intervals.
+
+    >>> zp.plots.drop_rates(fit).savefig("drop_rates.pdf")
+    """
+    titles = {"distance": f"{fit.corpus.unit}s since the last mention", "role": "role", "person": "person"}
     tables = {by: fit.checks[fit.checks["by"] == by] for by in titles}
     with styled():
         figure = _figure(fit, WIDE, 3.2)
@@ -127,9 +134,12 @@ def drop_rates(fit: Fit) -> Figure:
 
 
 def calibration(fit: Fit) -> Figure:
-    """The observed drop rate against the held-out P(zero), in ten bins of equal size with 95% intervals."""
-    bins = checks.calibration((fit.corpus.choices["form"] == "zero").to_numpy(), fit._estimates)
-    held_out = "elpd" in fit._estimates
+    """The observed drop rate against the held-out P(zero), in ten bins of equal size with 95% intervals.
+
+    >>> zp.plots.calibration(fit).savefig("calibration.pdf")
+    """
+    bins = checks.calibration((fit.corpus.choices["form"] == "zero").to_numpy(), fit.estimates)
+    held_out = "elpd" in fit.estimates
     with styled():
         figure = _figure(fit, HALF, 3.2)
         axes = figure.add_subplot()
@@ -142,7 +152,12 @@ def calibration(fit: Fit) -> Figure:
 
 
 def comparison(fits: Fits, *, external: dict[str, Scores] | None = None) -> Figure:
-    """Each model's elpd minus the best one's, with two standard errors and the interval clustered by document."""
+    """Each model's elpd minus the best one's, with two standard errors and the interval clustered by document.
+
+    It takes the arguments of `compare`.
+
+    >>> zp.plots.comparison({"mine": fit}).savefig("comparison.pdf")
+    """
     fits = named(fits)
     return comparison_of(compare(fits, external=external), fits)
 
@@ -174,8 +189,16 @@ def comparison_of(table: pd.DataFrame, fits: dict[str, Fit]) -> Figure:
 
 
 def groups(fit: Fit, by: str | None = None, *, parameters: list[str] | None = None) -> Figure:
-    """Each group's ratio, decay and cost with 95% intervals. Of many groups, 40 from the whole range."""
-    if not (groupings := {grouping.column: grouping for grouping in fit._plan.groupings}):
+    """Each group's ratio, decay and cost with 95% intervals. Of many groups, it shows 40 from the whole range.
+
+    Args:
+        fit: a pooled fit.
+        by: the column whose groups are shown; by default the first.
+        parameters: pooled parameters to show in place of those three.
+
+    >>> zp.plots.groups(zp.fit("multicast", zp.Model(by="language")))  # doctest: +SKIP
+    """
+    if not (groupings := {grouping.column: grouping for grouping in fit.table.groupings}):
         raise InputError("this fit has no groups; pool it with `by`")
     require_known("grouping", by := by or next(iter(groupings)), groupings)
     grouping = groupings[by]
@@ -183,7 +206,7 @@ def groups(fit: Fit, by: str | None = None, *, parameters: list[str] | None = No
     for name in names:
         require_known("pooled parameter", name, grouping.parameters)
     ends = {
-        name: np.quantile(fit.posterior[grouping.values(name)].to_numpy(), (INTERVAL[0], 0.5, INTERVAL[1]), (0, 1))
+        name: np.quantile(fit.posterior[grouping.values(name)].to_numpy(), MEDIAN_AND_INTERVAL, (0, 1))
         for name in names
     }
     order = np.argsort(ends[names[0]][1])[
@@ -200,11 +223,11 @@ def groups(fit: Fit, by: str | None = None, *, parameters: list[str] | None = No
             axes.plot(median, range(len(order)), "o", color=BLUE, markersize=4, label="group, 95%")
             if name in paper_values(fit):
                 axes.axvline(PAPER_VALUES[name], **PAPER_LINE)
-            if fit._plan.domains[name] == "positive":
+            if fit.table[name].domain == "positive":
                 axes.set_xscale("log")
                 plain_log_ticks(axes.xaxis, *axes.get_xlim())
             axes.set_title(name)
-        labels = fit.posterior[dimension_of(grouping)].to_numpy()[order]
+        labels = fit.posterior[grouping.dimension].to_numpy()[order]
         panels[0].set_yticks(range(len(order)), [label if len(label) < 32 else f"…{label[-30:]}" for label in labels])
         panels[0].set_ylabel(by if len(order) == grouping.size else f"{len(order)} of {grouping.size:,} by {by}")
         _legend(figure)
@@ -212,7 +235,10 @@ def groups(fit: Fit, by: str | None = None, *, parameters: list[str] | None = No
 
 
 def traces(fit: Fit) -> Figure:
-    """Up to four chains of up to 16 parameters. They should overlap like one band of noise."""
+    """Up to four chains of up to 16 parameters. They should overlap like one band of noise.
+
+    >>> zp.plots.traces(fit).savefig("traces.pdf")
+    """
     step = math.ceil(fit.posterior.sizes["draw"] / 250)
     with styled():
         figure, panels = _panels(fit, 1.4)
@@ -224,8 +250,11 @@ def traces(fit: Fit) -> Figure:
 
 
 def prior_predictive(fit: Fit) -> Figure:
-    """The drop rates that the priors alone expect, and the observed one."""
-    rates = fit._groups["prior_predictive"]["drop_rate"].to_numpy().ravel()
+    """The drop rates that the priors alone expect, and the observed one.
+
+    >>> zp.plots.prior_predictive(fit).savefig("prior_predictive.pdf")
+    """
+    rates = fit.datasets["prior_predictive"]["drop_rate"].to_numpy().ravel()
     with styled():
         figure = _figure(None, HALF, 2.6)
         axes = figure.add_subplot()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from bayes_zp.corpus import Corpus
+from bayes_zp.design.scores import Scores
 from bayes_zp.evaluation.baselines import is_baseline
 from bayes_zp.evaluation.comparison import (
     FewDocumentsWarning,
@@ -16,9 +16,8 @@ from bayes_zp.evaluation.comparison import (
     standard_errors,
     verdict_of,
 )
-from bayes_zp.inference.density import dimension
-from bayes_zp.inference.fit import Fit
-from bayes_zp.model.scores import Scores
+from bayes_zp.model.specification import name_of
+from bayes_zp.results.fit import Fit
 
 
 class Gap(NamedTuple):
@@ -30,21 +29,16 @@ class Gap(NamedTuple):
     verdict: str
 
 
-def unit_of(corpus: Corpus) -> str:
-    """What distance is counted in."""
-    return "clause" if "clause_type" in corpus.mentions else "sentence"
-
-
 def traits(fit: Fit) -> dict[str, str]:
     return {
-        "cost function": fit.model._label("cost_function"),
-        "salience": fit.model._label("salience"),
+        "cost function": name_of(fit.model.cost_function),
+        "salience": name_of(fit.model.salience),
         "listener": fit.listener,
     }
 
 
 def _otherwise_alike(one: Fit, other: Fit) -> bool:
-    mine, theirs = (fit._plan.priors | dict(fit._plan.fixed) for fit in (one, other))
+    mine, theirs = (fit.table.priors | fit.table.fixed for fit in (one, other))
     same_parts = all(getattr(one.model, p) == getattr(other.model, p) for p in ("terms", "predictors", "by", "outcome"))
     return same_parts and all(mine[name] == theirs[name] for name in mine.keys() & theirs.keys())
 
@@ -78,7 +72,7 @@ class Study:
 
     def _complexity(self, name: str) -> tuple[int, bool, bool, str]:
         fit = self.fits[name]
-        return dimension(fit._plan), fit.model.cost_function != "global", fit.model.salience != "recency", name
+        return fit.table.dimension, fit.model.cost_function != "global", fit.model.salience != "recency", name
 
     @property
     def fit(self) -> Fit:
@@ -102,4 +96,4 @@ class Study:
     @property
     def pooled(self) -> str | None:
         """The speaker whose groups are shown."""
-        return next((name for name in (self.featured, *self.speakers) if self.fits[name]._plan.groupings), None)
+        return next((name for name in (self.featured, *self.speakers) if self.fits[name].table.groupings), None)

@@ -88,7 +88,7 @@ def overview(study: Study) -> pd.DataFrame:
     rows = {}
     for name in study.speakers:
         fit = study.fits[name]
-        main = ("dropping_ratio", *fit._plan.salience_parameters, "cost", "rationality", "trust")
+        main = ("dropping_ratio", *fit.model.salience_equation.parameters, "cost", "rationality", "trust")
         label = name + " (do not trust)" * (not fit.diagnostics.trusted)
         rows[label] = {each: estimate(fit.posterior[each].to_numpy()) for each in main if each in fit.posterior}
     return pd.DataFrame(rows.values(), pd.Index(list(rows), name="model")).fillna("–").reset_index()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from bayes_zp.inference.prediction import INTERVAL
+from bayes_zp.results.draws import MEDIAN_AND_INTERVAL
 
 
 def number(value: float) -> str:
@@ -22,7 +22,7 @@ def percent(value: float) -> str:
 
 def estimate(draws: np.ndarray, show: Callable[[float], str] = number) -> str:
     """The median and the 95% interval."""
-    lower, median, upper = np.quantile(draws, (INTERVAL[0], 0.5, INTERVAL[1]))
+    lower, median, upper = np.quantile(draws, MEDIAN_AND_INTERVAL)
     return f"{show(median)} ({show(lower)} to {show(upper)})"
 
 

@@ -7,8 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 import bayes_zp as zp
-from bayes_zp.cli import main_job
 from bayes_zp.cli.main import app
+from bayes_zp.job import neural_scores
 
 FIXED = "--fix dropping_ratio=0.5 --fix decay=1 --fix cost=1 --fix smoothing=0.05"
 
@@ -64,7 +64,7 @@ def test_run_resumes_only_with_the_same_data_and_settings(run, sample, tmp_path,
         return run(line, 130).stderr.count("reusing")
 
     with monkeypatch.context() as patch:
-        patch.setattr("bayes_zp.evaluation.comparison.side_by_side", interrupt)
+        patch.setattr("bayes_zp.api.side_by_side", interrupt)
         assert [reused(line), reused(line)] == [0, 2]
         sample.choices[["id"]].assign(score=0.6).to_csv("given.csv", index=False)
         assert reused(line) == 1
@@ -111,5 +111,5 @@ def test_bad_input_gets_one_message_and_leaves_nothing(run, tmp_path, line, mess
 
 
 def test_a_missing_extra_is_named(run, monkeypatch):
-    monkeypatch.setattr(main_job, "find_spec", lambda name: None)
+    monkeypatch.setattr(neural_scores, "find_spec", lambda name: None)
     assert "`neural` extra" in run("run sample --out out --listener neural", 2).stderr

@@ -4,11 +4,12 @@ import pandas as pd
 import pytest
 
 import bayes_zp as zp
+from bayes_zp.design.design import Design
 from bayes_zp.evaluation.baselines import is_baseline
 from bayes_zp.evaluation.comparison import standard_errors, verdict_of
 from bayes_zp.evaluation.kfold import folds_of, hold_out
-from bayes_zp.inference.sampling import Sampler
-from bayes_zp.model.design import Design
+from bayes_zp.sampling.sampler import SamplerSettings
+from literal import RANK, fast_probabilities, seen_by
 
 
 def test_loo_is_arvizs(fitted):
@@ -63,8 +64,8 @@ def test_a_fold_never_sees_its_own_outcomes(sample):
     held, table = folds_of(sample.choices, 3) == 0, sample.mentions.drop(columns="length")
     rows = sample.choices.index[held]
     table.loc[rows, "form"] = np.where(table.loc[rows, "form"] == "zero", "name", "zero")
-    turned = Design.of(zp.Model(), zp.read(table), constants=design.constants)
-    one, other = (hold_out(each, held, Sampler(draws=100), None)[0]["kfold_elpd"] for each in (design, turned))
+    turned = seen_by(design, zp.read(table))
+    one, other = (hold_out(each, held, SamplerSettings(draws=100), None)[0]["kfold_elpd"] for each in (design, turned))
     np.testing.assert_allclose(np.exp(one) + np.exp(other), 1)
 
 
@@ -87,6 +88,48 @@ def test_the_rule_baseline_finds_its_two_error_rates(sample):
     rates = (choices["form"] == "zero").groupby(choices["p_zero"].round(9)).mean()
     assert len(rates) == 2
     np.testing.assert_allclose(rates.index, rates, atol=0.01)
+
+
+def test_the_regression_baselines_predictors_have_their_literal_values(tangle):
+    model, rows = zp.baselines(tangle)["regression"], list(tangle.mentions.itertuples())
+    design = Design.of(model, tangle)
+    features = design.known["features"].values
+    found = pd.DataFrame({name: design.grid.lift(features[:, i]) for i, name in enumerate(design.table.factors)})
+
+    def literal(choice):
+        history = [row for row in rows if row.document == choice.document and row.position < choice.position]
+        own = [row for row in history if row.referent == choice.referent]
+        last = max(own, key=lambda row: (row.position, RANK[row.role]), default=None)
+        near = last is not None and choice.sentence - last.sentence <= 1
+        sums = {
+            "own": own,
+            "subject": [row for row in own if row.role == "subject"],
+            "participants": [row for row in history if row not in own and row.participant],
+            "others": [row for row in history if row not in own and not row.participant],
+        }
+        return {
+            "log_distance": np.log(max(choice.sentence - last.sentence, 1)) if last else 0,
+            "in_last_sentence": near,
+            "log_count": np.log(1 + len(own)) / 2,
+            "after_subject": last is not None and last.role == "subject",
+            "after_object": last is not None and last.role == "object",
+            "log_local_length": np.log(np.mean([row.length for row in own if row.form != "zero"] or [1.5])),
+            "object_in_last_sentence": near and choice.role == "object",
+            "participant_in_last_sentence": near and choice.participant,
+        } | {
+            f"log_{reach}_{name}": np.log(0.1 + sum(np.exp((row.sentence - choice.sentence) / decay) for row in some))
+            / 2
+            for name, some in sums.items()
+            for reach, decay in (("recent", 1), ("longer", 4))
+        }
+
+    expected = pd.DataFrame([literal(row) for row in rows if row.choice]).astype(float)
+    np.testing.assert_allclose(found[expected.columns], expected, atol=1e-9)
+
+    # It is a logistic regression on those columns, with log cost for its intercept.
+    slopes = pd.Series(np.random.default_rng(0).normal(0, 0.3, found.shape[1]), found.columns)
+    p_zero = fast_probabilities(tangle, model, {**np.exp(slopes), "cost": 0.7})[:, 0]
+    np.testing.assert_allclose(np.log(p_zero / (1 - p_zero)), np.log(0.7) + found @ slopes, atol=1e-9)
 
 
 def test_the_margin_of_four_forms_compares_with_binary_models(fixed_fit):

@@ -1,4 +1,3 @@
-import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,14 +5,8 @@ from numpyro.infer.util import log_density
 from scipy import stats
 
 import bayes_zp as zp
-from bayes_zp.inference import density
-from bayes_zp.inference.devices import in_float64
-from bayes_zp.inference.tolerance import ACCEPTED_ERROR, anchors_for, error_bound
-from bayes_zp.model.anchors import every_distance
-from bayes_zp.model.design import Design
-from bayes_zp.model.history import History
-from bayes_zp.model.speaker import speak
 from bayes_zp.model.terms import TERMS
+from bayes_zp.sampling.devices import in_float64
 from literal import VALUES, fast_probabilities, slow_probabilities
 
 MODELS = [
@@ -86,51 +79,6 @@ def test_the_bare_numpyro_model_has_the_literal_density(tangle):
     prior = stats.lognorm([1.5, 1, 1, 1.5], scale=np.exp([-1, 0, 0, -3])).logpdf(list(values.values())).sum()
     with in_float64():
         assert float(log_density(zp.Model().to_numpyro(tangle), (), {}, values)[0]) == pytest.approx(likelihood + prior)
-
-
-@pytest.mark.parametrize(
-    "arguments", [{"preset": "extended", "by": "document"}, {"outcome": "form", "by": "mood:decay"}], ids=str
-)
-def test_the_gradient_is_that_of_the_density(arguments):
-    """Documents are long enough here to get rows of their own, which is another path through the kernels."""
-    model = zp.Model(**arguments)
-    corpus = zp.simulate(600, seed=1).corpus.mentions
-    corpus = corpus[corpus.groupby("document")["id"].transform("size") > 70]
-    design = Design.of(model, zp.read(corpus.assign(mood=np.arange(len(corpus)) % 3)))
-    assert design.features.groups[0].shape[1] == 1
-    position, direction = np.random.default_rng(0).normal(0, 0.3, (2, density.dimension(design.plan)))
-    with in_float64():
-        choices = design.choices(design.anchors_for_prior(1e-3))
-        both = jax.jit(jax.value_and_grad(density.potential, 1), static_argnums=0)
-        (above, _), (below, _), (_, gradient) = (
-            both(design.plan, position + step * direction, choices, density.no_evidence(design.plan))
-            for step in (1e-5, -1e-5, 0)
-        )
-        assert float(gradient @ direction) == pytest.approx(float(above - below) / 2e-5, rel=1e-6)
-
-
-@pytest.mark.parametrize("salience, name", [("recency", "decay"), ("power", "decay_exponent")])
-def test_the_anchors_error_stays_within_its_bound(tangle, salience, name):
-    design = Design.of(zp.Model(salience=salience), tangle)
-    draws = {each: np.full(4, VALUES[each]) for each in design.plan.priors} | {name: np.array([0.2, 0.9, 3.3, 6.0])}
-
-    def log_odds(anchors):
-        choices, rows = design.choices(anchors), pd.DataFrame(draws).to_dict("records")
-        return np.log([speak(design.plan, row | {"rationality": 1.0}, choices).weights[0] for row in rows])
-
-    with in_float64():
-        exact, fine = log_odds(every_distance(design.history.reach)), anchors_for(design, draws)
-        assert np.abs(log_odds(fine) - exact).max() <= error_bound(design, fine, draws) + 1e-12
-        assert error_bound(design, fine, draws) <= ACCEPTED_ERROR
-        coarse = fine._replace(distances=fine.distances[:3], shares=fine.shares[:, :3])
-        assert ACCEPTED_ERROR < np.abs(log_odds(coarse) - exact).max() <= error_bound(design, coarse, draws)
-
-
-def test_long_documents_get_the_same_sums_by_fft():
-    table = pd.DataFrame({"sentence": np.arange(3000) // 2, "referent": np.arange(3000) % 7, "form": "zero"})
-    history = History(zp.read(table.assign(document="a")).mentions)
-    kernels = 1 / (1 + np.arange(history.reach))[:, None]
-    np.testing.assert_allclose(history.channels(kernels), history.channels(kernels, exact=True), atol=1e-10)
 
 
 def test_a_written_table_has_the_same_likelihood(sample, tmp_path):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import bayes_zp as zp
-from bayes_zp.model.design import Design
+from bayes_zp.design.design import Design
 
 
 @pytest.mark.parametrize(
@@ -40,9 +40,45 @@ def test_a_prior_is_shown_however_it_was_given(prior):
     assert "decay ~ Gamma(2, 3)" in str(zp.Model(priors={"decay": prior}))
 
 
+def test_a_new_preset_takes_the_place_of_the_old_one():
+    extended = zp.Model(preset="extended", terms="rule")
+    assert extended.replace(preset="paper").terms == ("rule",)
+    assert extended.replace(salience="whole").terms == extended.terms
+    assert extended.replace(terms="role").terms == ("role",)
+
+
+def test_a_parameters_kind_and_domain_do_not_follow_from_its_spelling(tangle):
+    def cost(choices, cost_speedy, slope_sd_mood):
+        return cost_speedy * slope_sd_mood
+
+    priors = {"cost_speedy": "Normal(0, 1)", "slope_sd_mood": "Normal(0, 1)"}
+    table = Design.of(zp.Model(cost_function=cost, priors=priors, predictors="speed", by="mood"), tangle).table
+    assert [(table[name].kind, table[name].domain) for name in (*priors, "cost_speed", "decay_sd_mood")] == [
+        ("cost", "real"),
+        ("cost", "real"),
+        ("factor", "positive"),
+        ("spread", "positive"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "call, advice",
+    [
+        (lambda: zp.fit("sample", chain=2), "did you mean 'chains'"),
+        (lambda: zp.fit_all("sample", {}, k_fold=2), "did you mean 'kfold'"),
+        (lambda: zp.run("sample", "results", listener="counts"), "did you mean 'listeners'"),
+        (lambda: zp.Model().replace(prior={}), "did you mean 'priors'"),
+        (lambda: zp.fit("sample", num_samples=2), "the arguments are corpus, model, scores, chains, draws"),
+    ],
+)
+def test_a_misspelt_keyword_gets_advice(call, advice):
+    with pytest.raises(TypeError, match=advice):
+        call()
+
+
 def test_without_participants_the_ratio_is_fixed_and_the_reason_given(tangle):
     design = Design.of(zp.Model(), zp.read(tangle.mentions.drop(columns="participant")))
-    assert dict(design.plan.fixed)["dropping_ratio"] == 1
+    assert design.table.fixed["dropping_ratio"] == 1
     assert "second smoothing constant" in design.constants.notes[0]
 
 
@@ -91,7 +127,7 @@ def test_a_handful_of_participants_does_not_make_the_ratio_meaningful(tangle):
     assert "do not interpret it" in notes_of(table.assign(participant=table.index == 3))
     only_a = table.assign(participant=table["participant"] & (table["document"] == "a"))
     assert "first or second person in b" in notes_of(only_a, by="document")
-    assert dict(Design.of(zp.Model(), zp.read(only_a).where("document=b")).plan.fixed)["dropping_ratio"] == 1
+    assert Design.of(zp.Model(), zp.read(only_a).where("document=b")).table.fixed["dropping_ratio"] == 1
 
 
 def test_costs_of_length_say_when_there_are_no_lengths(tangle):
@@ -108,7 +144,7 @@ def test_a_predictors_coding_is_spelled_out(tangle):
 
 
 def test_a_factor_of_every_choice_is_left_out(tangle):
-    assert Design.of(zp.Model(terms="role"), tangle.where("role=object")).plan.factors == ()
+    assert Design.of(zp.Model(terms="role"), tangle.where("role=object")).table.factors == ()
 
 
 def test_a_negative_cost_is_refused(tangle, fixed_fit):

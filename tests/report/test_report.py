@@ -54,13 +54,13 @@ def test_the_parameters_are_put_in_words_that_follow_from_them(fitted):
     sentences, summary = dict(parameter_findings(fitted)), fitted.summary()
     assert f"half-life is {summary['median']['decay'] * np.log(2):.2f} (" in sentences["Decay"]
     assert summary["lower"]["dropping_ratio"] > 0.1 and "0.1 lies below the interval" in sentences["Dropping ratio"]
-    shifted = replace(fitted, _groups=fitted._groups | {"posterior": fitted.posterior * 100})
+    shifted = replace(fitted, datasets=fitted.datasets | {"posterior": fitted.posterior * 100})
     assert "counts for more" in dict(parameter_findings(shifted))["Dropping ratio"]
 
 
 def test_what_the_prior_decides_is_no_finding(fitted):
-    groups = {name: fitted._groups[name].clip(max=0.9) for name in ("prior", "posterior")}
-    sentence = dict(parameter_findings(replace(fitted, _groups=fitted._groups | groups)))["Dropping ratio"]
+    groups = {name: fitted.datasets[name].clip(max=0.9) for name in ("prior", "posterior")}
+    sentence = dict(parameter_findings(replace(fitted, datasets=fitted.datasets | groups)))["Dropping ratio"]
     assert "prior all but rules out 1" in sentence and "counts for less" not in sentence
 
 
@@ -134,6 +134,12 @@ def test_the_text_can_be_left_out_and_figures_saved_as_pdf(fitted, tmp_path):
     assert not re.search("[\u4e00-\u9fff]", source) and source.count("with a chance of") == 25
     assert (tmp_path / "report_files/drop_rates.pdf").read_bytes().startswith(b"%PDF")
     assert dict(matplotlib.rcParams.items()) == settings
+
+
+def test_distance_is_counted_in_the_corpuss_unit_whatever_its_columns_are_called(tangle, fixed_fit):
+    table = fixed_fit(zp.read(tangle.mentions.assign(clause_type="main")))
+    labels = [zp.plots.decay(fit).axes[0].get_xlabel() for fit in (table, fixed_fit())]
+    assert labels == ["sentences since the mention", "clauses since the mention"]
 
 
 def test_a_long_text_is_sampled_and_the_page_says_so(fitted, monkeypatch):

@@ -1,0 +1,289 @@
+"""`fit`, `fit_all` and `run`. To follow a fit from its corpus to its diagnostics, read `_fit_one`."""
+
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpyro.distributions import Distribution
+
+from bayes_zp.corpus import CorpusLike, as_corpus
+from bayes_zp.design.approximation import Approximator
+from bayes_zp.design.design import Design
+from bayes_zp.design.model import Model
+from bayes_zp.design.scores import Scores
+from bayes_zp.errors import InputError, require_known, suggests_keywords, tell, warn
+from bayes_zp.evaluation.assessment import arviz_datasets, assess_choices
+from bayes_zp.evaluation.baselines import baselines as baseline_models
+from bayes_zp.evaluation.baselines import is_baseline
+from bayes_zp.evaluation.comparison import compare, side_by_side
+from bayes_zp.evaluation.diagnostics import diagnose, prior_sensitivity
+from bayes_zp.evaluation.kfold import folds_of, hold_out, with_folds
+from bayes_zp.job.folder import RunFolder
+from bayes_zp.job.neural_scores import neural_scores
+from bayes_zp.job.speakers import listeners_of, speakers_of
+from bayes_zp.model.specification import Function, Names
+from bayes_zp.results.draws import labelled
+from bayes_zp.results.fit import Fit
+from bayes_zp.sampling.devices import in_float64
+from bayes_zp.sampling.sampler import SamplerSettings, sample
+from bayes_zp.version import versions
+
+
+class UntrustedFitWarning(UserWarning):
+    """A fit failed its diagnostics."""
+
+
+@suggests_keywords
+def fit(
+    corpus: CorpusLike,
+    model: Model | None = None,
+    *,
+    scores: Scores | None = None,
+    chains: int = 4,
+    draws: int = 1000,
+    seed: int = 0,
+    device: str = "auto",
+    warmup: int | None = None,
+    target_accept: float | None = None,
+    vectorised: bool | None = None,
+    loo: bool = True,
+    kfold: int | None = None,
+    mean_length: float | None = None,
+    executor: Executor | None = None,
+    progress: bool = True,
+) -> Fit:
+    """Infer a speaker's parameters with NUTS, and check the result.
+
+    Args:
+        corpus: a `Corpus`, or anything that `read` takes.
+        model: by default the paper's.
+        scores: a file or table of `id,score`, or a Series by id. Giving them selects the neural listener.
+        chains, draws: how many chains to run, and how many draws to keep of each.
+        seed: the same seed gives the same draws on the same machine with the same versions.
+        device: `auto`, `cpu` or `gpu`.
+        warmup, target_accept: by default 300 and 0.9, or 50 and 0.8 for a large corpus's nearly normal posterior.
+            Unless you give a target, divergences lead to a second run at 0.98.
+        vectorised: run the chains in one `vmap` and not in threads. That is the default on a GPU.
+        loo: score each choice by PSIS-LOO, which `compare` needs.
+        kfold: also refit so many times, holding out whole documents.
+        mean_length: use this in place of the corpus's mean length of an overt mention.
+        executor: runs the fit and its folds side by side. The draws do not depend on it.
+        progress: show a bar in a terminal or notebook.
+
+    Returns:
+        The `Fit`. One that fails its diagnostics is returned too, with a warning.
+
+    >>> fit = zp.fit("sample", zp.Model(cost_function="local"), seed=1)  # doctest: +SKIP
+    """
+    return fit_all(
+        corpus,
+        {"speaker": model or Model()},
+        scores=scores,
+        chains=chains,
+        draws=draws,
+        seed=seed,
+        device=device,
+        warmup=warmup,
+        target_accept=target_accept,
+        vectorised=vectorised,
+        loo=loo,
+        kfold=kfold,
+        mean_length=mean_length,
+        executor=executor,
+        progress=progress,
+    )["speaker"]
+
+
+def _fit_one(design: Design, settings: SamplerSettings, loo: bool, progress: str | None) -> Fit:
+    """The design holds the corpus as arrays, and the speaker whose equations read them (model/speaker.py)."""
+    posterior = sample(design.speaker, Approximator(design), settings, progress)
+    by_chain = labelled(design.table, posterior.draws, design.levels, settings.chains)
+    estimates, checks = assess_choices(design, posterior, by_chain, loo, settings.seed)
+
+    none = np.zeros(0)
+    with in_float64():
+        sensitivity = prior_sensitivity(design.table, by_chain, posterior.statistics.get("total_log_likelihood", none))
+    pareto_k = np.asarray(estimates.get("pareto_k", none))
+    diagnostics = diagnose(by_chain, posterior.statistics.get("diverging", none), pareto_k, sensitivity)
+
+    about = {name: int(getattr(settings, name)) for name in ("chains", "draws", "seed")} | posterior.record
+    return Fit(
+        model=design.model,  # type: ignore[arg-type]
+        corpus=design.corpus,
+        diagnostics=diagnostics,
+        about=about | {"versions": versions(), "kfold": None},
+        checks=checks,
+        sensitivity=sensitivity,
+        constants=design.constants,
+        table=design.table,
+        datasets=arviz_datasets(design, posterior, by_chain, settings.seed),
+        estimates=estimates,
+    )
+
+
+@suggests_keywords
+def fit_all(
+    corpus: CorpusLike,
+    models: Mapping[str, Model],
+    *,
+    scores: Scores | None = None,
+    chains: int = 4,
+    draws: int = 1000,
+    seed: int = 0,
+    device: str = "auto",
+    warmup: int | None = None,
+    target_accept: float | None = None,
+    vectorised: bool | None = None,
+    loo: bool = True,
+    kfold: int | None = None,
+    mean_length: float | None = None,
+    executor: Executor | None = None,
+    progress: bool = True,
+) -> dict[str, Fit]:
+    """Fit several models to one corpus. All of them are checked before the first is sampled.
+
+    Args:
+        models: by name. The other arguments are those of `fit`.
+
+    Returns:
+        The fits by name, as `compare` and `write_report` take them.
+
+    >>> fits = zp.fit_all("sample", {"paper": zp.Model(), "extended": zp.Model(preset="extended")})  # doctest: +SKIP
+    """
+    corpus, settings = (
+        as_corpus(corpus),
+        SamplerSettings(chains, draws, seed, device, warmup, target_accept, vectorised),
+    )
+    designs = {name: Design.for_fitting(model, corpus, scores, mean_length) for name, model in models.items()}
+    folds = np.zeros(0) if kfold is None else folds_of(corpus.choices, kfold)
+
+    def start(function: Callable[..., Any], *arguments: Any, label: str) -> Callable[[], Any]:
+        """With an executor the job starts now. Without one, it runs when its result is asked for."""
+        if executor is None:
+            return partial(function, *arguments, label if progress else None)
+        return executor.submit(function, *arguments, None).result
+
+    jobs = {
+        name: [
+            start(_fit_one, design, settings, loo, label=name),
+            *(start(hold_out, design, folds == k, settings, label=f"{name}, fold {k + 1}") for k in range(kfold or 0)),
+        ]
+        for name, design in designs.items()
+    }
+    del designs  # so that each is freed once its jobs are done
+    fits = {}
+    for name in models:
+        result, *held_out = (job() for job in jobs.pop(name))
+        fits[name] = with_folds(result, folds, held_out) if held_out else result
+        if not fits[name].diagnostics.trusted:
+            warn(f"{name}: {fits[name].diagnostics}", UntrustedFitWarning)
+    return fits
+
+
+def with_baselines(fits: dict[str, Fit]) -> dict[str, Fit]:
+    """These fits and the baselines, which get the groups, predictors and settings of the best informed fit."""
+    rival = max(fits.values(), key=lambda fit: (len(fit.model.by), len(fit.model.predictors)))
+    models = baseline_models(rival.corpus, rival.model)
+    if taken := [name for name in models if name in fits and not is_baseline(fits[name].model)]:
+        raise InputError(f"{taken[0]} is a baseline's name; rename that fit")
+    settings = {name: rival.about[name] for name in ("chains", "draws", "seed", "kfold")}
+    return fits | fit_all(rival.corpus, {name: model for name, model in models.items() if name not in fits}, **settings)
+
+
+class Run(NamedTuple):
+    fits: dict[str, Fit]
+    comparison: pd.DataFrame | None
+    """As from `compare`, or None without LOO."""
+
+
+@suggests_keywords
+def run(
+    corpus: CorpusLike,
+    out: str | Path,
+    *,
+    listeners: Names | None = None,
+    saliences: str | Function | Iterable[str | Function] = "recency",
+    cost_functions: str | Function | Iterable[str | Function] | None = None,
+    priors: Mapping[str, str | Distribution] | None = None,
+    fixed: Mapping[str, float | str] | None = None,
+    terms: Names = (),
+    preset: str = "paper",
+    predictors: Names = (),
+    by: Names = (),
+    outcome: str = "zero",
+    baselines: bool = False,
+    scores: Scores | None = None,
+    encoder: str | None = None,
+    chains: int = 4,
+    draws: int = 1000,
+    seed: int = 0,
+    device: str = "auto",
+    warmup: int | None = None,
+    target_accept: float | None = None,
+    loo: bool = True,
+    kfold: int | None = None,
+    mean_length: float | None = None,
+    text: bool = True,
+    figures: str = "svg",
+    progress: bool = True,
+) -> Run:
+    """Fit a speaker for each listener, salience and cost function, compare them, and write a report.
+
+    Finished fits and scores are kept, so calling it again goes on after an interruption.
+
+    Args:
+        corpus: a `Corpus`, or anything that `read` takes.
+        out: the folder for the report, the tables and the fits.
+        listeners: `counts`, `neural` or both. By default `counts`, or `neural` if there are `scores`.
+        saliences, cost_functions: by default `recency`, and the five costs that depend on the choice or the corpus.
+        priors, fixed: as in `Model`. Each goes to the speakers that have its parameter.
+        terms, preset, predictors, by, outcome: as in `Model`, for every speaker.
+        baselines: also fit the models of `baselines`.
+        scores: for the neural listener. Without them, ZPR² makes them in a process of its own.
+        encoder: ZPR²'s encoder, as a Hugging Face name or a folder.
+        chains, draws, seed, device, warmup, target_accept, loo, kfold, mean_length: as in `fit`.
+        text, figures: as in `write_report`. `text` also decides whether the saved fits keep the words.
+        progress: show bars, and say on standard error what was written.
+
+    Returns:
+        The `fits`, named `<listener>-<salience>-<cost function>`, and their `comparison`.
+
+    >>> fits, comparison = zp.run("sample", "results", cost_functions=["global", "local"])  # doctest: +SKIP
+    """
+    from bayes_zp.report.page import FIGURE_FORMATS, write_report  # Matplotlib is slow to import, and `fit` needs none
+
+    # Refuse what can be refused before any long work starts.
+    corpus, say = as_corpus(corpus), tell if progress else lambda message: None
+    listeners = listeners_of(listeners, has_scores=scores is not None, has_encoder=encoder is not None)
+    require_known("figure format", figures, FIGURE_FORMATS)
+    settings = asdict(SamplerSettings(chains, draws, seed, device, warmup, target_accept))
+    settings |= {"loo": loo, "kfold": kfold, "mean_length": mean_length}
+    if kfold is not None:
+        if not loo:
+            raise InputError("K-fold scores are compared beside LOO's; leave out --no-loo")
+        folds_of(corpus.choices, kfold)
+    shared = Model(terms=terms, preset=preset, predictors=predictors, by=by, outcome=outcome)
+    speakers = speakers_of(corpus, shared, listeners, saliences, cost_functions, priors or {}, fixed or {}, mean_length)
+    if baselines:
+        speakers |= {name: ("counts", model) for name, model in baseline_models(corpus, shared).items()}
+
+    folder, fits = RunFolder(Path(out), corpus, say), {}
+    heard: dict[str, Path | None] = {"counts": None}
+    if "neural" in listeners:
+        heard["neural"] = neural_scores(
+            corpus, folder, scores, encoder=encoder, seed=seed, device=device, progress=progress
+        )
+    for name, (listener, model) in speakers.items():
+        make = partial(fit_all, corpus, {name: model}, scores=heard[listener], progress=progress, **settings)
+        fits[name] = folder.fit_once(name, make, model, heard[listener], settings, text)
+
+    comparison = compare(fits) if loo else None
+    folder.write_tables(side_by_side(fits), comparison, fits)
+    write_report(fits, folder.report, text=text, figures=figures)
+    say(f"wrote {folder.report}")
+    return Run(fits, comparison)

@@ -1,0 +1,134 @@
+"""Chooses the low-rank salience that a set of draws needs, and bounds the error that it leaves in any log odds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy.special import ndtr
+
+from bayes_zp.design.design import Design
+from bayes_zp.design.low_rank_salience import Curves, LowRankSalience, every_distance, fewest_distances
+from bayes_zp.errors import InputError
+from bayes_zp.model.choices import Choices
+from bayes_zp.model.parameters import Values
+from bayes_zp.model.pooling import link, unlink
+
+Ranges = dict[str, tuple[float, float]]
+"""The least and greatest value of each inferred parameter of the salience function, on its link's scale."""
+
+ACCEPTED_ERROR = 1e-5
+CURVES_TO_CHOOSE_BY, CURVES_TO_CHECK_BY = 96, 211
+"""They have no common factor, so the check looks between the curves that the choice was made on."""
+WIDEST_MARGIN = 4
+MOST_DENSE_CELLS = 100_000_000
+FEW_CHOICES, RANK_MULTIPLE = 5_000, 8
+"""On a small corpus, compiling takes longer than sampling. So its rank is rounded up, and fits share their code."""
+
+
+@dataclass(eq=False)
+class Approximation:
+    """A design's choices under one low-rank salience."""
+
+    source: "Approximator"
+    salience: LowRankSalience
+
+    @property
+    def rank(self) -> int:
+        return len(self.salience.distances)
+
+    @cached_property
+    def arrays(self) -> Choices:
+        with jax.enable_x64(True):
+            return jax.device_put(self.source.design.choices(self.salience))
+
+    def error(self, draws: Values) -> float:
+        """The most by which any choice's log odds are off, at any of these draws."""
+        if self.salience.exact:
+            return 0.0
+        curves = self.source.curves(self.source.ranges(draws), CURVES_TO_CHECK_BY)
+        return self.salience.error(curves) * self.source.leverage(draws)
+
+
+class Approximator:
+    """The sampler's source of data (see sampling/target.py). Prediction uses it too."""
+
+    accepted_error = ACCEPTED_ERROR
+
+    def __init__(self, design: Design) -> None:
+        self.design, self.table, self.size = design, design.table, len(design.rows)
+        self.inferred = [name for name in design.speaker.salience.parameters if name in self.table.priors]
+
+    def coarse(self) -> Approximation:
+        """Good enough to find the mode, anywhere in the bulk of the prior."""
+        return self.accurate({}) if self.table.fixed.get("smoothing") == 0 else self.over_prior(2, 1e-3)
+
+    def accurate(self, draws: Values, margin: int = 0) -> Approximation:
+        """Within the accepted error at these draws. Each step of `margin` widens their range and tightens the error."""
+        if self.table.fixed.get("smoothing") != 0 and margin < WIDEST_MARGIN:
+            tolerance = ACCEPTED_ERROR / 3 / max(self.leverage(draws), 1) / 10**margin
+            return self._within(tolerance, self.ranges(draws, margin))
+        if self.size * self.design.history.reach * 3 > MOST_DENSE_CELLS:
+            raise InputError("this corpus is too large for a smoothing at or very near 0; fix it at 1e-4 or more")
+        return Approximation(self, every_distance(self.design.history.reach))
+
+    def cheap(self, draws: Values) -> Approximation:
+        """The errors mostly cancel between choices, so this moves the whole log-likelihood by about a tenth."""
+        smoothing = float(np.median((self.table.fixed | draws)["smoothing"]))
+        return self._within(8 * smoothing / self.size**0.5, self.ranges(draws))
+
+    def over_prior(self, deviations: float, tolerance: float) -> Approximation:
+        """For as much of the prior as a normal distribution has within so many standard deviations."""
+        ranges = {}
+        for name in self.inferred:
+            ends = link(self.table.priors[name].quantiles(ndtr([-deviations, deviations])), self.table[name].domain)
+            low, high = np.clip(ends, -30, 30) + np.array([-deviations, deviations]) * self.table.is_pooled(name) / 2
+            ranges[name] = (float(low), float(high))
+        return self._within(tolerance, ranges)
+
+    def _within(self, tolerance: float, ranges: Ranges) -> Approximation:
+        multiple = RANK_MULTIPLE if self.size < FEW_CHOICES else 1
+        return Approximation(self, fewest_distances(self.curves(ranges, CURVES_TO_CHOOSE_BY), tolerance, multiple))
+
+    def curves(self, ranges: Ranges, count: int) -> Curves:
+        """k(d) on a Chebyshev grid over the ranges, with about `count` points for each parameter."""
+        steps = max(4, round((count * len(ranges)) ** (1 / max(len(ranges), 1))))
+        nodes = (1 - np.cos(np.linspace(0, np.pi, steps))) / 2
+        grid = np.array(list(product(*(low + (high - low) * nodes for low, high in ranges.values()))))
+        values = {name: unlink(grid[:, [index]], self.table[name].domain) for index, name in enumerate(ranges)}
+        distances = np.arange(self.design.history.reach, dtype=float)[None]
+        with jax.enable_x64(True):
+            weights = np.asarray(self.design.speaker.salience(jnp.asarray(distances), self.table.fixed | values), float)
+        if not (np.isfinite(weights) & (weights >= 0)).all():
+            raise InputError("the salience function must give a finite weight of 0 or more at every distance")
+        return np.broadcast_to(weights, (len(grid), distances.size))
+
+    def ranges(self, draws: Values, margin: int = 0) -> Ranges:
+        spans = {name: self._span(draws, name) for name in self.inferred}
+        return {name: (a - margin * (b - a) / 3, b + margin * (b - a) / 3) for name, (a, b) in spans.items()}
+
+    def leverage(self, draws: Values) -> float:
+        """How much an error in the salience curve can grow on its way into the log odds.
+
+        A sum over the history is off by at most the curve's total error times the most mentions in a sentence. The sum
+        is no smaller than the smoothing, L is a ratio of two such sums, and the rationality multiplies log L.
+        """
+        smoothing = self._extremes(draws, "smoothing")[0]
+        subjects, rationality = (self._extremes(draws, name)[1] for name in ("subject_salience", "rationality"))
+        return float(2 * rationality * self.design.history.crowding * max(1, subjects) / smoothing)
+
+    def _extremes(self, draws: Values, name: str) -> np.ndarray:
+        if name not in self.table.priors:
+            return np.full(2, self.table.fixed.get(name, 1))
+        return unlink(np.array(self._span(draws, name)), self.table[name].domain)
+
+    def _span(self, draws: Values, name: str) -> tuple[float, float]:
+        """The range that holds every group's value in every draw, on the link's scale."""
+        low = high = link(draws[name], self.table[name].domain)
+        for grouping in self.table.groupings:
+            if name in grouping.parameters:
+                offsets = draws[grouping.offsets][..., grouping.parameters.index(name)]
+                low, high = low + offsets.min(-1), high + offsets.max(-1)
+        return float(np.min(low)), float(np.max(high))

@@ -1,0 +1,53 @@
+"""What a reader must be told when a corpus cannot support a parameter, or a parameter is easily misread."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from bayes_zp.corpus import Corpus
+from bayes_zp.design import columns
+from bayes_zp.model.speaker import Speaker
+
+FEW_PARTICIPANTS, FEW_PARTICIPANTS_SHARE = 20, 0.02
+NO_PARTICIPANTS = (
+    "The corpus marks no first or second person mentions, so dropping_ratio is fixed at 1: it would otherwise act as "
+    "a second smoothing constant and come out confidently wrong. Add a `participant` column to infer it."
+)
+
+
+def heard(corpus: Corpus) -> pd.DataFrame:
+    """The mentions of the documents that hold choices."""
+    return corpus.mentions[corpus.mentions["document"].isin(corpus.choices["document"].unique())]
+
+
+def few_participants(mentions: pd.DataFrame) -> bool:
+    return mentions["participant"].sum() < max(FEW_PARTICIPANTS, FEW_PARTICIPANTS_SHARE * len(mentions))
+
+
+def caveats(speaker: Speaker, corpus: Corpus) -> Iterator[str]:
+    table, mentions = speaker.table, heard(corpus)
+    so = "dropping_ratio acts mostly as a second smoothing constant: do not interpret it."
+    if "dropping_ratio" in table.priors and few_participants(mentions):
+        yield f"Only {mentions['participant'].sum():,} of {len(mentions):,} mentions are participants, so {so}"
+    else:
+        for grouping in (each for each in table.groupings if "dropping_ratio" in each.parameters):
+            # A group's choices hear every mention of their documents.
+            groups = columns.labels(corpus.choices, grouping.column)
+            counts = mentions.groupby("document")["participant"].agg(["sum", "size"])
+            held = pd.DataFrame({"group": groups, "document": corpus.choices["document"]}).drop_duplicates()
+            totals = held.join(counts, on="document").groupby("group")[["sum", "size"]].sum()
+            if thin := totals.index[totals["sum"] < FEW_PARTICIPANTS_SHARE * totals["size"]].tolist():
+                named = ", ".join(thin[:5]) + (f" and {len(thin) - 5:,} more" if len(thin) > 5 else "")
+                yield f"Hardly any mention is first or second person in {named}, so there {so}"
+    lengths = mentions.loc[mentions["form"] != "zero", "length"]
+    if speaker.cost_function.needs == "length" and lengths.nunique() == 1:
+        yield (
+            "All overt mentions have the same length, so the local, power and exponential costs cannot differ from "
+            "the global one. Add a `length` column to compare them."
+        )
+    for name in table.priors:
+        if len(by := [each for each in table.groupings if name in each.parameters]) > 1:
+            yield (
+                f"{name} is pooled by {' and '.join(each.column for each in by)}. A value of {by[-1].values(name)} is "
+                "the population's with that group's own effect alone; the other groupings' effects come on top."
+            )

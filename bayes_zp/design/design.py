@@ -1,0 +1,172 @@
+"""A model's view of a corpus: from the mention table to the arrays of `Choices`."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from bayes_zp.corpus import Corpus
+from bayes_zp.design import columns
+from bayes_zp.design.caveats import caveats
+from bayes_zp.design.centering import transitions
+from bayes_zp.design.constants import Constants, check_columns, constants_of, term_features
+from bayes_zp.design.grid import WIDTH, Grid
+from bayes_zp.design.history import History
+from bayes_zp.design.low_rank_salience import LowRankSalience
+from bayes_zp.design.scores import Scores, read_scores
+from bayes_zp.design.tabulation import speaker_of, tabulate
+from bayes_zp.design.weighted_sums import CountsByDistance, FeatureArray
+from bayes_zp.errors import InputError
+from bayes_zp.model.choices import Choices
+from bayes_zp.model.parameters import ParameterTable
+from bayes_zp.model.speaker import Speaker
+from bayes_zp.model.specification import Specification
+
+
+@dataclass(eq=False)
+class Design:
+    model: Specification
+    constants: Constants
+    fitted_table: ParameterTable
+    """The table for the corpus that is or was fitted. Another corpus may add groups to it."""
+    corpus: Corpus
+    history: History
+    scores: pd.Series | None = None
+    observed: np.ndarray | None = None
+    """Which choices the likelihood sees; by default all."""
+
+    @classmethod
+    def of(
+        cls, model: Specification, corpus: Corpus, scores: Scores | None = None, mean_length: float | None = None
+    ) -> Self:
+        """With constants from this corpus, but for a `mean_length` that is given."""
+        history = _checked_history(model, corpus)
+        constants = constants_of(model, corpus, history, neural=scores is not None)
+        if mean_length is not None:
+            constants = replace(constants, mean_length=float(mean_length), language_lengths={})
+        design = cls(model, constants, tabulate(model, constants), corpus, history, read_scores(scores, corpus))
+        constants.notes += caveats(design.speaker, corpus)
+        return design
+
+    @classmethod
+    def for_fitting(
+        cls, model: Specification, corpus: Corpus, scores: Scores | None, mean_length: float | None
+    ) -> Self:
+        """`of`, for a corpus that must have both outcomes."""
+        if not isinstance(model, Specification):
+            raise InputError("fit takes a corpus, then a bayes_zp.Model")
+        zero = corpus.choices["form"] == "zero"
+        if len(zero) and (zero.all() or not zero.any()):
+            raise InputError(f"no choice is {'overt' if zero.all() else 'zero'}, and the model needs both", corpus.name)
+        if mean_length is not None and not 0 < mean_length < np.inf:
+            raise InputError(f"mean_length must be positive, not {mean_length}")
+        return cls.of(model, corpus, scores, mean_length)
+
+    @classmethod
+    def for_prediction(
+        cls, model: Specification, constants: Constants, table: ParameterTable, corpus: Corpus, scores: Scores | None
+    ) -> Self:
+        """A fit's view of any corpus."""
+        history = _checked_history(model, corpus)
+        if constants.neural != (scores is not None):
+            raise InputError(
+                f"this fit was made {'with scores, and needs them' if constants.neural else 'without scores'}"
+            )
+        return cls(model, constants, table, corpus, history, read_scores(scores, corpus))
+
+    def with_mentions(self, mentions: pd.DataFrame) -> Self:
+        """The same design for some of the choices, or for the same ones with other forms."""
+        corpus = replace(self.corpus, mentions=mentions)
+        scores = None if self.scores is None else self.scores[corpus.choices["id"]]
+        return replace(self, corpus=corpus, history=History(mentions), scores=scores, observed=None)
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The choices' rows of the mention table."""
+        return self.corpus.choices.reset_index(drop=True)
+
+    @cached_property
+    def levels(self) -> dict[str, list[str]]:
+        """Each grouping's groups: the fit's, then any that only this corpus has."""
+        return {
+            column: [*known, *sorted(set(columns.labels(self.rows, column)) - set(known))]
+            for column, known in self.constants.levels.items()
+        }
+
+    @cached_property
+    def groups(self) -> list[np.ndarray]:
+        return [
+            pd.Index(levels).get_indexer(columns.labels(self.rows, column)).astype(np.int32)
+            for column, levels in self.levels.items()
+        ]
+
+    @cached_property
+    def table(self) -> ParameterTable:
+        groupings = tuple(each._replace(size=len(self.levels[each.column])) for each in self.fitted_table.groupings)
+        return replace(self.fitted_table, groupings=groupings)
+
+    @cached_property
+    def speaker(self) -> Speaker:
+        return speaker_of(self.model, self.constants, self.table)
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid(len(self.rows), self.groups)
+
+    def choices(self, salience: LowRankSalience) -> Choices:
+        return Choices(**self.known, histories=self._count_histories(salience))
+
+    @cached_property
+    def known(self) -> dict[str, Any]:
+        """Every field of `Choices` but `histories`, which alone depends on how salience is approximated."""
+        rows, history, constants, lay = self.rows, self.history, self.constants, self.grid.lay
+        mean_length: Any = constants.mean_length
+        if constants.language_lengths and "language" in rows:
+            mean_length = rows["language"].map(constants.language_lengths).astype(float).fillna(mean_length).to_numpy()
+
+        values = term_features(self.model, history)
+        values |= {name: columns.predictor_feature(rows, coding) for name, coding in constants.predictors.items()}
+        features = np.empty((len(self.grid.places), len(self.table.factors), WIDTH))
+        for index, name in enumerate(self.table.factors):
+            features[:, index] = lay(values[name])
+
+        forms = self.speaker.outcome.forms
+        groups = [lay(groups, np.int32) for groups in self.groups]
+        return {
+            "mean_length": lay(mean_length),
+            "local_length": lay(history.local_length(mean_length)),
+            "participant": lay(rows["participant"], bool),
+            "subject": lay(rows["role"] == "subject", bool),
+            "distance": lay(rows["distance"].astype(float).fillna(np.inf)),
+            "transition": lay(transitions(history.mentions)[history.queries], np.int8),
+            "named": lay(history.own_total(history.mentions["form"] == "name") > 0, bool),
+            "score": lay(np.nan if self.scores is None else self.scores),
+            "features": FeatureArray(features),
+            "groups": tuple(each[:, :1] if (each == each[:, :1]).all() else each for each in groups),
+            "observed": lay(True if self.observed is None else self.observed, bool) & (self.grid.places >= 0),
+            "form": lay(pd.Index(forms).get_indexer(rows["form"].where(rows["form"].isin(forms), "overt")), np.int8),
+        }
+
+    def _count_histories(self, salience: LowRankSalience) -> CountsByDistance:
+        history, places = self.history, self.grid.filled
+        subject = (history.mentions["role"] == "subject").to_numpy()
+        halves = [~subject, subject] if "subject_salience" in self.table else [np.ones_like(subject)]
+        needs_competitors = self.model.outcome == "form"
+        size = 3 + needs_competitors
+        counts = np.empty((len(places), len(salience.distances), size * len(halves), WIDTH))
+        for half, among in enumerate(halves):
+            sums = history.salience_sums(salience.shares, among, salience.exact)
+            if needs_competitors:
+                sums += [history.competitors(salience.shares, self.constants.pronoun_features, among, salience.exact)]
+            for index in range(size):
+                counts[:, :, half * size + index] = sums.pop(0)[places].transpose(0, 2, 1)  # pop frees the memory
+        return CountsByDistance(salience.distances, counts)
+
+
+def _checked_history(model: Specification, corpus: Corpus) -> History:
+    if corpus.choices.empty:
+        raise InputError("there are no choices", corpus.name)
+    check_columns(model, corpus)
+    return History(corpus.mentions)

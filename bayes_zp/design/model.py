@@ -1,0 +1,48 @@
+"""`Model`: a specification (model/specification.py) that can also be applied to a corpus."""
+
+from collections.abc import Callable
+from functools import partial
+
+from bayes_zp.corpus import CorpusLike, as_corpus
+from bayes_zp.design.approximation import Approximator
+from bayes_zp.design.design import Design
+from bayes_zp.design.scores import Scores
+from bayes_zp.model.specification import Specification
+
+
+class Model(Specification):
+    """An account of the speaker. The default is that of Chen et al. (2018), with priors in place of their fixed values.
+
+    Printing a model shows its equations and priors.
+
+    Args:
+        salience: `recency`, `window`, `whole`, `power`, or a function `(distance, parameter, ...)`.
+        cost_function: `global`, `local`, `power`, `exponential`, `centering`, `constant`, or a function
+            `(choices, parameter, ...)`. A function's arguments after the first name its parameters.
+        priors: by parameter, a NumPyro distribution or its text, such as `"LogNormal(0, 1)"`.
+        fixed: by parameter, a value that is not inferred.
+        terms: additions to the paper's speaker, such as `role` and `priming`.
+        preset: `paper`, or `extended` for the seven recommended terms.
+        predictors: columns of the mention table that multiply the cost.
+        by: columns whose groups get their own parameters, partially pooled: `"language"` or `"speaker:cost,decay"`.
+        outcome: `zero` for zero against overt, or `form` for zero, pronoun, name and description.
+
+    >>> model = zp.Model(cost_function="local", priors={"decay": "Gamma(2, 2)"}, terms="role")
+    """
+
+    def to_numpyro(self, corpus: CorpusLike, scores: Scores | None = None) -> Callable[..., None]:
+        """The bare NumPyro model of a corpus, which is the one that `fit` samples.
+
+        Args:
+            corpus: a `Corpus`, or anything that `read` takes.
+            scores: as in `fit`.
+
+        Returns:
+            A model for NumPyro's `MCMC`, `SVI` or `Predictive`. Its site `form` holds the choices on a padded grid,
+            with 0 for a zero. Call it with `condition=False` to draw that site. Turn on `jax_enable_x64` to sample it.
+
+        >>> from numpyro.infer import MCMC, NUTS
+        >>> mcmc = MCMC(NUTS(zp.Model().to_numpyro("sample")), num_warmup=500, num_samples=500)
+        """
+        design = Design.of(self, as_corpus(corpus), scores)
+        return partial(design.speaker.generate, design.choices(Approximator(design).over_prior(6, 1e-11).salience))

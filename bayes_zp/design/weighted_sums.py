@@ -1,0 +1,93 @@
+"""The two sums that the speaker asks of its choices, arranged for speed. tests/literal.py has the obvious version."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Float
+
+from bayes_zp.deferred import Array
+from bayes_zp.model.equation import Equation
+from bayes_zp.model.listener import Salience
+from bayes_zp.model.parameters import Values
+
+MOST_UNROLLED = 12
+"""Up to so many terms, XLA fuses a sum that is written out into one pass, which beats a matrix product."""
+
+
+class CountsByDistance(NamedTuple):
+    """Each choice's history, counted at the distances of a low-rank salience."""
+
+    distances: Float[Array, " rank"]
+    counts: Float[Array, "rows rank sums width"]
+    """The sums are the fields of `Salience`. With `subject_salience`, a second set of them counts the subjects."""
+
+    def salience(self, weight: Equation, parameters: Values) -> Salience:
+        on_grid = {name: jnp.atleast_2d(jnp.asarray(parameters[name], float))[:, None] for name in weight.parameters}
+        sums = _history_sums(weight, on_grid, self.distances, self.counts)
+        if "subject_salience" in parameters:
+            pairs = zip(sums, sums[len(sums) // 2 :], strict=False)
+            sums = [rest + parameters["subject_salience"] * subjects for rest, subjects in pairs]
+        return Salience(*(jnp.abs(each) + parameters["smoothing"] for each in sums))  # a true 0 may round below 0
+
+
+class FeatureArray(NamedTuple):
+    values: Float[Array, "rows factors width"]
+
+    def product(self, factors: list[Array]) -> Array:
+        if not factors:
+            return 1.0
+        logs = jnp.log(jnp.stack(jnp.broadcast_arrays(*map(jnp.atleast_2d, factors)), axis=1))
+        return jnp.exp(_linear(logs, self.values))
+
+
+def _weigh(
+    weights: Float[Array, "#rows terms #width"], counts: Float[Array, "rows terms sums width"]
+) -> Float[Array, "rows sums width"]:
+    """Σ weights·counts over the terms. All choices may share their weights, or each row's, or none."""
+    if counts.shape[1] <= MOST_UNROLLED and weights.shape[0] == 1:
+        return sum((weights[:, term, None] * counts[:, term] for term in range(counts.shape[1])), jnp.zeros(()))
+    if weights.shape[-1] > 1:
+        return (weights[:, :, None] * counts).sum(1)
+    return jnp.einsum("rt,rtsw->rsw", jnp.broadcast_to(weights[..., 0], counts.shape[:2]), counts)
+
+
+def _weigh_each(curves: list[Array], counts: Array) -> Sequence[Array]:
+    """Reading the counts is most of the work, so several curves share one matrix product where they can."""
+    if len(curves) > 1 and curves[0].shape[0] > 1 and curves[0].shape[-1] == 1:
+        return jnp.unstack(jnp.einsum("rct,rtsw->rcsw", jnp.stack(curves, 1)[..., 0], counts), axis=1)
+    return [_weigh(curve, counts) for curve in curves]
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _history_sums(weight: Equation, parameters: Values, distances: Array, counts: Array) -> list[Array]:
+    return list(jnp.unstack(_weigh(weight(distances[None, :, None], parameters), counts), axis=1))
+
+
+@_history_sums.defjvp
+def _history_sums_jvp(weight: Equation, primals: Any, tangents: Any) -> tuple[list[Array], list[Array]]:
+    """Weigh the counts by the curve's derivatives too. XLA's own gradient of this product is ten times slower."""
+    parameters, distances, counts = primals
+
+    def curve(name: str, value: Array) -> Array:
+        return weight(distances[None, :, None], parameters | {name: value})
+
+    slopes = [jax.jvp(partial(curve, name), (x,), (jnp.ones_like(x),))[1] for name, x in parameters.items()]
+    curves = [weight(distances[None, :, None], parameters), *slopes]
+    sums, *derivatives = (jnp.unstack(each, axis=1) for each in _weigh_each(curves, counts))
+    changes = [jnp.zeros_like(each) for each in sums]
+    for name, by_sum in zip(parameters, derivatives, strict=True):
+        changes = [change + each * tangents[0][name][:, 0] for change, each in zip(changes, by_sum, strict=True)]
+    return list(sums), changes
+
+
+@jax.custom_jvp
+def _linear(slopes: Float[Array, "#rows factors #width"], features: Float[Array, "rows factors width"]) -> Array:
+    return _weigh(slopes, features[:, :, None])[:, 0]
+
+
+@_linear.defjvp
+def _linear_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
+    return _linear(*primals), (tangents[0] * primals[1]).sum(1)

@@ -1,0 +1,63 @@
+"""What is computed from the draws once, and kept with the fit."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from arviz_stats.base import array_stats
+
+from bayes_zp.design.design import Design
+from bayes_zp.evaluation import checks, psis
+from bayes_zp.model.parameters import Values
+from bayes_zp.model.pooling import prior_draws
+from bayes_zp.model.speaker import Speaker
+from bayes_zp.results import prediction
+from bayes_zp.results.draws import MEDIAN_AND_INTERVAL, labelled, log_prior, scalars
+from bayes_zp.sampling.devices import in_float64
+from bayes_zp.sampling.sampler import Posterior
+
+
+def assess_choices(
+    design: Design, posterior: Posterior, by_chain: xr.Dataset, loo: bool, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each choice's estimates and LOO score, and the posterior predictive checks, in one pass over the choices."""
+    efficiency = 1.0
+    if loo and by_chain.sizes["chain"] > 1:
+        effective = array_stats.ess(np.stack(list(scalars(by_chain).values())), method="mean")
+        efficiency = float(np.mean(effective)) / by_chain.sizes["chain"] / by_chain.sizes["draw"]
+
+    def summarise(block: prediction.Block) -> prediction.Columns:
+        held_out = psis.loo(block, efficiency) if loo else {}
+        return prediction.estimates(block) | held_out | checks.replicate_forms(block, seed)
+
+    kept = posterior.draws if loo else prediction.thinned(posterior.draws, checks.REPLICATIONS)
+    columns = prediction.over_blocks(design, kept, summarise, posterior.data.arrays)
+    predictive = checks.posterior_checks(design.rows, columns.pop("replicated"))
+    return pd.DataFrame(columns | ({} if design.scores is None else {"score": design.scores.to_numpy()})), predictive
+
+
+def arviz_datasets(design: Design, posterior: Posterior, by_chain: xr.Dataset, seed: int) -> dict[str, xr.Dataset]:
+    table, dimensions = design.table, ("chain", "draw")
+    with in_float64():
+        prior = prior_draws(table, checks.REPLICATIONS, np.random.default_rng(seed))
+        population = labelled(table, prior, design.levels, 1)[[*table.priors, *dimensions]]
+        statistics = {name: (dimensions, values) for name, values in posterior.statistics.items()}
+        drop_rates = checks.prior_drop_rates(design, prior, seed)[None]
+        zero = (design.rows["form"] == "zero").to_numpy(np.int8)
+        return {
+            "posterior": by_chain,
+            "sample_stats": xr.Dataset(statistics, {name: by_chain[name] for name in dimensions}),
+            "log_prior": log_prior(table, by_chain),
+            "prior": population,
+            "prior_predictive": xr.Dataset({"drop_rate": (dimensions, drop_rates)}, population.coords),
+            "observed_data": xr.Dataset({"zero": ("choice", zero)}, {"choice": design.rows["id"].to_numpy(object)}),
+            "salience_curve": _salience_curve(design.speaker, posterior.draws),
+        }
+
+
+def _salience_curve(speaker: Speaker, draws: Values) -> xr.Dataset:
+    """Kept with the fit, so that a report needs no function of the user's."""
+    distance = np.arange(21.0)
+    values = speaker.table.fixed | {name: draws[name][:, None] for name in speaker.table.priors}
+    weights = np.quantile(np.atleast_2d(speaker.salience(distance[None], values)), MEDIAN_AND_INTERVAL, axis=0)
+    coordinates = {"quantile": list(MEDIAN_AND_INTERVAL), "distance": distance}
+    return xr.Dataset({"weight": (("quantile", "distance"), weights)}, coordinates)

@@ -1,0 +1,69 @@
+"""The neural listener's scores for a run: the user's own, or ZPR²'s."""
+
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from bayes_zp.corpus import Corpus
+from bayes_zp.design.scores import Scores, read_scores
+from bayes_zp.errors import InputError
+from bayes_zp.job.folder import RunFolder
+from bayes_zp.job.stamps import Stamp
+from bayes_zp.outputs import write_csv
+
+LISTEN = """
+import pickle, sys, zpr2
+from bayes_zp import InputError
+try:
+    zpr2.listen(**pickle.load(sys.stdin.buffer))
+except InputError as error:
+    sys.stdout.buffer.write(str(error).encode())
+    sys.exit(2)
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+
+
+def neural_scores(corpus: Corpus, folder: RunFolder, given: Scores | None, *, progress: bool, **settings: Any) -> Path:
+    """Put them in the folder, and return their file. `settings` are for `zpr2.listen`."""
+    file = folder.scores
+    if (scores := read_scores(given, corpus)) is not None:
+        if not (isinstance(given, str | Path) and Path(given).resolve() == file.resolve()):
+            write_csv(scores.rename("score").reset_index(), file)
+        return file
+
+    whole = _without_conditions(corpus)
+    stamp = Stamp(file, whole.mentions, whole.text, settings)
+    if stamp.is_current():
+        folder.say(f"reusing {file}")
+    else:
+        _listen({"corpus": whole, "out": file, "progress": progress, **settings})
+        stamp.record()
+    return file
+
+
+def _without_conditions(corpus: Corpus) -> Corpus:
+    """The resolver learns from every zero and scores every choice, whatever `where` has narrowed the fits to."""
+    mentions = corpus.mentions
+    if corpus.conditions:
+        narrowed = mentions["no_choice"].isin([f"not {condition}" for condition in corpus.conditions])
+        mentions = mentions.assign(choice=mentions["choice"] | narrowed, no_choice=mentions["no_choice"].mask(narrowed))
+    return replace(corpus, mentions=mentions, conditions=())
+
+
+def _listen(arguments: dict[str, Any]) -> None:
+    """JAX and torch fight over a GPU, so the resolver has a process of its own, which ends before sampling starts."""
+    if arguments["corpus"].text is None:
+        raise InputError(
+            "the neural listener needs words, which a table lacks; give it --scores", arguments["corpus"].name
+        )
+    if not find_spec("torch"):
+        raise InputError("the neural listener needs torch: install bayes-zp with its `neural` extra")
+    child = subprocess.run([sys.executable, "-c", LISTEN], input=pickle.dumps(arguments), stdout=subprocess.PIPE)
+    if child.returncode:
+        cause = child.stdout.decode(errors="replace") if child.returncode == 2 else ""
+        raise InputError(cause or f"the neural listener's process ended with status {child.returncode}")

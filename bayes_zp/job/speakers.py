@@ -1,0 +1,75 @@
+"""The speakers that one `run` fits."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+from bayes_zp.corpus import Corpus
+from bayes_zp.design.design import Design
+from bayes_zp.design.model import Model
+from bayes_zp.design.tabulation import tabulate
+from bayes_zp.errors import InputError, require_known, warn
+from bayes_zp.evaluation.comparison import default_name
+from bayes_zp.model.cost import COST_FUNCTIONS
+from bayes_zp.model.equation import Equation
+from bayes_zp.model.listener import LISTENERS
+from bayes_zp.model.specification import Function, Names, names_in
+
+USUAL_COSTS = ("global", "local", "power", "exponential", "centering")
+Functions = str | Function | Iterable[str | Function]
+
+
+def listeners_of(given: Names | None, has_scores: bool, has_encoder: bool) -> tuple[str, ...]:
+    listeners = names_in(given or ("neural" if has_scores else "counts"))
+    for each in listeners:
+        require_known("listener", each, LISTENERS)
+    if (has_scores or has_encoder) and "neural" not in listeners:
+        raise InputError("--scores and --encoder are for the neural listener; add it with --listener counts,neural")
+    return listeners
+
+
+def speakers_of(
+    corpus: Corpus,
+    shared: Model,
+    listeners: tuple[str, ...],
+    saliences: Functions,
+    costs: Functions | None,
+    priors: Mapping[str, Any],
+    fixed: Mapping[str, Any],
+    mean_length: float | None,
+) -> dict[str, tuple[str, Model]]:
+    """By name, each speaker's listener and model. All are checked against the corpus."""
+    if not costs:
+        has_roles = corpus.choices["role"].notna().all()
+        costs = [name for name in USUAL_COSTS if has_roles or COST_FUNCTIONS[name].needs != "role"]
+        if not has_roles:
+            warn("the centering cost is left out, since it needs every choice's role")
+
+    def taking(model: Model, names: Iterable[str], **changes: Any) -> Model:
+        """A prior or a fixed value goes to every model that has its parameter."""
+        own = {*names}
+        given = {"priors": priors, "fixed": fixed}
+        return model.replace(
+            **{part: {k: v for k, v in each.items() if k in own} for part, each in given.items()}, **changes
+        )
+
+    speakers, unused = {}, {*priors, *fixed}
+    for salience, cost in product(_each(saliences), _each(costs)):
+        own_arguments = [name for each in (salience, cost) if callable(each) for name in Equation(each).parameters]
+        bare = taking(shared, own_arguments, salience=salience, cost_function=cost)
+        bare = taking(bare, bare.rows)
+        constants = Design.for_fitting(bare, corpus, None, mean_length).constants
+        for listener in listeners:
+            heard = replace(constants, neural=listener == "neural")
+            model = taking(bare, [*bare.rows, *tabulate(bare, heard).by_name])
+            tabulate(model, heard)
+            speakers[default_name(listener, model)] = listener, model
+            unused -= {*model.priors, *model.fixed}
+    if unused:
+        raise InputError(f"none of these models has a parameter {min(unused)!r}")
+    return dict(sorted(speakers.items(), key=lambda item: listeners.index(item[1][0])))
+
+
+def _each(given: Functions) -> Iterable[str | Function]:
+    return [given] if isinstance(given, str) or callable(given) else dict.fromkeys(given)

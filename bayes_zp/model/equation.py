@@ -1,0 +1,24 @@
+"""A salience or cost function, whether it is built in or the user's own."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from bayes_zp.deferred import Array
+from bayes_zp.model.parameters import Values
+
+
+@dataclass(frozen=True)
+class Equation:
+    function: Callable[..., Array]
+    """Its arguments after the first name its parameters. `print(model)` shows a built-in one's docstring."""
+    needs: str | None = None
+    """A column of the mention table without which it says nothing: `role` or `length`."""
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return tuple(inspect.signature(self.function).parameters)[1:]
+
+    def __call__(self, first: Any, values: Values) -> Array:
+        return self.function(first, **{name: values[name] for name in self.parameters})

@@ -1,0 +1,113 @@
+"""The parameter table: all that is known about each parameter before the data are seen. A fit stores its table."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from bayes_zp.model.priors import Prior
+
+Values = dict[str, Any]
+"""Parameter values by name. Draws have one more axis in front."""
+Kind = Literal["salience", "listener", "cost", "factor", "spread"]
+Domain = Literal["positive", "unit", "real"]
+BOUNDS: dict[Domain, tuple[float, float]] = {"positive": (0, math.inf), "unit": (0, 1), "real": (-math.inf, math.inf)}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One row of the table."""
+
+    name: str
+    label: str
+    """What it is, in plain words."""
+    kind: Kind
+    prior: Prior | None
+    domain: Domain = "positive"
+    neutral: float | None = None
+    """The value at which it has no effect, if there is one."""
+    fixed: float | None = None
+    """Its value, if it is not inferred."""
+    pooled: bool = False
+    """Whether `by="language"` gives each group a value of its own, when no parameters are listed."""
+    closed: bool = False
+    """Whether it may be fixed at an end of its domain, such as 0."""
+
+
+def factor(name: str, label: str) -> Parameter:
+    """A parameter that multiplies the cost, and so the odds of a zero, where it applies."""
+    return Parameter(name, label, "factor", Prior("LogNormal", (0, 1)), neutral=1, pooled=True)
+
+
+def slug(text: str) -> str:
+    """The user's text as part of a parameter's name."""
+    return re.sub(r"\W+", "_", text).strip("_") or "_"
+
+
+class Grouping(NamedTuple):
+    """A column whose groups have their own values of some parameters."""
+
+    column: str
+    stem: str
+    """The column as it is spelt within parameters' names."""
+    parameters: tuple[str, ...]
+    size: int
+
+    @property
+    def offsets(self) -> str:
+        """The name of the groups × parameters array of offsets from the population's values."""
+        return f"offsets_{self.stem}"
+
+    @property
+    def dimension(self) -> str:
+        return f"{self.stem}_group"
+
+    def spread(self, parameter: str) -> str:
+        return f"{parameter}_sd_{self.stem}"
+
+    def values(self, parameter: str) -> str:
+        return f"{parameter}_by_{self.stem}"
+
+    def spread_row(self, parameter: str) -> Parameter:
+        label = f"how much {parameter} varies by {self.column}"
+        return Parameter(self.spread(parameter), label, "spread", Prior("HalfNormal", (1,)), neutral=0)
+
+
+@dataclass(frozen=True)
+class ParameterTable:
+    """The parameters of one model on one corpus. It is hashable, so that JAX compiles each model only once."""
+
+    rows: tuple[Parameter, ...]
+    groupings: tuple[Grouping, ...] = ()
+
+    def __getitem__(self, name: str) -> Parameter:
+        return self.by_name[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.by_name
+
+    @cached_property
+    def by_name(self) -> dict[str, Parameter]:
+        return {row.name: row for row in self.rows}
+
+    @cached_property
+    def priors(self) -> dict[str, Prior]:
+        """The parameters that are inferred."""
+        return {row.name: row.prior for row in self.rows if row.prior and row.fixed is None}
+
+    @cached_property
+    def fixed(self) -> dict[str, float]:
+        return dict(sorted((row.name, row.fixed) for row in self.rows if row.fixed is not None))
+
+    @cached_property
+    def factors(self) -> tuple[str, ...]:
+        return tuple(row.name for row in self.rows if row.kind == "factor")
+
+    @property
+    def dimension(self) -> int:
+        """How many numbers are inferred, the groups' included."""
+        return len(self.priors) + sum(grouping.size * len(grouping.parameters) for grouping in self.groupings)
+
+    def is_pooled(self, name: str) -> bool:
+        return any(name in grouping.parameters for grouping in self.groupings)

@@ -1,0 +1,186 @@
+"""What a user says about a model, checked, and the parameters that follow from it before any corpus is seen."""
+
+import inspect
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+from numpyro.distributions import Distribution
+
+from bayes_zp.deferred import Array
+from bayes_zp.errors import InputError, require_known, suggests_keywords
+from bayes_zp.model import cost, salience
+from bayes_zp.model.cost import COST_FUNCTIONS
+from bayes_zp.model.equation import Equation
+from bayes_zp.model.listener import DROPPING_RATIO, SMOOTHING, TRUST
+from bayes_zp.model.outcomes import OUTCOMES
+from bayes_zp.model.parameters import BOUNDS, Kind, Parameter, slug
+from bayes_zp.model.priors import Prior, to_prior
+from bayes_zp.model.salience import SALIENCES
+from bayes_zp.model.terms import PRESETS, RATIONALITY, SUBJECT_SALIENCE, TERMS
+
+Function = Callable[..., Array]
+Names = str | Iterable[str]
+BUILT_IN = {
+    row.name: row
+    for row in (
+        *(DROPPING_RATIO, SMOOTHING, TRUST, RATIONALITY, SUBJECT_SALIENCE),
+        *(*salience.PARAMETERS, *cost.PARAMETERS, *OUTCOMES["form"].parameters),
+    )
+}
+"""The rows that a salience or cost function gets by naming them as its arguments."""
+
+
+def names_in(given: Names) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(dict.fromkeys(given))
+
+
+def name_of(choice: str | Function) -> str:
+    """What a salience or cost function is called in file names and in the report."""
+    return choice if isinstance(choice, str) else getattr(choice, "__name__", "custom")
+
+
+class Specification:
+    """The part of `Model` that needs no corpus. `Model` documents the arguments."""
+
+    @suggests_keywords
+    def __init__(
+        self,
+        *,
+        salience: str | Function = "recency",
+        cost_function: str | Function = "global",
+        priors: Mapping[str, str | Prior | Distribution] | None = None,
+        fixed: Mapping[str, float | str] | None = None,
+        terms: Names = (),
+        preset: str = "paper",
+        predictors: Names = (),
+        by: Names = (),
+        outcome: str = "zero",
+    ) -> None:
+        self._own_terms = names_in(terms)
+        require_known("preset", preset, PRESETS)
+        require_known("outcome", outcome, OUTCOMES)
+        for term in self._own_terms:
+            require_known("term", term, TERMS)
+        self.salience, self.cost_function, self.preset, self.outcome = salience, cost_function, preset, outcome
+        self.terms = tuple(term for term in TERMS if term in (*PRESETS[preset], *self._own_terms))
+        self.predictors, self.by = names_in(predictors), names_in(by)
+        self.priors = {name: to_prior(name, prior) for name, prior in (priors or {}).items()}
+        self.fixed = {name: _number(name, value) for name, value in (fixed or {}).items()}
+        rows = self.rows | {TRUST.name: self.with_settings(TRUST)}
+
+        # The parameters of predictors and groups depend on the corpus, so their names are checked when it is fitted.
+        for name in (*self.priors, *self.fixed):
+            if name not in rows and not (self.predictors or self.by):
+                raise InputError(f"this model has no parameter {name!r}; it has {', '.join(self.rows)}")
+
+    @property
+    def salience_equation(self) -> Equation:
+        return _equation("salience", self.salience, SALIENCES)
+
+    @property
+    def cost_equation(self) -> Equation:
+        return _equation("cost function", self.cost_function, COST_FUNCTIONS)
+
+    @property
+    def rows(self) -> dict[str, Parameter]:
+        """The parameter table's rows, less those that come with scores, predictors and groups."""
+        first = [
+            DROPPING_RATIO,
+            *(replace(self._argument(name, "salience"), pooled=True) for name in self.salience_equation.parameters),
+            *(self._argument(name, "cost") for name in self.cost_equation.parameters),
+            SMOOTHING,
+            RATIONALITY,
+        ]
+        rows: dict[str, Parameter] = {}
+        for row in first:
+            rows.setdefault(row.name, row)
+        added = [row for term in self.terms for row in TERMS[term].parameters]
+        rows |= {row.name: row for row in (*added, *OUTCOMES[self.outcome].parameters)}
+        return {name: self.with_settings(row) for name, row in rows.items()}
+
+    def _argument(self, name: str, kind: Kind) -> Parameter:
+        """The row for an argument of a function. One that the user made up has the domain of its prior."""
+        if name in BUILT_IN:
+            return replace(BUILT_IN[name], kind=kind)
+        if name not in (*self.priors, *self.fixed):
+            raise InputError(f"{name} needs a prior or a fixed value, as in priors={{'{name}': 'Normal(0, 1)'}}")
+        prior = self.priors.get(name)
+        return Parameter(name, name, kind, prior, "positive" if prior and prior.bounds[0] >= 0 else "real")
+
+    def with_settings(self, row: Parameter) -> Parameter:
+        """The row with the prior or the fixed value that the user gave it, if she gave one."""
+        name, (low, high) = row.name, BOUNDS[row.domain]
+        if prior := self.priors.get(name):
+            if name in self.fixed:
+                raise InputError(f"{name} is both fixed and given a prior")
+            if row.prior is None:
+                raise InputError(f"{name} can only be fixed")
+            if prior.bounds[0] < low or prior.bounds[1] > high:
+                raise InputError(f"{name} lies between {low} and {high}, but its prior {prior} reaches beyond")
+            return replace(row, prior=prior, fixed=None)
+        if (value := self.fixed.get(name)) is not None:
+            if not (math.isfinite(value) and (low < value < high or (row.closed and value in (low, high)))):
+                raise InputError(f"{name} cannot be fixed at {value:g}; it lies between {low} and {high}")
+            return replace(row, fixed=value)
+        return row
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The keywords that make this model again, as in `zp.Model(**model.arguments)`."""
+        same = ("salience", "cost_function", "priors", "fixed", "preset", "predictors", "by", "outcome")
+        return {name: getattr(self, name) for name in same} | {"terms": self._own_terms}
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some arguments changed.
+
+        Args:
+            changes: any of `Model`'s keywords. A new `preset` takes the place of the old one. New `terms` without a
+                `preset` take the place of all the terms, the preset's included.
+
+        >>> zp.Model(preset="extended").replace(preset="paper").terms
+        ()
+        """
+        if "terms" in changes:
+            changes.setdefault("preset", "paper")
+        return type(self)(**self.arguments | changes)
+
+    def __repr__(self) -> str:
+        factors = [name for name, row in self.rows.items() if row.kind == "factor"]
+        factors += [f"cost_{slug(column)}" for column in self.predictors]
+        lines = [
+            f"k(d) = {_written(self.salience, self.salience_equation)}",
+            "L    = w·own / (w·own + participants + dropping_ratio·others)",
+            "       each sum is smoothing + Σ k(d); w = 1 for a participant, else dropping_ratio",
+            f"C    = {_written(self.cost_function, self.cost_equation)}",
+            *([f"       times, where they apply: {', '.join(factors)}"] if factors else []),
+            OUTCOMES[self.outcome].equation,
+            "",
+            *(
+                f"{name} ~ {row.prior}" if row.fixed is None else f"{name} = {row.fixed:g}"
+                for name, row in self.rows.items()
+            ),
+            *(f"partially pooled by {by}" for by in self.by),
+        ]
+        return "\n".join(lines)
+
+
+def _equation(kind: str, choice: str | Function, built_in: dict[str, Equation]) -> Equation:
+    if callable(choice):
+        return Equation(choice)
+    require_known(kind, choice, built_in)
+    return built_in[choice]
+
+
+def _number(name: str, given: Any) -> float:
+    try:
+        return float(given)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} cannot be fixed at {given!r}, which is no number") from None
+
+
+def _written(choice: str | Function, equation: Equation) -> str:
+    if isinstance(choice, str) and equation.function.__doc__:
+        return f"{inspect.getdoc(equation.function)}    ({choice})"
+    return f"{name_of(choice)}({', '.join(inspect.signature(equation.function).parameters)})"

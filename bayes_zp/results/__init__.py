@@ -1,0 +1,1 @@
+"""`Fit`, its file, and what its draws predict."""

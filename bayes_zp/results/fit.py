@@ -1,0 +1,235 @@
+"""`Fit`: a posterior, with all that comparing, predicting and reporting need."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayes_zp.corpus import Corpus, CorpusLike, as_corpus
+from bayes_zp.design.design import Design
+from bayes_zp.design.scores import Scores
+from bayes_zp.design.tabulation import listener_of
+from bayes_zp.errors import InputError, require_known, warn
+from bayes_zp.model.specification import Function
+from bayes_zp.results import draws, prediction, storage
+from bayes_zp.results.pointwise import pointwise_datasets
+from bayes_zp.results.record import FitRecord
+from bayes_zp.results.resolution import resolve
+
+MOST_GROUPS_LISTED, MOST_GROUPS_CONTRASTED, MOST_CONTRASTS = 50, 12, 20_000
+MOST_ROWS_PRINTED = 40
+
+
+class Fit(FitRecord):
+    """The result of `fit` or `load`. Printing it shows the estimates, and whether to trust them.
+
+    Attributes:
+        model, corpus: what was fitted, and to what.
+        diagnostics: `trusted`, and the figures behind it. Printing it gives the verdict in plain words.
+        checks: observed drop rates by role, person and distance, beside the 95% posterior predictive interval.
+        sensitivity: for each parameter, how much its prior matters.
+        about: the sampler's settings, the device and the libraries' versions.
+
+    >>> fit.diagnostics.trusted
+    True
+    """
+
+    @property
+    def posterior(self) -> xr.Dataset:
+        """The draws by chain, as in `fit.posterior["decay"]`."""
+        return self.datasets["posterior"]
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """The parameter table, with `label`, `kind`, `domain`, `neutral` value, and `prior` or `fixed` value.
+
+        >>> fit.parameters.loc["decay", "prior"]
+        'LogNormal(0, 1)'
+        """
+        rows = [vars(row) | {"prior": str(row.prior) if row.fixed is None else None} for row in self.table.rows]
+        return pd.DataFrame(rows).set_index("name")[["label", "kind", "domain", "neutral", "prior", "fixed"]]
+
+    @property
+    def listener(self) -> str:
+        """`neural` if the fit was given scores, else `counts`."""
+        return listener_of(self.constants)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of these numbers must know about the corpus, the model and the fit."""
+        return [*self.corpus.notes, *self.constants.notes, *self.diagnostics.cautions]
+
+    @property
+    def choices(self) -> pd.DataFrame:
+        """A row for each choice, with the mention table's columns and then these:
+
+        - `L`, `C`, `p_zero`: posterior means. `p_zero_lower` and `p_zero_upper` are the 95% interval.
+        - `elpd`, `pareto_k`: from LOO. `kfold_elpd` and `fold` are there if K-fold was run.
+
+        >>> most_surprising = fit.choices.nsmallest(5, "elpd")
+        """
+        return prediction.beside(self.corpus.choices, self.estimates)
+
+    def summary(self) -> pd.DataFrame:
+        """Each parameter's `mean`, `sd`, `median` and 95% interval (`lower`, `upper`), with ArviZ's diagnostics.
+
+        Up to 50 groups are listed, and up to 12 are contrasted in ratio, decay and cost. `trusted` is the verdict on
+        the whole fit.
+
+        >>> list(fit.summary().index)
+        ['dropping_ratio', 'decay', 'cost', 'smoothing']
+        """
+        named = draws.scalars(self.posterior, MOST_GROUPS_LISTED)
+        for grouping in self.table.groupings:
+            main = [name for name in grouping.parameters if name in ("dropping_ratio", "decay", "cost")]
+            if grouping.size <= MOST_GROUPS_CONTRASTED:
+                named |= draws.contrasts(self.table, self.posterior, grouping, main)
+        return draws.summarise(named).assign(trusted=self.diagnostics.trusted)
+
+    def contrasts(self, by: str, parameter: str | None = None) -> pd.DataFrame:
+        """Compare every pair of groups: by a ratio for a positive parameter, else by a difference.
+
+        Args:
+            by: a column that the model is pooled by.
+            parameter: by default all that are pooled by it.
+
+        Returns:
+            `summary`'s columns, and `p_greater`: the probability that the first group's value is the larger.
+
+        >>> zp.fit("multicast", zp.Model(by="language")).contrasts("language", "decay")  # doctest: +SKIP
+        """
+        groupings = {grouping.column: grouping for grouping in self.table.groupings}
+        require_known("grouping", by, groupings)
+        grouping = groupings[by]
+        if parameter is not None:
+            require_known("pooled parameter", parameter, grouping.parameters)
+        parameters = [parameter] if parameter else list(grouping.parameters)
+        if len(parameters) * grouping.size**2 / 2 > MOST_CONTRASTS:
+            raise InputError(f"{grouping.size:,} groups make too many pairs; take those you need from `posterior`")
+        tables = []
+        for name in parameters:
+            pairs = draws.contrasts(self.table, self.posterior, grouping, [name])
+            equal = 1 if self.table[name].domain == "positive" else 0
+            tables.append(draws.summarise(pairs).assign(p_greater=[(x > equal).mean() for x in pairs.values()]))
+        return pd.concat(tables).assign(trusted=self.diagnostics.trusted)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each draw, with `.chain`, `.iteration` and `.draw` as R's posterior package reads them.
+
+        >>> fit.to_frame().to_csv("draws.csv", index=False)
+        """
+        chain, iteration = np.indices((self.posterior.sizes["chain"], self.posterior.sizes["draw"])).reshape(2, -1) + 1
+        columns = {name: values.ravel() for name, values in draws.scalars(self.posterior).items()}
+        return pd.DataFrame({".chain": chain, ".iteration": iteration, ".draw": np.arange(len(chain)) + 1} | columns)
+
+    def to_arviz(self, pointwise: bool = True) -> xr.DataTree:
+        """The fit as any ArviZ function takes it.
+
+        Args:
+            pointwise: add `log_likelihood` and `posterior_predictive`, which have a value for each draw and choice.
+
+        Returns:
+            A tree in which the outcome `zero` is 1 for a zero. A model of four forms also has `form`, its own outcome,
+            which is 0 to 3 for zero, pronoun, name and description. Choose between them with ArviZ's `var_name`.
+
+        >>> import arviz_stats
+        >>> sensitivity = arviz_stats.psense_summary(fit.to_arviz())
+        """
+        added = {}
+        if pointwise:
+            scores = self.estimates["score"].set_axis(self.corpus.choices["id"]) if self.constants.neural else None
+            added = pointwise_datasets(self._design(self.corpus, scores), self.datasets, self.about["seed"])
+        return xr.DataTree.from_dict(self.datasets | added)
+
+    def predict(self, corpus: CorpusLike, scores: Scores | None = None) -> pd.DataFrame:
+        """Give each choice of a corpus its P(zero). A group that the fit has not seen is drawn from the population.
+
+        Args:
+            corpus: a `Corpus`, or anything that `read` takes.
+            scores: the corpus's scores, if the fit has the neural listener.
+
+        Returns:
+            The columns of `choices`. `elpd` is the log predictive density, or LOO's for the corpus that was fitted.
+
+        >>> predicted = fit.predict(zp.simulate(100).corpus)
+        """
+        design = self._design(as_corpus(corpus), scores)
+        values = prediction.with_new_groups(design, draws.unlabelled(self.table, self.posterior), self.about["seed"])
+        results = pd.DataFrame(
+            prediction.over_blocks(
+                design, values, lambda block: prediction.estimates(block) | prediction.log_scores(block)
+            )
+        )
+        # A choice that was fitted would be scored too well, so it gets its LOO score if nothing about it has changed.
+        key = ["id", "referent", "form"]
+        fitted = self.corpus.choices[key].assign(row=range(len(self.estimates)))
+        rows = design.rows[key].merge(fitted, how="left")["row"].dropna().astype(int)
+        same = rows[np.isclose(results["p_zero"][rows.index], self.estimates["p_zero"].to_numpy()[rows], 1e-6)]
+        if len(same) == len(rows) and "elpd" in self.estimates:
+            held_out = [name for name in ("elpd", "elpd_form") if name in results]
+            results.loc[same.index, held_out] = self.estimates[held_out].to_numpy()[same]
+        elif len(rows):
+            warn(f"{len(rows):,} of these choices were fitted, so their elpd is optimistic")
+        return prediction.beside(design.rows, results)
+
+    def resolve(self, corpus: CorpusLike) -> pd.DataFrame:
+        """Whom does each zero refer to? This is the pragmatic listener of Eq. 1.
+
+        Args:
+            corpus: a `Corpus`, or anything that `read` takes.
+
+        Returns:
+            A row for each zero choice and `candidate`, with its `salience` P(r), its `probability` given that a zero
+            was used, and whether it is the `true` referent. `attrs` has the `accuracy`, and `salience_accuracy`.
+
+        >>> fit.resolve("sample").attrs["accuracy"] > 0.5
+        True
+        """
+        if self.constants.neural:
+            raise InputError("resolving needs a fit with the counts listener: scores speak only of the true referent")
+        design = self._design(as_corpus(corpus), None)
+        return resolve(design, draws.unlabelled(self.table, self.posterior), self.about["seed"])
+
+    def save(self, path: str | Path, text: bool = True) -> None:
+        """Write the fit as one netCDF file, which `load` opens, and ArviZ too without this package.
+
+        Args:
+            path: by custom its name ends in `.nc`.
+            text: keep the corpus's words, for the report. Turn it off if the corpus's licence demands.
+
+        >>> fit.save("speaker.nc")
+        """
+        storage.write(self, Path(path), text)
+
+    def _design(self, corpus: Corpus, scores: Scores | None) -> Design:
+        if lacking := [each for each in self.corpus.conditions if each not in corpus.conditions]:
+            warn(f"this fit is of choices where {' and '.join(lacking)}; narrow the corpus alike with --where")
+        return Design.for_prediction(self.model, self.constants, self.table, corpus, scores)
+
+    def __repr__(self) -> str:
+        summary = self.summary()[["mean", "sd", "lower", "upper", "r_hat", "ess_bulk"]]
+        if len(summary) > MOST_ROWS_PRINTED:
+            summary = summary.loc[list(self.table.priors)]
+        table = summary.to_string(
+            index_names=False, float_format="{:.3f}".format, formatters={"ess_bulk": "{:.0f}".format}
+        )
+        fixed = ", ".join(f"{name} = {value:g}" for name, value in self.table.fixed.items())
+        lines = [str(self.corpus), *([table] if len(summary) else []), *([f"fixed: {fixed}"] if fixed else [])]
+        return "\n".join([*lines, str(self.diagnostics), *(f"note: {note}" for note in self.notes)])
+
+
+def load(path: str | Path, *, salience: Function | None = None, cost_function: Function | None = None) -> Fit:
+    """Open a fit that this release or an earlier one saved.
+
+    Args:
+        path: the file.
+        salience, cost_function: your own function, if the fit had one. `predict`, `resolve` and `to_arviz` need it.
+
+    Returns:
+        The `Fit`, with the priors that it was made with.
+
+    >>> fit.save("speaker.nc")
+    >>> again = zp.load("speaker.nc")
+    """
+    return Fit(**vars(storage.read(Path(path), {"salience": salience, "cost_function": cost_function})))

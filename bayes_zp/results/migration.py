@@ -1,0 +1,28 @@
+"""Brings a fit of an earlier format up to today's."""
+
+from dataclasses import replace
+
+from bayes_zp.design.tabulation import tabulate
+from bayes_zp.model.priors import to_prior
+from bayes_zp.model.terms import PRESETS
+from bayes_zp.results.draws import log_prior
+from bayes_zp.results.record import FitRecord
+
+MULTICAST_COLUMNS = {"clause_type", "direct_speech", "function", "bound"}
+
+
+def from_format_1(fit: FitRecord, priors: dict[str, str]) -> FitRecord:
+    """Format 1 had the `priors` as text, but no parameter table, log prior, preset or unit of distance."""
+    model, table = fit.model, tabulate(fit.model, fit.constants)
+    defaults = {name: to_prior(name, text) for name, text in priors.items() if name not in model.priors}
+    table = replace(table, rows=tuple(replace(row, prior=defaults.get(row.name, row.prior)) for row in table.rows))
+
+    datasets = dict(fit.datasets)
+    if not any(prior.support for prior in table.priors.values()):  # of such a prior, only the name was kept
+        datasets["log_prior"] = log_prior(table, datasets["posterior"])
+    if set(PRESETS["extended"]) <= set(model.terms):
+        model = model.replace(
+            preset="extended", terms=[each for each in model.terms if each not in PRESETS["extended"]]
+        )
+    corpus = replace(fit.corpus, unit="clause" if set(fit.corpus.mentions) >= MULTICAST_COLUMNS else "sentence")
+    return replace(fit, model=model, corpus=corpus, table=table, datasets=datasets)

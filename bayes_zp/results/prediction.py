@@ -1,0 +1,121 @@
+"""What the draws say about each choice. It works on a block of choices at a time, since all would not fit in memory."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+from jaxtyping import Float, Int
+
+from bayes_zp.design.approximation import Approximator
+from bayes_zp.design.design import Design
+from bayes_zp.errors import InputError
+from bayes_zp.model.choices import Choices
+from bayes_zp.model.parameters import Values
+from bayes_zp.model.pooling import count_of, draw_offsets
+from bayes_zp.model.speaker import Speaker
+from bayes_zp.results.draws import INTERVAL
+from bayes_zp.sampling.devices import in_float64, in_threads
+
+Columns = dict[str, np.ndarray]
+ByDraw = Float[np.ndarray, "choices draws"]
+FEW_DRAWS, ROWS_IF_FEW_DRAWS = 500, 8
+
+
+class Block(NamedTuple):
+    rows: Int[np.ndarray, " choices"]
+    """Row numbers among the corpus's choices."""
+    p_zero: ByDraw
+    p_overt: dict[str, ByDraw]
+    """The probability of each overt form, if the model tells them apart."""
+    p_used: ByDraw
+    """The probability of the form that was used: the model's likelihood."""
+    p_binary: ByDraw
+    """The probability of zero or overt, whichever was used. Without `p_overt` it is the same as `p_used`."""
+    means: Columns
+    """The posterior means of L and C."""
+
+
+@partial(jax.jit, static_argnums=0)
+def _predict(speaker: Speaker, draws: Values, choices: Choices) -> Any:
+    overt = dict(enumerate(speaker.outcome.forms[1:], 1)) if len(speaker.outcome.forms) > 2 else {}
+
+    def one(values: Values) -> Any:
+        reasoning = speaker.speak(choices, values)
+        probability, steps = reasoning.forms.probability, {"L": reasoning.listener, "C": reasoning.cost}
+        steps |= {} if speaker.listener == "counts" else {"L_counts": reasoning.counts_listener}
+        result = probability(0), {form: probability(i) for i, form in overt.items()}, probability(choices.form), steps
+        return jax.tree.map(lambda x: jnp.broadcast_to(x, choices.form.shape).ravel(), result)
+
+    *probabilities, steps = jax.vmap(one, out_axes=1, axis_size=count_of(draws))(draws)
+    return *probabilities, {name: values.mean(1) for name, values in steps.items()}
+
+
+def over_blocks(
+    design: Design, draws: Values, summarise: Callable[[Block], Columns], choices: Choices | None = None
+) -> Columns:
+    """`summarise`'s arrays, joined in the order of the corpus's choices. `choices` saves making them again."""
+    places, step = design.grid.places, ROWS_IF_FEW_DRAWS if count_of(draws) <= FEW_DRAWS else 1
+    with in_float64():
+        arrays = jax.device_get(choices or design.choices(Approximator(design).accurate(draws).salience))
+        draws = jax.device_put(draws)
+
+    def run(start: int) -> tuple[np.ndarray, Columns]:
+        cells = places[start : start + step].ravel()
+        part = jax.tree.map(lambda x: x[start : start + step] if x.ndim > 1 else x, arrays)
+        real = slice(None) if (cells >= 0).all() else cells >= 0
+        result = jax.device_get(_predict(design.speaker, draws, part))
+        p_zero, p_overt, p_used, means = jax.tree.map(lambda x: x[real], result)
+        p_binary = np.where(part.form.reshape(-1, 1)[real] == 0, p_zero, 1 - p_zero) if p_overt else p_used
+        return cells[real], summarise(Block(cells[real], p_zero, p_overt, p_used, p_binary, means))
+
+    # The first block runs alone, so that only one thread compiles.
+    starts = [start for start in range(0, len(places), step) if places[start, 0] >= 0]
+    rows, parts = zip(*in_threads(run, starts[:1]), *in_threads(run, starts[1:]), strict=True)
+    order = np.argsort(np.concatenate(rows))
+    return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
+
+
+def estimates(block: Block) -> Columns:
+    """L, C and P(zero) with its 95% interval."""
+    ordered = np.sort(block.p_zero, axis=1)
+    if not ((ordered[:, 0] >= 0) & (ordered[:, -1] <= 1)).all():
+        raise InputError(
+            "the cost function gives some choice a cost that is negative or no number; try its exponential"
+        )
+    lower, upper = (ordered[:, round(share * (ordered.shape[1] - 1))].copy() for share in INTERVAL)
+    first = {name: block.means[name] for name in ("L", "C")}
+    zero = {"p_zero": ordered.mean(1), "p_zero_lower": lower, "p_zero_upper": upper}
+    return first | zero | block.means | {f"p_{form}": each.mean(1) for form, each in block.p_overt.items()}
+
+
+def log_scores(block: Block) -> Columns:
+    """The log predictive density, which is honest for choices that the fit has not seen."""
+    with np.errstate(divide="ignore"):
+        scores = {"elpd": np.log(block.p_binary.mean(1))}
+        return scores | {"elpd_form": np.log(block.p_used.mean(1))} if block.p_overt else scores
+
+
+def thinned(draws: Values, most: int) -> Values:
+    count = count_of(draws)
+    keep = np.linspace(0, count - 1, min(most, count)).astype(int)
+    return {name: values[keep] for name, values in draws.items()}
+
+
+def with_new_groups(design: Design, draws: Values, seed: int) -> Values:
+    """A group that the fit has not seen is drawn from the population, afresh in each draw."""
+    draws, rng = dict(draws), np.random.default_rng(seed)
+    for grouping in design.table.groupings:
+        known = draws[grouping.offsets]
+        new = draw_offsets(design.table, grouping, draws, grouping.size - known.shape[1], rng)
+        draws[grouping.offsets] = np.concatenate([known, new], axis=1)
+    return draws
+
+
+def beside(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+    """The choices' own columns, then ours. A column of the user's with one of our names is kept as `table_<name>`."""
+    clashes = {name: f"table_{name}" for name in results if name in table}
+    return pd.concat([table.rename(columns=clashes).reset_index(drop=True), results.reset_index(drop=True)], axis=1)

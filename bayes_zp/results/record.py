@@ -1,0 +1,67 @@
+"""What a fit holds, and its file keeps. fit.py adds the methods."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayes_zp.corpus import Corpus
+from bayes_zp.design.constants import Constants
+from bayes_zp.design.model import Model
+from bayes_zp.model.parameters import ParameterTable
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """Whether a fit can be trusted. Printing it gives the verdict in plain words."""
+
+    r_hat: float
+    """The largest of any parameter; likewise the smallest effective sample sizes."""
+    ess_bulk: float
+    ess_tail: float
+    divergences: int
+    pareto_k: float
+    """The largest of any choice; NaN without LOO."""
+    problems: list[str]
+    """Reasons not to trust the numbers."""
+    cautions: list[str]
+    """What to bear in mind although the sampler did its job."""
+
+    @property
+    def trusted(self) -> bool:
+        return not self.problems
+
+    def __str__(self) -> str:
+        if self.problems:
+            return "Do not trust this fit: " + " ".join(self.problems)
+        if np.isnan(self.ess_bulk):
+            return "Every parameter is fixed, so there was nothing to sample."
+        loo = "" if np.isnan(self.pareto_k) else f" LOO is reliable (Pareto k at most {self.pareto_k:.2f})."
+        return (
+            f"The sampler can be trusted: the chains agree (R-hat at most {self.r_hat:.3f}), there are at least "
+            f"{min(self.ess_bulk, self.ess_tail):,.0f} effective draws, and no divergences.{loo}"
+        )
+
+
+@dataclass(eq=False, repr=False)
+class FitRecord:
+    model: Model
+    corpus: Corpus
+    diagnostics: Diagnostics
+    about: dict[str, Any]
+    """The sampler's settings and record, the device and the libraries' versions."""
+    checks: pd.DataFrame
+    """Observed drop rates by role, person and distance, beside the 95% posterior predictive interval."""
+    sensitivity: pd.DataFrame
+    """By parameter: how much power-scaling the `prior` or the `likelihood` moves the posterior (over 0.05 is notable),
+    and the posterior's `width` as a share of the prior's."""
+
+    # The rest is for the package's own use.
+    constants: Constants
+    table: ParameterTable
+    datasets: dict[str, xr.Dataset]
+    """ArviZ's groups, such as `posterior`."""
+    estimates: pd.DataFrame
+    """What the fit says about each choice."""

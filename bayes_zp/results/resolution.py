@@ -1,0 +1,107 @@
+"""The pragmatic listener, Eq. 1: P(r | zero) ∝ P(zero | r)·P(r)."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import groupby, islice
+
+import jax
+import numpy as np
+import pandas as pd
+
+from bayes_zp.corpus import Corpus
+from bayes_zp.corpus.antecedents import antecedent_rows, with_antecedents
+from bayes_zp.deferred import Array
+from bayes_zp.design.approximation import Approximator
+from bayes_zp.design.columns import PRONOUN_FEATURES
+from bayes_zp.design.design import Design
+from bayes_zp.design.history import History
+from bayes_zp.design.weighted_sums import FeatureArray
+from bayes_zp.errors import InputError
+from bayes_zp.model.choices import Choices
+from bayes_zp.model.parameters import Values
+from bayes_zp.model.pooling import count_of
+from bayes_zp.model.speaker import Speaker
+from bayes_zp.results.prediction import thinned, with_new_groups
+from bayes_zp.sampling.devices import in_float64
+
+MOST_DRAWS = 200
+MOST_CANDIDATES = 30
+NEW = "(new referent)"
+
+
+def _candidates(mentions: pd.DataFrame) -> pd.DataFrame:
+    """For each zero choice, its row and the most recently mentioned referents; and a referent not yet mentioned."""
+    pairs = []
+    asked = (mentions["choice"] & (mentions["form"] == "zero")).to_numpy()
+    documents, positions, referents = (mentions[name].tolist() for name in ("document", "position", "referent"))
+    for _, document in groupby(range(len(mentions)), documents.__getitem__):
+        recent: dict[str, None] = {}
+        for _, run in groupby(document, positions.__getitem__):
+            rows = list(run)
+            for row in filter(asked.__getitem__, rows):
+                pairs += [(row, referent) for referent in (*islice(reversed(recent), MOST_CANDIDATES), NEW)]
+            for referent in sorted(referents[row] for row in rows):
+                recent[referent] = recent.pop(referent, None)
+    return pd.DataFrame(pairs, columns=["row", "candidate"])
+
+
+def _suppose(corpus: Corpus, pairs: pd.DataFrame) -> tuple[Corpus, np.ndarray]:
+    """Add a supposed choice for each candidate of each zero. Nobody hears those, so no history changes."""
+    real = corpus.mentions
+    supposed = real.iloc[pairs["row"]].assign(referent=pairs["candidate"].to_numpy())
+    mentions = pd.concat([real.assign(choice=False), supposed], ignore_index=True)
+    heard = np.arange(len(mentions)) < len(real)
+    last = antecedent_rows(mentions, heard)
+    for column in (name for name in PRONOUN_FEATURES if name in real):
+        # The zero's own person would give its referent away; take the candidate's.
+        usual = real[column].mode()
+        fallback = False if column == "participant" else usual.iloc[0] if len(usual) else None
+        of_candidate = mentions[column].iloc[last].set_axis(mentions.index).where(last >= 0, fallback)
+        mentions[column] = mentions[column].where(heard, of_candidate)
+    return replace(corpus, mentions=with_antecedents(mentions, heard)), heard
+
+
+@partial(jax.jit, static_argnums=0)
+def _salience_and_zero(speaker: Speaker, values: Values, choices: Choices) -> tuple[Array, Array]:
+    reasoning = speaker.speak(choices, values)
+    return reasoning.salience, reasoning.forms.probability(0)
+
+
+def resolve(design: Design, draws: Values, seed: int) -> pd.DataFrame:
+    corpus, predictors = design.corpus, design.constants.predictors
+    if design.table.fixed.get("rationality") == 0:
+        raise InputError("this fit has no listener, since its rationality is 0")
+    pairs = _candidates(corpus.mentions)
+    if pairs.empty:
+        raise InputError("there are no zero choices to resolve", corpus.name)
+    supposed, heard = _suppose(corpus, pairs)
+    design = replace(design, corpus=supposed, history=History(supposed.mentions, heard))
+    draws = with_new_groups(design, thinned(draws, MOST_DRAWS), seed)
+    zero, totals = pd.factorize(pairs["row"])[0], np.zeros((2, len(pairs)))
+
+    with in_float64():
+        choices = design.choices(Approximator(design).accurate(draws).salience)
+        # The sentence's transition and the user's other predictors may describe the true referent: leave them out.
+        kept = [
+            name not in predictors or predictors[name]["column"] in PRONOUN_FEATURES for name in design.table.factors
+        ]
+        features = FeatureArray(design.known["features"].values * np.array(kept, bool)[:, None])
+        choices = jax.device_put(choices._replace(transition=0 * choices.transition, features=features))
+        for index in range(count_of(draws)):
+            values = {name: each[index] for name, each in draws.items()}
+            salience, p_zero = map(design.grid.lift, _salience_and_zero(design.speaker, values, choices))
+            for total, weights in zip(totals, (salience, p_zero * salience), strict=True):
+                total += weights / np.maximum(np.bincount(zero, weights), 1e-300)[zero] / count_of(draws)
+
+    asked = corpus.mentions.iloc[pairs["row"]].reset_index(drop=True)
+    true = pairs["candidate"] == asked["referent"].mask(asked["first_mention"], NEW)
+    results = {"candidate": pairs["candidate"], "salience": totals[0], "probability": totals[1], "true": true}
+    resolved = asked[["id", "document", "sentence", "referent"]].assign(**results)
+    resolved.attrs = {"accuracy": accuracy(resolved), "salience_accuracy": accuracy(resolved, "salience")}
+    return resolved
+
+
+def accuracy(resolved: pd.DataFrame, by: str = "probability") -> float:
+    """The share of zeros whose most probable candidate is right; tied candidates share the credit."""
+    best = resolved[np.isclose(resolved[by], resolved.groupby("id")[by].transform("max"), 1e-9, 0)]
+    return float(best.groupby("id")["true"].mean().mean())

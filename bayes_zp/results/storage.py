@@ -1,0 +1,161 @@
+"""A fit as one netCDF file: ArviZ's groups, our tables beside them, and JSON for the rest. No pickle."""
+
+import inspect
+import json
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pandas as pd
+import xarray as xr
+
+from bayes_zp.corpus import Corpus, Text
+from bayes_zp.design.constants import Constants
+from bayes_zp.design.model import Model
+from bayes_zp.errors import InputError
+from bayes_zp.model.equation import Equation
+from bayes_zp.model.parameters import Grouping, Parameter, ParameterTable
+from bayes_zp.model.priors import Prior
+from bayes_zp.model.specification import name_of
+from bayes_zp.outputs import replacing
+from bayes_zp.results.migration import from_format_1
+from bayes_zp.results.netcdf_tables import from_dataset, to_dataset
+from bayes_zp.results.record import Diagnostics, FitRecord
+
+FORMAT_VERSION = 2
+FUNCTIONS = ("salience", "cost_function")
+DATASETS = ("posterior", "sample_stats", "prior", "log_prior", "prior_predictive", "observed_data", "salience_curve")
+CORPUS_FIELDS = ("name", "left_out", "notes", "citations", "conditions", "unit")
+
+
+def _describe_prior(prior: Prior | None) -> list[Any] | None:
+    return [prior.family, prior.arguments, prior.support] if prior else None
+
+
+def _restore_prior(described: list[Any] | None) -> Prior | None:
+    return Prior(described[0], tuple(described[1]), described[2] and tuple(described[2])) if described else None
+
+
+def describe_model(model: Model) -> dict[str, Any]:
+    """A model as JSON. A user's function is kept by its name and its parameters' names."""
+    described = model.arguments | {"priors": {name: _describe_prior(prior) for name, prior in model.priors.items()}}
+    for part in FUNCTIONS:
+        if callable(function := described[part]):
+            described[part] = {"name": name_of(function), "parameters": Equation(function).parameters}
+    return described
+
+
+def _restore_model(described: dict[str, Any], functions: dict[str, Any]) -> Model:
+    for part, given in functions.items():
+        stored = described[part]
+        if isinstance(stored, str):
+            if given is not None:
+                raise InputError(f"this fit's {part} is the built-in {stored!r}, not a function of yours")
+        elif given is not None and set(Equation(given).parameters) != set(stored["parameters"]):
+            raise InputError(f"this fit's {part} had the parameters {', '.join(stored['parameters'])}")
+        else:
+            described[part] = given or _stand_in(part, **stored)
+    described["priors"] = {name: _restore_prior(each) for name, each in described["priors"].items()}
+    return Model(**described)
+
+
+def _with_priors_of(table: ParameterTable, model: Model) -> Model:
+    """Where a default prior has changed since the fit was made, its model names the old one."""
+    today = model.rows
+    changed = {name: prior for name, prior in table.priors.items() if name in today and today[name].prior != prior}
+    return model.replace(priors=changed | model.priors)
+
+
+def _describe_table(table: ParameterTable) -> dict[str, Any]:
+    rows = [vars(row) | {"prior": _describe_prior(row.prior)} for row in table.rows]
+    return {"rows": rows, "groupings": [grouping._asdict() for grouping in table.groupings]}
+
+
+def _restore_table(described: dict[str, Any]) -> ParameterTable:
+    return ParameterTable(
+        tuple(Parameter(**row | {"prior": _restore_prior(row["prior"])}) for row in described["rows"]),
+        tuple(Grouping(**each | {"parameters": tuple(each["parameters"])}) for each in described["groupings"]),
+    )
+
+
+def _stand_in(part: str, name: str, parameters: list[str]) -> Callable[..., Any]:
+    def missing(*_: Any, **__: Any) -> NoReturn:
+        raise InputError(f"this needs your function again: bayes_zp.load(path, {part}={name})")
+
+    names = ["distance" if part == "salience" else "choices", *parameters]
+    missing.__name__ = name
+    missing.__signature__ = inspect.Signature([inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY) for n in names])  # type: ignore[attr-defined]
+    return missing
+
+
+def write(fit: FitRecord, path: Path, text: bool) -> None:
+    corpus = fit.corpus
+    tables = {"mentions": corpus.mentions, "checks": fit.checks, "sensitivity": fit.sensitivity.reset_index()}
+    if text and corpus.text is not None:
+        spans = corpus.text.spans.loc[corpus.mentions["id"].tolist()]
+        tables |= {"words": corpus.text.words, "spans": spans.assign(cut=[json.dumps(cut) for cut in spans["cut"]])}
+    record = {
+        "model": describe_model(fit.model),
+        "parameters": _describe_table(fit.table),
+        "priors": {name: str(prior) for name, prior in fit.table.priors.items()},
+        "constants": asdict(fit.constants),
+        "corpus": {field: getattr(corpus, field) for field in CORPUS_FIELDS},
+        "diagnostics": asdict(fit.diagnostics),
+        "about": fit.about,
+    }
+    root = {"bayes_zp_format": FORMAT_VERSION, "verdict": str(fit.diagnostics)}
+    root |= {name: json.dumps(value, ensure_ascii=False) for name, value in record.items()}
+    choices = xr.Dataset({name: ("choice", column.to_numpy()) for name, column in fit.estimates.items()})
+    groups = {
+        "/": xr.Dataset(attrs=root),
+        **fit.datasets,
+        "choices": choices.assign_coords(fit.datasets["observed_data"].coords),
+    }
+    tree = xr.DataTree.from_dict(groups | {name: to_dataset(table) for name, table in tables.items()})
+    with replacing(path) as scratch:
+        tree.to_netcdf(scratch, engine="h5netcdf")
+
+
+def read(path: Path, functions: dict[str, Any]) -> FitRecord:
+    """`functions` has the user's own salience and cost function, or None for each."""
+    if not path.is_file():
+        raise InputError("no such file", path)
+    try:
+        with xr.open_datatree(path, engine="h5netcdf", phony_dims="sort") as stored:
+            version = stored.attrs.get("bayes_zp_format")
+            if version is None:
+                raise InputError("not a fit of bayes_zp", path)
+            if version > FORMAT_VERSION:
+                raise InputError(f"this fit has format {version}, from a newer bayes_zp; upgrade to open it", path)
+            return _restore(stored.load(), functions)
+    except InputError:
+        raise
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError):
+        raise InputError("not a fit of bayes_zp, or a damaged one", path) from None
+
+
+def _restore(tree: xr.DataTree, functions: dict[str, Any]) -> FitRecord:
+    groups = {name: child.to_dataset() for name, child in tree.children.items()}
+    record = {name: json.loads(tree.attrs[name]) for name in ("model", "constants", "corpus", "diagnostics", "about")}
+    mentions, text = from_dataset(groups["mentions"]), None
+    if "words" in groups:
+        spans = from_dataset(groups["spans"]).set_axis(mentions["id"].tolist())
+        text = Text(from_dataset(groups["words"]), spans.assign(cut=[tuple(json.loads(cut)) for cut in spans["cut"]]))
+    fields: Any = {name: tuple(value) if isinstance(value, list) else value for name, value in record["corpus"].items()}
+    is_format_1 = tree.attrs["bayes_zp_format"] == 1
+    fit = FitRecord(
+        _restore_model(record["model"], functions),
+        Corpus(mentions, text=text, **fields),
+        Diagnostics(**record["diagnostics"]),
+        record["about"],
+        from_dataset(groups["checks"]),
+        from_dataset(groups["sensitivity"]).set_index("parameter"),
+        Constants(**record["constants"]),
+        ParameterTable(()) if is_format_1 else _restore_table(json.loads(tree.attrs["parameters"])),
+        {name: groups[name] for name in DATASETS if name in groups},
+        pd.DataFrame({name: variable.to_numpy() for name, variable in groups["choices"].items()}),
+    )
+    if is_format_1:
+        fit = from_format_1(fit, json.loads(tree.attrs["priors"]))
+    return replace(fit, model=_with_priors_of(fit.table, fit.model))

@@ -1,0 +1,1 @@
+"""NUTS, its start and its devices. Nothing here knows about pronouns; start reading at sampler.py."""

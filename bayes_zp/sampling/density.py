@@ -1,0 +1,135 @@
+"""The NumPyro model's posterior density, in coordinates in which NUTS finds it easy.
+
+A position holds the population's parameters, unconstrained, and then each group's offsets. How far an offset can stray
+depends on the groups' spread, which makes the well-known funnel. So we approximate each group's likelihood by a normal
+distribution, and measure its offsets from their conditional mean, in units of their conditional standard deviation.
+That is the non-centred form for a group without data, and the centred form for a group with plenty. It is only a
+change of variables, so the posterior stays the same.
+"""
+
+import threading
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.linalg import solve_triangular
+from jaxtyping import Float
+from numpyro import handlers
+from numpyro.distributions import biject_to
+
+from bayes_zp.deferred import Array
+from bayes_zp.model.parameters import Grouping, ParameterTable, Values
+from bayes_zp.model.pooling import link, spreads
+from bayes_zp.sampling.target import Arrays, Target
+
+PRODUCT_TERMS = 8
+NUMPYRO_HANDLERS = threading.Lock()  # NumPyro keeps its handlers on one global stack
+
+
+class GroupInformation(NamedTuple):
+    """A normal approximation of what each group's observations say about its offsets."""
+
+    precision: Float[Array, "groups parameters parameters"]
+    gradient: Float[Array, "groups parameters"]
+    """Of the log-likelihood, at an offset of 0."""
+    population: Float[Array, " parameters"]
+    """The population's values at which these were measured."""
+
+
+Information = tuple[GroupInformation, ...]
+
+
+def no_information(table: ParameterTable) -> Information:
+    shapes = [(grouping.size, len(grouping.parameters)) for grouping in table.groupings]
+    return tuple(GroupInformation(np.zeros((g, p, p)), np.zeros((g, p)), np.zeros(p)) for g, p in shapes)
+
+
+def potential(target: Target, position: Array, arrays: Arrays, information: Information) -> Array:
+    """Minus the log posterior density at a position."""
+    values, log_jacobian = constrain(target.table, position, information)
+    log_prior, log_likelihood = log_densities(target, values, arrays)
+    return -(log_prior + log_jacobian) - log_likelihood
+
+
+def log_densities(target: Target, values: Values, arrays: Arrays) -> tuple[Array, Array]:
+    """Run the NumPyro model at these values, and add up its log prior and its log-likelihood."""
+    with NUMPYRO_HANDLERS:
+        sites = handlers.trace(handlers.substitute(target.generate, values)).get_trace(arrays).values()
+    return (
+        sum(site["fn"].log_prob(site["value"]) for site in sites if not site["is_observed"]),
+        sum(_sum_of_logs(site["fn"].likelihood(site["value"])) for site in sites if site["is_observed"]),
+    )
+
+
+@jax.custom_jvp
+def _sum_of_logs(probabilities: Array) -> Array:
+    """A logarithm takes longer than all the rest of an observation, so multiply several and take one of the product."""
+    product, *others = jnp.unstack(probabilities.reshape(PRODUCT_TERMS, -1))
+    for other in others:
+        product = product * other
+    return jnp.log(product).sum()
+
+
+@_sum_of_logs.defjvp
+def _sum_of_logs_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    return _sum_of_logs(*primals), (tangents[0] / primals[0]).sum()
+
+
+def constrain(table: ParameterTable, position: Array, information: Information) -> tuple[Values, Array]:
+    """The parameters at a position, and the log of the Jacobian's determinant."""
+    values, log_jacobian, start = {}, jnp.zeros(()), len(table.priors)
+    for (name, prior), free in zip(table.priors.items(), jnp.unstack(position[:start]), strict=True):
+        transform = biject_to(prior.distribution().support)
+        values[name] = transform(free)
+        log_jacobian += transform.log_abs_det_jacobian(free, values[name])
+
+    pooled: set[str] = set()
+    for grouping, (precision, gradient, population) in zip(table.groupings, information, strict=True):
+        size = len(grouping.parameters)
+        raw = position[start : start + grouping.size * size].reshape(-1, size)
+        start += raw.size
+        # When the population moves, offsets move back to keep each group where its data want it. If a parameter has
+        # several groupings, only the first does so.
+        first = np.array([name not in pooled for name in grouping.parameters])
+        pooled.update(grouping.parameters)
+        gradient = gradient - precision @ ((_population(table, grouping, values) - population) * first)
+        precision = precision + jnp.diag(jnp.stack(spreads(table, grouping, values)) ** -2)[None]
+        if size == 1:
+            roots = jnp.sqrt(precision[:, 0])
+            offsets = (gradient / roots + raw) / roots
+        else:
+            lower = jnp.linalg.cholesky(precision)
+            whitened = solve_triangular(lower, gradient[..., None], lower=True) + raw[..., None]
+            offsets = solve_triangular(lower, whitened, lower=True, trans="T")[..., 0]
+            roots = jnp.diagonal(lower, axis1=1, axis2=2)
+        values[grouping.offsets] = offsets
+        log_jacobian -= jnp.log(roots).sum()
+    return values, log_jacobian
+
+
+def _population(table: ParameterTable, grouping: Grouping, values: Values) -> Array:
+    return jnp.stack([link(values[name], table[name].domain, jnp) for name in grouping.parameters])
+
+
+def measure_information(target: Target, position: Array, arrays: Arrays, information: Information) -> Information:
+    """Each group's gradient and empirical Fisher information at a position."""
+    table, shape = target.table, arrays.observed.shape
+    values = constrain(table, position, information)[0]
+
+    # Give every observation a group of its own. The gradient for that group's offsets is then the observation's.
+    alone = arrays._replace(groups=(jnp.arange(arrays.observed.size).reshape(shape),) * len(table.groupings))
+    own_offsets = {
+        grouping.offsets: values[grouping.offsets][jnp.broadcast_to(group, shape).ravel()]
+        for grouping, group in zip(table.groupings, arrays.groups, strict=True)
+    }
+    gradients = jax.grad(lambda offsets: jnp.log(target.likelihood(alone, values | offsets)).sum())(own_offsets)
+
+    measured = []
+    for grouping, group in zip(table.groupings, arrays.groups, strict=True):
+        each = gradients[grouping.offsets].reshape(group.size, -1, len(grouping.parameters))
+        precision = jax.ops.segment_sum(jnp.einsum("cnp,cnq->cpq", each, each), group.ravel(), grouping.size)
+        gradient = jax.ops.segment_sum(each.sum(1), group.ravel(), grouping.size)
+        gradient += jnp.einsum("gpq,gq->gp", precision, values[grouping.offsets])
+        measured.append(GroupInformation(precision, gradient, _population(table, grouping, values)))
+    return tuple(measured)

@@ -1,0 +1,127 @@
+"""Draws from the posterior: find the mode, warm up, sample, and sample again if the result shows a need to."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayes_zp.errors import InputError, require_known
+from bayes_zp.model.parameters import Values
+from bayes_zp.sampling import nuts
+from bayes_zp.sampling.devices import in_float64, pick_device
+from bayes_zp.sampling.dynamics import LARGE, GaussianForce, Surrogate, choose_dynamics
+from bayes_zp.sampling.progress import meter
+from bayes_zp.sampling.target import Data, DataSource, Target
+from bayes_zp.sampling.whitening import Whitening, parameters_at, whiten_at_mode, whiten_to_draws
+from bayes_zp.threads import one_blas_thread
+
+CAUTIOUS_ACCEPT = 0.98
+REGION_IF_LARGE, REGION_IF_SMALL = 1.7, 2.2
+"""The data are made accurate for a region so many times as wide as the Laplace approximation. A small corpus gets more
+room, since its posterior has heavier tails. Too little room costs a second run, and too much slows every step."""
+
+
+@dataclass(frozen=True)
+class SamplerSettings:
+    """`fit` documents them."""
+
+    chains: int = 4
+    draws: int = 1000
+    seed: int = 0
+    device: str = "auto"
+    warmup: int | None = None
+    target_accept: float | None = None
+    vectorised: bool | None = None
+
+    def __post_init__(self) -> None:
+        require_known("device", self.device, ("auto", "cpu", "gpu"))
+        for name, least in (("chains", 1), ("draws", 10), ("seed", 0), ("warmup", 25)):
+            value = getattr(self, name)
+            if value is not None and (not isinstance(value, int | np.integer) or value < least):
+                raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+        if self.target_accept is not None and not 0 < self.target_accept < 1:
+            raise InputError(f"target_accept lies between 0 and 1, not at {self.target_accept}")
+
+
+class Posterior(NamedTuple):
+    draws: Values
+    """By parameter, one chain after another."""
+    statistics: dict[str, np.ndarray]
+    """By chain and draw."""
+    data: Data
+    """The data in a form that is accurate for these draws."""
+    record: dict[str, Any]
+    """How the sampler ran."""
+
+
+def sample(target: Target, source: DataSource, settings: SamplerSettings, progress: str | None = None) -> Posterior:
+    """`progress` is the label of a progress bar, if there is to be one."""
+    table, rng = target.table, np.random.default_rng(settings.seed)
+    device = pick_device(settings.device, source.size)
+    vectorised = device.platform != "cpu" if settings.vectorised is None else settings.vectorised
+    with in_float64(device), one_blas_thread(), meter(progress) as bar:
+        if not table.priors:
+            return Posterior({}, {}, source.accurate({}), {"device": device.device_kind})
+
+        # Find the mode with a coarse form of the data. Then build an accurate one for the region around the mode.
+        whitening = whiten_at_mode(target, source.coarse().arrays)
+        width = REGION_IF_LARGE if source.size >= LARGE else REGION_IF_SMALL
+        data = source.accurate(parameters_at(table, width * rng.normal(size=(250, table.dimension)), whitening)[0])
+        dynamics = choose_dynamics(target, source, data, whitening, rng)
+        target_accept, runs = settings.target_accept or dynamics.target_accept, 0
+
+        while True:
+            runs, warmup = runs + 1, settings.warmup or dynamics.warmup
+            bar.restart(settings.chains * (warmup + settings.draws))
+            runner = nuts.ChainRunner(target, data.arrays, dynamics, device, vectorised, bar.advance)
+            whitening, chains = _warm_up(runner, whitening, settings.chains, warmup, target_accept, rng)
+            _, (points, statistics) = runner.run(chains, whitening, nuts.Tuning(False, target_accept), settings.draws)
+            draws, log_prior = parameters_at(table, points.reshape(-1, table.dimension), whitening)
+
+            if (error := data.error(draws)) > source.accepted_error:  # the chains left the accurate region
+                data = source.accurate(draws, margin=runs)
+            elif statistics["diverging"].any() and not settings.target_accept and target_accept < CAUTIOUS_ACCEPT:
+                dynamics, target_accept = dynamics.after_divergence(), CAUTIOUS_ACCEPT
+            else:
+                break
+
+    statistics["total_log_likelihood"] = statistics["lp"] - log_prior.reshape(settings.chains, -1)
+    record = {
+        "device": device.device_kind,
+        "vectorised": vectorised,
+        "warmup": warmup,
+        "target_accept": target_accept,
+        "runs": runs,
+        "log_odds_error_bound": error,
+        # Users' programs read these three by the names that they were released with.
+        "gaussian_force": isinstance(dynamics, GaussianForce),
+        "guided": isinstance(dynamics, Surrogate),
+        "anchors": data.rank,
+    }
+    return Posterior(draws, statistics, data, record)
+
+
+def _warm_up(
+    runner: nuts.ChainRunner, whitening: Whitening, count: int, steps: int, accept: float, rng: np.random.Generator
+) -> tuple[Whitening, list[nuts.Chain]]:
+    """Spend two thirds of the steps on a better whitening, if the dynamics want one, and the rest on the step size."""
+    table, dynamics, tuning = runner.target.table, runner.dynamics, nuts.Tuning(True, accept)
+    # The population's parameters start twice as far apart as the posterior is wide, so that R-hat can find a problem.
+    starts = np.clip(rng.normal(size=(count, table.dimension)), -1.5, 1.5)
+    starts[:, : len(table.priors)] *= 2
+    chains = [nuts.new_chain(start, rng, table.dimension**-0.25 * dynamics.first_step) for start in starts]
+
+    first = 2 * steps // 3 // nuts.CHUNK * nuts.CHUNK if dynamics.learns_whitening else 0
+    if first:
+        chains, (points, _) = runner.run(chains, whitening, tuning, first)
+        whitening, points = whiten_to_draws(whitening, points[:, first // 5 :].reshape(-1, table.dimension))
+        chains = _share_step_size(chains, points.reshape(count, -1, table.dimension)[:, -1], rng)
+    chains, _ = runner.run(chains, whitening, tuning, steps - first)
+    return whitening, _share_step_size(chains, np.array([chain.point for chain in chains]), rng)
+
+
+def _share_step_size(chains: list[nuts.Chain], points: np.ndarray, rng: np.random.Generator) -> list[nuts.Chain]:
+    """Start the chains again from these points, all with their median step size."""
+    step_size = float(np.exp(np.median(np.log([chain.step_size for chain in chains]))))
+    pairs = zip(chains, points, strict=True)
+    return [nuts.new_chain(point, rng, step_size)._replace(excess=chain.excess) for chain, point in pairs]

@@ -1,0 +1,29 @@
+"""Keeps BLAS to one thread, so that a seed always gives the same draws.
+
+BLAS rounds differently with each number of threads, and executors such as Dask set that number.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from threading import Lock
+
+from threadpoolctl import threadpool_limits
+
+_lock, _limit, _users = Lock(), ExitStack(), 0
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so among concurrent fits the first sets it and the last lifts it."""
+    global _users
+    with _lock:
+        if not _users:
+            _limit.enter_context(threadpool_limits(1, "blas"))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users:
+                _limit.close()

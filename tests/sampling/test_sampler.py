@@ -1,0 +1,199 @@
+from contextlib import ExitStack
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special, stats
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import bayes_zp as zp
+from bayes_zp.design.approximation import Approximator
+from bayes_zp.design.design import Design
+from bayes_zp.results.draws import unlabelled
+from bayes_zp.sampling import sampler
+from bayes_zp.sampling.density import log_densities
+from bayes_zp.sampling.devices import in_float64
+from bayes_zp.sampling.dynamics import ExactGradient, GaussianForce, Surrogate
+from bayes_zp.sampling.nuts import ChainRunner
+from bayes_zp.threads import one_blas_thread
+
+TRUTH = {"dropping_ratio": 0.3, "decay": 1.5, "cost": 1.3, "smoothing": 0.04}
+HAS_GPU = any(device.platform == "gpu" for device in jax.devices())
+
+
+def assert_same_posterior(one, other):
+    one, other = one.summary(), other.summary()
+    assert ((one["mean"] - other["mean"]).abs() < 4 * np.hypot(one["mcse_mean"], other["mcse_mean"])).all()
+    np.testing.assert_allclose(one["sd"], other["sd"], 0.15)
+
+
+def assert_agrees_with_importance_sampling(fit):
+    """Shares the likelihood with the sampler, and nothing else."""
+    logs = np.log(fit.to_frame()[list(TRUTH)])
+    proposal = stats.multivariate_t(logs.mean(), 1.5 * logs.cov(), df=8, seed=0)
+    points, design = proposal.rvs(6000), Design.of(fit.model, fit.corpus, mean_length=fit.constants.mean_length)
+    with in_float64():
+        choices = Approximator(design).accurate(unlabelled(fit.table, fit.posterior), margin=1).arrays
+        at = jax.jit(lambda x, choices: log_densities(design.speaker, dict(zip(TRUTH, x, strict=True)), choices)[1])
+        likelihood = np.array([at(point, choices) for point in np.exp(points)])
+    prior = stats.norm([-1, 0, 0, -3], [1.5, 1, 1, 1.5]).logpdf(points).sum(1)
+    weights = special.softmax(likelihood + prior - proposal.logpdf(points))
+    mean = weights @ points
+    deviation = np.sqrt(weights @ (points - mean) ** 2)
+    summary = fit.summary()
+    assert (np.abs(logs.mean() - mean) < 4 * deviation * np.sqrt(1 / summary["ess_bulk"] + weights @ weights)).all()
+    np.testing.assert_allclose(logs.std(), deviation, 4 * np.sqrt(1 / summary["ess_tail"].min() + weights @ weights))
+
+
+def test_the_draws_are_the_posteriors(fitted):
+    assert fitted.diagnostics.trusted
+    assert fitted.posterior["decay"].dtype == np.float64
+    assert_agrees_with_importance_sampling(fitted)
+
+
+def test_known_parameters_are_recovered_from_a_large_corpus():
+    truth = zp.simulate(20_000, zp.Model(fixed=TRUTH), seed=3)
+    fit = zp.fit(truth.corpus, mean_length=truth.mean_length, loo=False)
+    summary = fit.summary()
+    assert fit.diagnostics.trusted and fit.about["gaussian_force"]
+    assert ((summary["mean"] - pd.Series(TRUTH)).abs() < 3 * summary["sd"]).all()
+    assert (summary["sd"] < 0.2 * summary["mean"]).all()
+    assert_agrees_with_importance_sampling(fit)
+
+
+def test_a_wrong_surrogate_leaves_the_posterior_as_it_is(sample, fitted, monkeypatch):
+    """Uncorrected, this surrogate would lower the cost by 7%, which is many Monte Carlo errors."""
+
+    def wrong(target, source, data, *_):
+        return Surrogate(data.arrays._replace(mean_length=1.07 * (data.arrays.mean_length + 1) - 1))
+
+    monkeypatch.setattr(sampler, "choose_dynamics", wrong)
+    guided = zp.fit(sample, loo=False)
+    assert guided.about["guided"]
+    assert 0.07 * fitted.summary()["mean"]["cost"] > 12 * guided.summary()["mcse_mean"]["cost"]
+    assert_same_posterior(guided, fitted)
+
+
+def diverging_at_first(monkeypatch, runs):
+    """Marks one transition of each of the first so many runs as divergent. Returns what every run was given."""
+    run, seen = ChainRunner.run, []
+
+    def marked(runner, chains, whitening, tuning, steps):
+        chains, (points, statistics) = run(runner, chains, whitening, tuning, steps)
+        if not tuning.adapt:
+            seen.append((type(runner.dynamics), tuning.target_accept))
+            statistics["diverging"] = np.zeros_like(statistics["diverging"])
+            statistics["diverging"][0, 0] = len(seen) <= runs
+        return chains, (points, statistics)
+
+    monkeypatch.setattr(ChainRunner, "run", marked)
+    return seen
+
+
+def test_a_divergence_leads_to_one_careful_run_with_the_exact_gradient(sample, fitted, monkeypatch):
+    seen = diverging_at_first(monkeypatch, 1)
+    monkeypatch.setattr(sampler, "choose_dynamics", lambda *_: GaussianForce())
+    fit = zp.fit(sample, loo=False)
+    assert seen == [(GaussianForce, 0.8), (ExactGradient, 0.98)]
+    assert [fit.about[name] for name in ("runs", "warmup", "gaussian_force")] == [2, 300, False]
+    assert fit.diagnostics.trusted
+    assert_same_posterior(fit, fitted)
+
+
+@pytest.mark.parametrize("target_accept, targets", [(None, [0.9, 0.98]), (0.85, [0.85])])
+def test_divergences_that_stay_are_reported(sample, monkeypatch, target_accept, targets):
+    seen = diverging_at_first(monkeypatch, 9)
+    with pytest.warns(UserWarning, match="1 of 400 transitions diverged"):
+        zp.fit(sample, draws=100, loo=False, target_accept=target_accept)
+    assert [target for _, target in seen] == targets
+
+
+def test_chains_that_leave_the_accurate_region_are_run_again(sample, fitted, monkeypatch):
+    accurate = Approximator.accurate
+
+    def too_coarse_at_first(source, draws, margin=0):
+        return accurate(source, draws, margin) if margin else source.over_prior(0.1, 0.5)
+
+    monkeypatch.setattr(Approximator, "accurate", too_coarse_at_first)
+    fit = zp.fit(sample, loo=False)
+    assert fit.about["runs"] == 2 and fit.about["log_odds_error_bound"] <= 1e-5
+    assert_same_posterior(fit, fitted)
+
+
+def test_vectorised_chains_agree_with_threads(sample, fitted):
+    assert_same_posterior(zp.fit(sample, vectorised=True, loo=False), fitted)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
+def test_the_gpu_agrees_with_the_cpu(sample, fitted):
+    fit = zp.fit(sample, device="gpu")
+    assert fit.about["vectorised"] and fit.about["device"] != "cpu"
+    assert_same_posterior(fit, fitted)
+
+
+@pytest.mark.skipif(HAS_GPU, reason="needs a machine without a GPU")
+def test_a_missing_gpu_is_an_error(sample):
+    with pytest.raises(zp.InputError, match="no GPU"):
+        zp.fit(sample, device="gpu")
+
+
+def test_the_draws_follow_the_seed_and_not_the_progress_bar(sample, fitted, monkeypatch, capsys):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    assert zp.fit(sample, loo=False).to_frame().equals(fitted.to_frame())
+    assert "speaker" in capsys.readouterr().err
+    assert not zp.fit(sample, seed=1, loo=False, progress=False).to_frame().equals(fitted.to_frame())
+    assert not jax.config.jax_enable_x64
+
+
+def test_a_dask_cluster_gives_the_same_draws(sample, fitted):
+    from distributed import Client
+
+    with Client(n_workers=1, threads_per_worker=1, dashboard_address=None, host="127.0.0.1") as client:
+        fits = zp.fit_all(sample, {"global": zp.Model()}, executor=client.get_executor())
+    assert fits["global"].to_frame().equals(fitted.to_frame())
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_draws_do_not_depend_on_the_threads_of_blas(sample, fitted, threads):
+    with threadpool_limits(threads, "blas"):
+        assert zp.fit(sample, loo=False).to_frame().equals(fitted.to_frame())
+
+
+def test_the_last_of_overlapping_fits_gives_blas_its_threads_back():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(3, "blas"), ExitStack() as first, ExitStack() as second:
+        before = threads()
+        first.enter_context(one_blas_thread())
+        second.enter_context(one_blas_thread())
+        first.close()
+        assert threads() == {1} != before
+        second.close()
+        assert threads() == before
+
+
+def test_a_short_run_is_not_trusted(sample):
+    with pytest.warns(UserWarning, match="Do not trust"):
+        fit = zp.fit(sample, draws=20)
+    assert not fit.summary()["trusted"].any() and "effective draws" in repr(fit)
+
+
+def test_an_impossible_choice_is_explained(tangle):
+    table = tangle.mentions.copy()
+    table.loc[0, ["form", "length", "choice"]] = "zero", 0, True
+    with pytest.raises(zp.InputError, match="no chance"):
+        zp.fit(zp.read(table), zp.Model(fixed={"smoothing": 0}))
+
+
+# Mean and standard deviation of the logarithms, and elpd, from importance sampling by another implementation.
+MANDARIN = {"dropping_ratio": (-0.385, 0.258), "decay": (-0.111, 0.176), "cost": (0.508, 0.077)}
+
+
+def test_mandarin_gives_the_reference_posterior(corpora):
+    fit = zp.fit(zp.read("multicast/mandarin"))
+    for name, (mean, deviation) in MANDARIN.items():
+        assert float(np.log(fit.posterior[name]).mean()) == pytest.approx(mean, abs=0.2 * deviation)
+    assert fit.choices["elpd"].sum() == pytest.approx(-689.7, abs=1.5)

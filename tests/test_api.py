@@ -1,0 +1,75 @@
+import doctest
+import inspect
+from contextlib import chdir
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayes_zp as zp
+
+FIXED = {"dropping_ratio": 0.5, "decay": 1, "cost": 1, "smoothing": 0.05}
+PUBLIC = {name: getattr(zp, name) for name in zp.__all__ if name != "plots"}
+PUBLIC |= {f"plots.{name}": getattr(zp.plots, name) for name in zp.plots.__all__}
+PUBLIC |= {
+    f"{owner}.{name}": method
+    for owner in ("Corpus", "Fit", "Model")
+    for name, method in inspect.getmembers(PUBLIC[owner], inspect.isfunction)
+    if not name.startswith("_") and name != "with_settings"
+}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_every_public_name_explains_its_arguments_and_has_an_example_that_works(name, fitted, tmp_path):
+    text = inspect.getdoc(PUBLIC[name])
+    if name not in ("Corpus", "Fit", "fit_all", "plots.comparison"):  # these refer to others for their arguments
+        assert [each for each in inspect.signature(PUBLIC[name]).parameters if each not in f"self {text}"] == []
+    example = doctest.DocTestParser().get_doctest(text, {"zp": zp, "fit": fitted}, name, None, None)
+    assert example.examples
+    with chdir(tmp_path):
+        assert not doctest.DocTestRunner().run(example).failed
+
+
+def test_fit_all_and_run_name_the_settings_of_fit_with_the_same_defaults():
+    ours, for_all, for_run = (inspect.signature(each).parameters for each in (zp.fit, zp.fit_all, zp.run))
+    settings = {name: each.default for name, each in ours.items() if each.kind == each.KEYWORD_ONLY}
+    assert {name: for_all[name].default for name in settings} == settings
+    del settings["executor"], settings["vectorised"]
+    assert {name: for_run[name].default for name in settings} == settings
+
+
+def test_a_path_or_a_dataframe_serves_wherever_a_corpus_does(tangle, tmp_path):
+    tangle.mentions.to_csv(path := tmp_path / "table.csv", index=False)
+    fit = zp.fit(tangle, zp.Model(fixed=FIXED))
+    for given in (path, str(path), tangle.mentions):
+        pd.testing.assert_frame_equal(zp.fit(given, fit.model).estimates, fit.estimates)
+        np.testing.assert_allclose(fit.predict(given)["p_zero"], fit.choices["p_zero"])
+        pd.testing.assert_frame_equal(fit.resolve(given), fit.resolve(tangle))
+        pd.testing.assert_frame_equal(zp.replicate(given), zp.replicate(tangle))
+        assert list(zp.baselines(given)) == list(zp.baselines(tangle))
+
+
+def test_run_returns_what_it_writes_and_gives_each_speaker_its_own_settings(sample, tmp_path, capsys):
+    def doubled(choices, cost, times):
+        return cost * times * (choices.mean_length + 1)
+
+    fits, comparison = zp.run(
+        sample.mentions,
+        tmp_path,
+        listeners=["counts", "neural"],
+        cost_functions=["global", doubled],
+        fixed=FIXED | {"times": 2, "trust": 0.5, "cost_animacy_nonhuman": 0.3, "cost_animacy_anthropomorphic": 1},
+        predictors="animacy",
+        scores=pd.Series(0.5, sample.choices["id"].tolist()),
+        progress=False,
+    )
+    assert list(fits) == [f"{a}-recency-{b}" for a in ("counts", "neural") for b in ("global", "doubled")]
+    assert [sorted({"times", "trust"} & {*fit.model.fixed}) for fit in fits.values()] == [
+        [],
+        ["times"],
+        ["trust"],
+        ["times", "trust"],
+    ]
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "comparison.csv")["elpd"], comparison["elpd"])
+    assert zp.load(tmp_path / "fits/neural-recency-global.nc").choices.equals(fits["neural-recency-global"].choices)
+    assert (tmp_path / "report.html").exists() and capsys.readouterr().err == ""
