@@ -7,8 +7,7 @@ import typer
 
 from bayes_zp.cli.reading import CorpusArgument, Reading
 from bayes_zp.cli.support import tell, write_table
-from bayes_zp.corpus import description, downloads
-from bayes_zp.errors import require_known
+from bayes_zp.corpus import downloads
 from bayes_zp.outputs import require_output
 
 
@@ -24,24 +23,20 @@ def table(
 
 def describe(corpus: CorpusArgument, reading: Reading) -> None:
     """Count a corpus: its choices, its drop rate by role, person and distance, and what was left out."""
-    typer.echo(description.describe(reading.read(corpus)))
+    typer.echo(reading.read(corpus).describe())
 
 
 def fetch(
     name: Annotated[str | None, typer.Argument(help="multicast, multicast/<language> or guofeng.")] = None,
 ) -> None:
     """Download a corpus, or list those that can be downloaded."""
-    catalogue = downloads.catalogue()
+    for row in downloads.fetch(name).itertuples():
+        if name is None:
+            typer.echo(f"{row.Index:<22}{row.licence:<20}{'downloaded' if row.downloaded else ''}".rstrip())
+        else:
+            typer.echo(f"{row.Index}\n  licence: {row.licence}\n  cite: {row.citation}\n  in {row.folder}")
     if name is None:
-        for each, entry in catalogue.items():
-            typer.echo(f"{each:<22}{entry.licence:<20}{'downloaded' if downloads.is_here(each) else ''}".rstrip())
         typer.echo(f"\n`multicast` is all of its languages. They go to {downloads.data_folder()} (BAYES_ZP_DATA).")
-        return
-    if not (names := downloads.names_under(name)):
-        require_known("corpus", name, ["multicast", *catalogue])
-    for each in names:
-        typer.echo(f"{each}\n  licence: {catalogue[each].licence}\n  cite: {catalogue[each].cite}")
-        typer.echo(f"  in {downloads.download(each)}")
 
 
 COMMANDS = [table, describe, fetch]

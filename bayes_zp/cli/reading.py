@@ -8,6 +8,7 @@ import typer
 
 from bayes_zp.cli.support import tell
 from bayes_zp.corpus import Corpus, read
+from bayes_zp.corpus.readers.formats import READERS
 from bayes_zp.errors import InputError
 
 CorpusArgument = Annotated[
@@ -24,9 +25,7 @@ def _reading_option(help: str, metavar: str | None = None, *names: str) -> Any:
 class Reading:
     """How to read a corpus."""
 
-    format: Annotated[
-        str | None, _reading_option("table, multicast, corefud or ontonotes, if the files do not tell.")
-    ] = None
+    format: Annotated[str | None, _reading_option(f"One of {', '.join(READERS)}, if the files do not tell.")] = None
     encoding: Annotated[str, _reading_option("The files' encoding, such as gb18030, big5 or utf-16.")] = "utf-8"
     where: Annotated[
         list[str] | None,

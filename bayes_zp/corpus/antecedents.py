@@ -11,8 +11,8 @@ ROLE_RANK = {"subject": 3, "object": 2, "other": 1}
 def antecedent_rows(mentions: pd.DataFrame, heard: npt.NDArray[np.bool_] | None = None) -> npt.NDArray[np.intp]:
     """The row number of the referent's latest mention at a smaller position, or -1.
 
-    Among several at that position the most prominent role wins, so that the order of rows does not matter.
-    Rows that are not `heard` have an antecedent but are nobody's.
+    If several mentions share that position, the one with the most prominent role is taken, so that the order of
+    the rows does not matter. A row for which `heard` is false is never taken as an antecedent, but gets one itself.
     """
     chain = mentions.groupby(["document", "referent"], sort=False).ngroup().to_numpy()
     position = mentions["position"].to_numpy()
@@ -31,6 +31,7 @@ def antecedent_rows(mentions: pd.DataFrame, heard: npt.NDArray[np.bool_] | None 
 
 
 def with_antecedents(mentions: pd.DataFrame, heard: npt.NDArray[np.bool_] | None = None) -> pd.DataFrame:
+    """The mentions with the `DERIVED` columns, which describe each one's nearest antecedent."""
     rows = antecedent_rows(mentions, heard)
     previous = mentions[["sentence", "form", "role"]].iloc[rows].set_axis(mentions.index)
     known = pd.Series(rows >= 0, index=mentions.index)

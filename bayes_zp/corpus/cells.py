@@ -20,15 +20,23 @@ MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "null")
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
+def as_text(values: pd.Series) -> pd.Series:
+    """Each value as text, with missing values still missing. In pandas 2, `astype("str")` turns them into "nan"."""
+    return values.astype(object).astype("str").where(values.notna())
+
+
 def each_text(column: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
-    """Change every distinct cell once, which is what makes a million rows quick. An empty result is missing."""
+    """Apply `change` to each cell. Where it returns None or an empty string, the result is missing.
+
+    It is called once for each distinct cell, which keeps a table of a million rows quick.
+    """
     codes, distinct = pd.factorize(column)
     changed = pd.array([change(str(cell)) or None for cell in distinct.tolist()], dtype="str")
     return pd.Series(changed.take(codes, allow_fill=True), index=column.index)
 
 
 def coded(column: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
-    """`each_text` as categories, in which the distinct cells need not be found again."""
+    """The same as `each_text`, as a categorical column. Later steps then find its distinct cells at no cost."""
     codes, distinct = pd.factorize(column)
     changed, categories = pd.factorize(np.array([change(cell) or None for cell in distinct.tolist()], dtype=object))
     cells = pd.Categorical.from_codes(np.append(changed, -1)[codes], pd.Index(categories, dtype="str"))
@@ -39,8 +47,8 @@ def trimmed(cell: str) -> str:
     return cell.strip().strip("\u200b")
 
 
-def likeness(label: str) -> str:
-    """Labels share it if they differ only in case, width, a last full stop or how their accents are stored."""
+def folded(label: str) -> str:
+    """A key that is equal for labels that differ only in case, width, a last full stop or how accents are stored."""
     return unicodedata.normalize("NFKC", label).casefold().rstrip(".。")
 
 
@@ -52,9 +60,10 @@ def to_number(cell: str) -> float:
 
 
 class Cells:
-    """Reads a column as one kind of value, and blames the first cell that is not.
+    """Reads the columns of a table as text, words, truth values or numbers.
 
-    The frame's index holds line numbers of `source`, or pairs of file and line.
+    An error names the first cell that does not fit. For that, the frame's index must hold line numbers of
+    `source`, or pairs of file and line.
     """
 
     def __init__(self, frame: pd.DataFrame, source: Path | str) -> None:
@@ -64,6 +73,7 @@ class Cells:
         return InputError(cause, *(label if isinstance(label, tuple) else (self.source, label)))
 
     def refuse(self, wrong: pd.Series, column: str, cause: str) -> None:
+        """Raise an error about the first row that is `wrong`, if there is one."""
         if wrong.any():
             row = int(np.argmax(wrong.to_numpy()))
             value = self.frame[column].iloc[row] if column in self.frame else None
@@ -71,17 +81,17 @@ class Cells:
             raise self.error(f"{column} is {shown}, {cause}", self.frame.index[row])
 
     def text(self, column: str) -> pd.Series:
-        """Any text is itself here, `NA` and `007` included."""
+        """The cells without surrounding spaces. `NA` and `007` stay as they are, since they may be names."""
         values = self._read(column, trimmed)
         if column in REQUIRED:
             self.refuse(values.isna(), column, "but every mention needs one")
         return values
 
     def refuse_lookalikes(self, column: str) -> None:
-        """For a column in which one slip, such as a capital letter, would split a history in two."""
+        """Refuse labels such as `Tale` and `tale`. As documents, they would split one history in two."""
         values, spellings = self.text(column), dict[str, str]()
         for label in values.dropna().unique():
-            if (other := spellings.setdefault(likeness(label), label)) != label:
+            if (other := spellings.setdefault(folded(label), label)) != label:
                 self.refuse(values == label, column, f"but {other!r} above; spell them alike, or tell them apart")
 
     def word(self, column: str, allowed: Collection[str]) -> pd.Series:
@@ -116,7 +126,7 @@ class Cells:
         return values.astype("int64")
 
     def _known(self, column: str) -> pd.Series:
-        """Lower case, with R's NA and its kin missing. For columns in which they can mean nothing else."""
+        """The cells in lower case, with `NA`, `null` and the like as missing. Not for columns that hold names."""
         values = self._read(column, lambda cell: None if (word := trimmed(cell).lower()) in MISSING else word)
         if column in REQUIRED:
             self.refuse(values.isna(), column, "but every mention needs one")

@@ -47,7 +47,7 @@ def _number(value: str) -> float:
 
 
 def _meanings(value: str, cells: pd.Series) -> list:
-    """What a typed value stands for in this column. A label that occurs nowhere is taken for a slip."""
+    """The cell values that a typed value matches. A label that no row has is refused, as it is probably misspelt."""
     if pd.api.types.is_bool_dtype(cells):
         if value.lower() not in TRUTH:
             raise InputError(f"{cells.name} is true or false")

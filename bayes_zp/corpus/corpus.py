@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus.conditions import select
+from bayes_zp.corpus.description import count_tables
 from bayes_zp.corpus.table import OVERT_ONLY
 from bayes_zp.errors import InputError, require_known
 
@@ -38,7 +39,8 @@ class Text(NamedTuple):
         """The text of these mentions' documents, with its words numbered again."""
         kept = self.words["document"].isin(mentions["document"].unique()).to_numpy()
         dropped_before = np.cumsum(~kept)
-        # A gap may lie past its document's last word, so each mention moves by its document's amount.
+        # A gap may lie past its document's last word. So a mention's numbers are lowered by the count of words
+        # dropped before its document, and not by the count before each number.
         by_document = dict(zip(self.words["document"][kept], dropped_before[kept].tolist(), strict=True))
         shift = mentions["document"].map(by_document).fillna(0).to_numpy(dtype=int)
         spans = self.spans.loc[mentions["id"].tolist()]
@@ -56,17 +58,30 @@ class Text(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
-    """Mentions linked to referents. Make one with `read`."""
+    """Mentions linked to referents. Make one with `read`; its fields are explained below.
+
+    A mention is any reference to a referent, a zero included. A choice is a mention for which the speaker could
+    have used either a zero or an overt form. The model predicts the choices, and all mentions are their history.
+
+    Example:
+        >>> import bayes_zp as zp
+        >>> corpus = zp.read("sample")
+        >>> len(corpus.mentions), len(corpus.choices), corpus.unit
+        (750, 691, 'clause')
+    """
 
     mentions: pd.DataFrame
     """One row a mention, sorted by document and position."""
     name: str = "table"
+    """What messages and reports call it."""
     text: Text | None = None
+    """Its words, or None for a mention table, which has none."""
     left_out: Mapping[str, int] = field(default_factory=dict)
     """What the reader did not make a mention of, counted by reason."""
     notes: tuple[str, ...] = ()
     """What a reader of the results must know about this corpus."""
     citations: tuple[str, ...] = ()
+    """The works that its authors ask you to cite."""
     conditions: tuple[str, ...] = ()
     """What `where` has narrowed the choices to."""
     unit: str = "sentence"
@@ -76,18 +91,40 @@ class Corpus:
 
     @property
     def choices(self) -> pd.DataFrame:
-        """The mentions for which the speaker could have used either form."""
+        """The rows of `mentions` for which the speaker could have used either form.
+
+        Example:
+            >>> import bayes_zp as zp
+            >>> sorted(zp.read("sample").choices["role"].unique())
+            ['object', 'subject']
+        """
         return self.mentions[self.mentions["choice"]]
 
     @property
     def mean_length(self) -> float:
-        """The mean length in words of the overt mentions."""
+        """The mean length in words of the overt mentions.
+
+        Example:
+            >>> import bayes_zp as zp
+            >>> 1 < zp.read("sample").mean_length < 2
+            True
+        """
         return float(self.mentions.loc[self.mentions["form"] != "zero", "length"].mean())
 
     def where(self, *conditions: str) -> "Corpus":
         """Keep as choices only those that meet every condition. All mentions stay, so histories are whole.
 
-        A condition is `column=value`, `column=a,b`, `column!=a,b`, or `column<=number` (also `<`, `>`, `>=`).
+        Args:
+            conditions: Each is `column=value`, `column=a,b`, `column!=a,b` or `column<=number` (also `<`, `>`, `>=`).
+
+        Returns:
+            A new corpus. The column `no_choice` names the condition that a former choice failed.
+
+        Example:
+            >>> import bayes_zp as zp
+            >>> subjects = zp.read("sample").where("role=subject", "first_mention=false")
+            >>> set(subjects.choices["role"]), len(subjects.mentions)
+            ({'subject'}, 750)
         """
         mentions, notes = self.mentions, list(self.notes)
         for condition in conditions:
@@ -110,6 +147,17 @@ class Corpus:
 
         The `split` column decides. Without one, documents are sorted by name and counted from 0: multiples of 5
         are test, those that leave 1 are development, and the rest are train.
+
+        Args:
+            name: `"train"`, `"development"` or `"test"`.
+
+        Returns:
+            A new corpus with the mentions and words of those documents.
+
+        Example:
+            >>> import bayes_zp as zp
+            >>> zp.read("sample").split("test").mentions["document"].nunique()
+            3
         """
         require_known("split", name, SPLITS)
         if "split" in self.mentions:
@@ -120,6 +168,24 @@ class Corpus:
         mentions = self.mentions[splits == name].reset_index(drop=True)
         text = None if self.text is None else self.text.keeping(mentions)
         return replace(self, mentions=mentions, text=text, name=f"{self.name} ({name})")
+
+    def describe(self) -> str:
+        """Count the corpus, as `bayes-zp describe` does.
+
+        Returns:
+            Text to print: the corpus's size, its drop rate by role, person and distance, the mentions that are no
+            choices, what the reader left out, and whom to cite.
+
+        Example:
+            >>> import bayes_zp as zp
+            >>> zp.read("sample").describe().splitlines()[0]
+            'sample: 12 documents, 750 mentions, 691 choices, 245 of them zero'
+        """
+        size = str(self)
+        if (self.mentions["form"] != "zero").any():
+            size += f"\nAn overt mention has {self.mean_length:.2f} words on average."
+        citations = [f"Cite: {citation}" for citation in self.citations]
+        return "\n\n".join([size, *count_tables(self.mentions, self.left_out), *citations])
 
     def __repr__(self) -> str:
         forms = self.choices["form"]

@@ -1,17 +1,15 @@
-"""What `bayes-zp describe` prints."""
+"""The tables of counts in `Corpus.describe`, as text."""
+
+from collections.abc import Mapping
 
 import pandas as pd
-
-from bayes_zp.corpus.corpus import Corpus
 
 DISTANCES = ["same sentence", "1", "2", "3 to 5", "6 to 10", "over 10"]
 
 
-def describe(corpus: Corpus) -> str:
-    mentions, choices = corpus.mentions, corpus.choices
-    sections = [str(corpus)]
-    if (mentions["form"] != "zero").any():
-        sections[0] += f"\nAn overt mention has {corpus.mean_length:.2f} words on average."
+def count_tables(mentions: pd.DataFrame, left_out: Mapping[str, int]) -> list[str]:
+    """The drop rates by group, then the mentions that are no choices, then what the reader left out."""
+    choices, sections = mentions[mentions["choice"]], []
     groups = {}
     if "language" in choices and choices["language"].nunique() > 1:
         groups["language"] = choices["language"]
@@ -30,10 +28,10 @@ def describe(corpus: Corpus) -> str:
         reasons = others.get("no_choice", pd.Series(None, index=others.index, dtype="str"))
         counts = _counts(others, reasons.fillna("marked so in the table")).sort_values("size", ascending=False)
         sections.append(_table("Only history, no choice", counts.rename(columns={"size": "mentions"})))
-    if corpus.left_out:
-        counts = pd.Series(corpus.left_out).sort_values(ascending=False).to_frame("count")
+    if left_out:
+        counts = pd.Series(left_out).sort_values(ascending=False).to_frame("count")
         sections.append(_table("Left out", counts))
-    return "\n\n".join([*sections, *(f"Cite: {citation}" for citation in corpus.citations)])
+    return sections
 
 
 def _counts(mentions: pd.DataFrame, by: pd.Series) -> pd.DataFrame:

@@ -7,17 +7,50 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from bayes_zp.errors import InputError
+import pandas as pd
+
+from bayes_zp.errors import InputError, require_known
 
 TIMEOUT_SECONDS = 30
 
 
 class Download(NamedTuple):
+    """One entry of downloads.toml."""
+
     licence: str
     cite: str
     address: str
     files: Mapping[str, str]
     """The SHA-256 of each file, by its path below `address`."""
+
+
+def fetch(name: str | None = None) -> pd.DataFrame:
+    """Download a corpus, or list those that can be downloaded.
+
+    Files go to the folder that the environment variable `BAYES_ZP_DATA` names, by default your cache folder.
+    A file that is already there and matches its checksum is not downloaded again.
+
+    Args:
+        name: `"multicast/<language>"`, `"multicast"` for all its languages, or `"guofeng"`. Without a name,
+            nothing is downloaded and every corpus is listed.
+
+    Returns:
+        A row for each corpus, indexed by the name that `read` takes: its `licence`, the `citation` that its
+        authors ask for, its `folder`, and whether it is `downloaded`.
+
+    Example:
+        >>> fetch().loc["multicast/mandarin", "licence"]
+        'CC BY 4.0'
+    """
+    entries = catalogue()
+    names = list(entries) if name is None else names_under(name)
+    if name is not None:
+        if not names:
+            require_known("corpus", name, ["multicast", *entries])
+        for each in names:
+            _download(each)
+    rows = [(entries[each].licence, entries[each].cite, data_folder() / each, _is_here(each)) for each in names]
+    return pd.DataFrame(rows, pd.Index(names, name="name"), ["licence", "citation", "folder", "downloaded"])
 
 
 @cache
@@ -40,11 +73,11 @@ def names_under(name: str) -> list[str]:
     return [each for each in catalogue() if name in (each, each.split("/")[0])]
 
 
-def is_here(name: str) -> bool:
+def _is_here(name: str) -> bool:
     return all((data_folder() / name / Path(file).name).exists() for file in catalogue()[name].files)
 
 
-def download(name: str) -> Path:
+def _download(name: str) -> None:
     """Fetch whatever is missing or differs from its checksum. A new corpus appears only once it is whole."""
     import pooch
     import requests
@@ -72,4 +105,3 @@ def download(name: str) -> Path:
         ) from None
     finally:
         logger.setLevel(level)
-    return home

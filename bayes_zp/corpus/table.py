@@ -30,15 +30,15 @@ LABELS = (
     "split",
     "no_choice",
 )
-FLAGS = ("bound", "direct_speech", "finite", "anaphoric", "in_paper")
-KNOWN = COLUMNS + LABELS + FLAGS + DERIVED
+TRUTH_COLUMNS = ("bound", "direct_speech", "finite", "anaphoric", "in_paper")
+KNOWN = COLUMNS + LABELS + TRUTH_COLUMNS + DERIVED
 
 MAX_SENTENCES = 200_000
 NUMBER = re.compile(r"[+\-−]?(0|[1-9]\d{0,14})([.,]\d+)?(e[+-]?\d+)?")
 
 
 def mention_table(frame: pd.DataFrame, source: Path | str) -> pd.DataFrame:
-    """The checked and completed table, sorted by document and position. `frame` is indexed as `Cells` asks."""
+    """The checked and completed table, sorted by document and position. `frame` is indexed by line, as for `Cells`."""
     require_columns(frame, source)
     if frame.empty:
         raise InputError("the table has no mentions", source)
@@ -111,7 +111,10 @@ def _choices(cells: Cells) -> pd.Series:
 
 
 def _ids(mentions: pd.DataFrame, documents: np.ndarray, cells: Cells) -> pd.Series:
-    """Missing ids count the mentions of each document, in an order that sorting the rows again does not change."""
+    """A mention without an id gets `document:n`.
+
+    Mentions at one position are counted by role and referent, so sorting the file's rows does not change the ids.
+    """
     ids = mentions["id"]
     if ids.isna().any():
         ties = [pd.factorize(mentions[column], sort=True)[0] for column in ("role", "referent")]
@@ -129,11 +132,12 @@ def _other_columns(cells: Cells) -> dict[str, pd.Series]:
     frame, others = cells.frame, {}
     for column in frame.columns.difference(COLUMNS + DERIVED, sort=False):
         values = frame[column].cat.categories if frame[column].dtype == "category" else frame[column]
-        if column not in LABELS + FLAGS and not pd.api.types.is_string_dtype(values):
+        if column not in LABELS + TRUTH_COLUMNS and not pd.api.types.is_string_dtype(values):
             others[column] = frame[column]
             continue
         text = cells.text(column)
-        # A program that writes NA for what is missing leaves no cell empty. Elsewhere NA is somebody's initials.
+        # A program that writes NA for missing values leaves no cell empty. So in a table that has empty cells,
+        # NA is a label, such as a speaker's initials.
         if text.isin(["NA"]).any() and frame.notna().all(axis=None):
             text = text.where(text != "NA")
         others[column] = text if column in LABELS else _typed(cells, column, text)
@@ -141,9 +145,9 @@ def _other_columns(cells: Cells) -> dict[str, pd.Series]:
 
 
 def _typed(cells: Cells, column: str, text: pd.Series) -> pd.Series:
-    """Truth values or numbers if that is all that the column holds, else its text."""
+    """The column as truth values or as numbers if all its cells are of that kind, and otherwise as text."""
     words = {word.lower() for word in text.dropna().unique()}.difference(MISSING)
-    if words and words <= (TRUTH.keys() if column in FLAGS else {"true", "false", "yes", "no"}):
+    if words and words <= (TRUTH.keys() if column in TRUTH_COLUMNS else {"true", "false", "yes", "no"}):
         lower = each_text(text, str.lower)
         given = lower.isin(words)
         return lower.isin(TRUE) if given.all() else lower.isin(TRUE).astype("boolean").where(given)

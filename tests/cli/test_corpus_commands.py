@@ -11,7 +11,7 @@ import bayes_zp as zp
 from bayes_zp.cli import corpus_commands
 from bayes_zp.cli.reading import Reading
 from bayes_zp.cli.support import command, new_app
-from bayes_zp.corpus import downloads
+from bayes_zp.corpus import downloads, fetch
 from corpus_fixtures import multicast_text, save
 
 FILES = {f"media/mc_toy_{name}.tsv": multicast_text("## Li/np.h:s/0001 ran/v:pred", name).encode() for name in "ab"}
@@ -80,6 +80,16 @@ def test_a_failed_download_leaves_no_corpus_and_can_go_on(server, fault, message
     server.fault = None
     assert run("fetch", "multicast/toy").exit_code == 0
     assert [path[-5] for path in server.asked] == ["a", "b", "b"]
+
+
+def test_fetch_from_python(server, tmp_path):
+    assert (fetch()["downloaded"].tolist(), server.asked) == ([False], [])
+    assert fetch("multicast").loc["multicast/toy"].tolist() == [
+        "CC0",
+        "A. Author (2020)",
+        tmp_path / "multicast/toy",
+        True,
+    ]
 
 
 def test_fetch_refuses_an_unknown_name(server):

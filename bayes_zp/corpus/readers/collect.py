@@ -16,6 +16,8 @@ MAX_DEPTH = 200
 
 
 class Collector:
+    """The words, mentions and notes that a reader has found so far."""
+
     def __init__(self) -> None:
         self.words: list[tuple[str, int, str]] = []
         """Document, sentence and word."""
@@ -32,7 +34,7 @@ class Collector:
         self, mention: dict[str, Any], no_choice: str | None, place: Mapping[str, object], origin: tuple[Path, int]
     ) -> None:
         """`place` is the mention's row of `Text.spans`, and `origin` its file and line."""
-        # The id says nothing of the form or of where in its sentence the mention stands.
+        # The id must be the same for a zero and an overt form, so it holds neither the form nor the position.
         key = "{document}:{sentence}:{referent}:{role}".format_map(mention)
         self._seen[key] += 1
         key += f":{self._seen[key]}" if self._seen[key] > 1 else ""
@@ -61,10 +63,16 @@ class Collector:
 
 
 def positions(keys: Iterable[Any], after: int) -> dict[Any, int]:
-    """Number sort keys from `after` + 1. Counting words instead would count the words of the choice itself."""
+    """The position of each sort key: its rank, counted from `after` + 1.
+
+    A word number would not do as a position, because it depends on whether the choice itself has words.
+    """
     return {key: position for position, key in enumerate(sorted(set(keys)), after + 1)}
 
 
 def overt_length(words: Iterable[int], choices_inside: Iterable[Iterable[int]]) -> int:
-    """A mention's words, less those of choices inside it that share its referent: it is part of their history."""
+    """A mention's length in words, without the words of any choice inside it that has the same referent.
+
+    The mention is in the history of such a choice, so its length must not depend on that choice's form.
+    """
     return max(1, len(set(words).difference(*choices_inside)))

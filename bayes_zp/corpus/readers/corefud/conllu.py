@@ -44,7 +44,9 @@ class Node:
 
 
 @dataclass(slots=True)
-class Mention:
+class ConlluMention:
+    """One pair of `Entity=` brackets. `nodes` and `head` are indices of its sentence's nodes."""
+
     entity: str
     fields: dict[str, str]
     nodes: list[int]
@@ -53,21 +55,21 @@ class Mention:
 
 
 @dataclass(slots=True)
-class Sentence:
+class ConlluSentence:
     nodes: list[Node] = field(default_factory=list)
-    mentions: list[Mention] = field(default_factory=list)
+    mentions: list[ConlluMention] = field(default_factory=list)
     speaker: str | None = None
 
 
 @dataclass
-class Document:
+class ConlluDocument:
     name: str | None
     line: int
-    sentences: list[Sentence] = field(default_factory=list)
+    sentences: list[ConlluSentence] = field(default_factory=list)
 
 
-def read_documents(path: Path, encoding: str, left_out: Counter[str]) -> Iterator[Document]:
-    document, sentence, brackets = Document(None, 1), Sentence(), Brackets(path, left_out)
+def read_documents(path: Path, encoding: str, left_out: Counter[str]) -> Iterator[ConlluDocument]:
+    document, sentence, brackets = ConlluDocument(None, 1), ConlluSentence(), Brackets(path, left_out)
     for line, text in enumerate([*read_plain(path, encoding).split("\n"), ""], 1):
         cells = text.strip(" \t").split("\t")
         if '"' in text and (cells[0].startswith('"') or not cells[0].startswith("#")):
@@ -82,7 +84,7 @@ def read_documents(path: Path, encoding: str, left_out: Counter[str]) -> Iterato
             _link(sentence.nodes, path)
             sentence.mentions = brackets.read(sentence.nodes)
             document.sentences.append(sentence)
-            sentence = Sentence()
+            sentence = ConlluSentence()
         if comment := COMMENT.fullmatch(cells[0]):
             key, value = comment[1], (comment[2] or "").strip()
             if key == "global.Entity":
@@ -92,7 +94,7 @@ def read_documents(path: Path, encoding: str, left_out: Counter[str]) -> Iterato
             else:
                 brackets.finish()
                 yield from [document] if document.sentences else []
-                document = Document(value or None, line)
+                document = ConlluDocument(value or None, line)
     brackets.finish()
     yield from [document] if document.sentences else []
 
@@ -111,7 +113,7 @@ def _node(cells: list[str], path: Path, line: int) -> Node | None:
 
 
 def _link(nodes: list[Node], path: Path) -> None:
-    """Give each node its parent: of several, the nearest."""
+    """Give each node its parent. An empty node with several governors takes the nearest."""
     index_of = {"0": -1, "_": -1} | {node.id: index for index, node in enumerate(nodes)}
     for count, word in enumerate((node for node in nodes if not node.empty), 1):
         if word.id != str(count):
@@ -141,12 +143,12 @@ class Brackets:
         self.path, self.left_out = path, left_out
         self.fields: list[str] = []
         self.sentence = 0
-        self.open: dict[str, list[tuple[int, int, Mention]]] = defaultdict(list)
+        self.open: dict[str, list[tuple[int, int, ConlluMention]]] = defaultdict(list)
         self.depth = 0
 
-    def read(self, nodes: list[Node]) -> list[Mention]:
+    def read(self, nodes: list[Node]) -> list[ConlluMention]:
         self.sentence += 1
-        mentions, unfinished = [], defaultdict[str, list[Mention]](list)
+        mentions, unfinished = [], defaultdict[str, list[ConlluMention]](list)
         for index, node in enumerate(nodes):
             for key, mention in self._closed_at(index, node) if node.entity else ():
                 if part := PART.fullmatch(key):
@@ -175,7 +177,7 @@ class Brackets:
                 raise InputError(f"a mention of {key} opens here and never closes", self.path, stack[0][2].line)
         self.open.clear()
 
-    def _closed_at(self, index: int, node: Node) -> Iterator[tuple[str, Mention]]:
+    def _closed_at(self, index: int, node: Node) -> Iterator[tuple[str, ConlluMention]]:
         if "eid" not in self.fields:
             raise InputError(
                 "Entity= needs an earlier line like `# global.Entity = eid-etype-head-other`", self.path, node.line
@@ -189,7 +191,7 @@ class Brackets:
                 fields = dict(zip(self.fields, content.split("-", len(self.fields) - 1), strict=False))
                 if not (key := fields.get("eid", "").strip()):
                     raise InputError(f"the mention ({content[:60]} has no entity id", self.path, node.line)
-                self.open[key].append((self.sentence, index, Mention(key, fields, [], node.line)))
+                self.open[key].append((self.sentence, index, ConlluMention(key, fields, [], node.line)))
                 self.depth += 1
                 if self.depth > MAX_DEPTH:
                     raise InputError(f"more mentions are open than the limit of {MAX_DEPTH}", self.path, node.line)
@@ -205,7 +207,7 @@ class Brackets:
                 else:
                     self.left_out["a mention that does not end in its sentence"] += 1
 
-    def _head(self, mention: Mention, nodes: list[Node]) -> int:
+    def _head(self, mention: ConlluMention, nodes: list[Node]) -> int:
         """The node that the `head` field counts to, else the first word that depends on none of the others."""
         if given := mention.fields.get("head"):
             if not (re.fullmatch(r"[0-9]{1,9}", given) and 1 <= int(given) <= len(mention.nodes)):

@@ -5,11 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from bayes_zp.corpus.readers.corefud.conllu import Mention, Node, Sentence
+from bayes_zp.corpus.readers.corefud.conllu import ConlluMention, ConlluSentence, Node
 
-ROLES = {"nsubj": "subject", "obj": "object"}
-FORMS = {"PRON": "pronoun", "DET": "pronoun", "PROPN": "name"}
-HELPERS = ("cop", "aux")
+ROLE_OF_RELATION = {"nsubj": "subject", "obj": "object"}
+FORM_OF_TAG = {"PRON": "pronoun", "DET": "pronoun", "PROPN": "name"}
+AUXILIARIES = ("cop", "aux")
 NOT_FINITE = ("Inf", "Ger", "Conv", "Sup", "Vnoun")
 
 
@@ -17,35 +17,37 @@ NOT_FINITE = ("Inf", "Ger", "Conv", "Sup", "Vnoun")
 class Argument:
     """A mention with its place in the tree. Numbers are indices of the sentence's nodes."""
 
-    mention: Mention
+    mention: ConlluMention
     form: str
     role: str
     cut: set[int]
     predicate: int = -1
     anchor: int = -1
+    """The finite verb of its predicate, or the predicate itself if it has none."""
     no_choice: str | None = None
     anchored: bool = False
+    """Whether it takes its position from its anchor. That holds for every role in which a zero can stand."""
     key: tuple[int, ...] = field(default=(), init=False)
     """Sorts the sentence's mentions into the order of their histories."""
 
 
 class Tree:
-    def __init__(self, sentence: Sentence) -> None:
+    def __init__(self, sentence: ConlluSentence) -> None:
         self.nodes = sentence.nodes
         self.word_at = list(accumulate((not node.empty for node in self.nodes), initial=0))
         self.children = defaultdict(list)
         for index, node in enumerate(self.nodes):
             self.children[node.parent].append(index)
 
-    def argument(self, mention: Mention) -> Argument:
+    def argument(self, mention: ConlluMention) -> Argument:
         head = self.nodes[mention.head]
-        role = ROLES.get(head.function, "other") if head.parent >= 0 else "other"
-        form = "zero" if head.empty else FORMS.get(head.upos, "description")
+        role = ROLE_OF_RELATION.get(head.function, "other") if head.parent >= 0 else "other"
+        form = "zero" if head.empty else FORM_OF_TAG.get(head.upos, "description")
         found = Argument(mention, form, role, self._subtree(mention.head).union(mention.nodes))
         if role != "other":
             found.predicate = head.parent
             governor = self.nodes[head.parent]
-            if governor.function in HELPERS and governor.parent >= 0:
+            if governor.function in AUXILIARIES and governor.parent >= 0:
                 found.predicate = governor.parent
             finite = (index for index in self._group(found.predicate) if self.nodes[index].feature("VerbForm") == "Fin")
             found.anchor = next(finite, found.predicate)
@@ -68,7 +70,8 @@ class Tree:
         for rivals in slots.values():
             holder = min(rivals, key=lambda a: (bool(a.no_choice), -len(self.words(a.mention.nodes)), a.mention.entity))
             holders += [] if holder.predicate in holder.cut else [holder]
-            # Between separate phrases the wider would always be the overt one, so neither is a choice.
+            # If two separate phrases have this role, keeping the wider would always keep the overt one and never
+            # the zero. So neither is a choice.
             separate = any(not rival.no_choice and rival.mention.head not in holder.cut for rival in rivals)
             for rival in rivals:
                 if separate:
@@ -76,7 +79,8 @@ class Tree:
                 elif rival is not holder:
                     rival.no_choice = rival.no_choice or "its predicate has a wider mention in this role"
 
-        # What lies inside an argument would go with it, so it sorts just after that argument.
+        # A mention inside an argument would vanish if that argument were dropped. It must not be in the
+        # argument's history, so it sorts just after the argument.
         holders.sort(key=lambda holder: -len(holder.cut))
         placed: list[Argument] = []
         for each in [*holders, *(each for each in arguments if each not in holders)]:
@@ -134,10 +138,13 @@ class Tree:
 
     def _group(self, predicate: int) -> list[int]:
         """The predicate with its copula and auxiliaries."""
-        return sorted([predicate, *(i for i in self.children[predicate] if self.nodes[i].function in HELPERS)])
+        return sorted([predicate, *(i for i in self.children[predicate] if self.nodes[i].function in AUXILIARIES)])
 
     def _gap(self, argument: Argument) -> int:
-        """Before the anchor and its run of clitics and negation, which the argument's own words do not break."""
+        """The node before which a zero would stand: the anchor, or the first of the clitics and negations before it.
+
+        The argument's own words are skipped, so that the gap is the same for a zero and an overt form.
+        """
         gap, group = argument.anchor, self._group(argument.predicate)
         for index in reversed(range(argument.anchor)):
             node = self.nodes[index]

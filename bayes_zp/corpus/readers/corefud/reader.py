@@ -6,28 +6,30 @@ from pathlib import Path
 
 from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.readers.collect import Collector, overt_length, positions
-from bayes_zp.corpus.readers.corefud.conllu import Document, Sentence, read_documents
-from bayes_zp.corpus.readers.corefud.dependencies import ROLES, Argument, Tree
+from bayes_zp.corpus.readers.corefud.conllu import ConlluDocument, ConlluSentence, read_documents
+from bayes_zp.corpus.readers.corefud.dependencies import ROLE_OF_RELATION, Argument, Tree
+from bayes_zp.corpus.readers.options import ReadOptions
 from bayes_zp.errors import InputError
 
 FILE_NAME = re.compile(r"(?P<dataset>(?P<language>[a-z]{2,3})_\w+)-.*?(?P<split>train|dev|test)?")
-SPLITS = {"train": "train", "dev": "development", "test": "test"}
+SPLIT_OF_NAME = {"train": "train", "dev": "development", "test": "test"}
 NOTE = (
     "Most CorefUD corpora leave out referents that are mentioned only once, so first mentions are a selected "
     "sample; --where first_mention=false leaves them out."
 )
 
 
-def read_corefud(paths: list[Path], encoding: str) -> Corpus:
+def read_corefud(paths: list[Path], options: ReadOptions) -> Corpus:
+    """Files whose names start alike, such as `es_ancora-`, are one dataset and share their conventions."""
     names = {path: FILE_NAME.fullmatch(path.stem) for path in paths}
     datasets = defaultdict(list)
     for path, name in names.items():
         datasets[name["dataset"] if name else "unknown"].append(path)
-    splits = {path: SPLITS.get(name["split"]) if name else None for path, name in names.items()}
+    splits = {path: SPLIT_OF_NAME.get(name["split"]) if name else None for path, name in names.items()}
 
     found, homes = Collector(), dict[str, Path]()
     for dataset, files in datasets.items():
-        documents = [(path, each) for path in files for each in read_documents(path, encoding, found.left_out)]
+        documents = [(path, each) for path in files for each in read_documents(path, options.encoding, found.left_out)]
         trees = [[_arguments(sentence, found) for sentence in document.sentences] for _, document in documents]
         arguments = (each for sentences in trees for _, mentions in sentences for each in mentions)
         droppable = {each.role for each in arguments if each.form == "zero" and not each.no_choice}
@@ -47,13 +49,14 @@ def read_corefud(paths: list[Path], encoding: str) -> Corpus:
     return found.corpus(paths[0])
 
 
-def _arguments(sentence: Sentence, found: Collector) -> tuple[Tree, list[Argument]]:
+def _arguments(sentence: ConlluSentence, found: Collector) -> tuple[Tree, list[Argument]]:
     tree = Tree(sentence)
     named = [mention for mention in sentence.mentions if not mention.entity.startswith("NOCOREF")]
     found.left_out["a mention that names no entity"] += len(sentence.mentions) - len(named)
     heads = {mention.head for mention in sentence.mentions}
     found.left_out["a zero linked to no referent"] += sum(
-        node.empty and node.function in ROLES and index not in heads for index, node in enumerate(sentence.nodes)
+        node.empty and node.function in ROLE_OF_RELATION and index not in heads
+        for index, node in enumerate(sentence.nodes)
     )
     return tree, [tree.argument(mention) for mention in named]
 
@@ -61,7 +64,7 @@ def _arguments(sentence: Sentence, found: Collector) -> tuple[Tree, list[Argumen
 def _add_document(
     found: Collector,
     shared: dict[str, str],
-    document: Document,
+    document: ConlluDocument,
     trees: list[tuple[Tree, list[Argument]]],
     droppable: set[str],
     path: Path,

@@ -12,7 +12,11 @@ def _letters(pinyin: str) -> str:
 
 
 def to_characters(words: list[str], utterance: str) -> list[str | None]:
-    """Each character goes to the word that matches most of its toneless reading. None where a word gets nothing."""
+    """The characters of each word, or None for a word that gets none.
+
+    The utterance is turned into pinyin without tones and aligned with the words' letters. Each character goes to
+    the word that matches most of its letters.
+    """
     from pypinyin import lazy_pinyin  # its dictionaries take a while to load
 
     characters = [character for character in utterance if character.isalnum()]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-ROLES = {"s": "subject", "a": "subject", "ncs": "subject", "p": "object"}
-FORMS = {"0": "zero", "f0": "zero", "pro": "pronoun", "refl": "pronoun", "np": "description"}
+ROLE_OF_FUNCTION = {"s": "subject", "a": "subject", "ncs": "subject", "p": "object"}
+FORM_OF_SYMBOL = {"0": "zero", "f0": "zero", "pro": "pronoun", "refl": "pronoun", "np": "description"}
 
 
 @dataclass
@@ -36,12 +36,12 @@ class Row:
 
     @property
     def is_word(self) -> bool:
-        is_zero = FORMS.get(self.parts[-1]) == "zero" or self.gword == "ZERO"
+        is_zero = FORM_OF_SYMBOL.get(self.parts[-1]) == "zero" or self.gword == "ZERO"
         return not (self.opens_clause or self.closes_clause or is_zero)
 
     @property
     def form(self) -> str | None:
-        form = FORMS.get(self.parts[-1])
+        form = FORM_OF_SYMBOL.get(self.parts[-1])
         return "name" if form == "description" and "pn" in self.parts else form
 
     @property
@@ -50,7 +50,7 @@ class Row:
 
     @property
     def role(self) -> str:
-        return ROLES.get(self.function, "other")
+        return ROLE_OF_FUNCTION.get(self.function, "other")
 
     @property
     def bound(self) -> bool:

@@ -15,7 +15,8 @@ from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.readers.collect import MAX_WORDS, Collector
 from bayes_zp.corpus.readers.multicast import graid
 from bayes_zp.corpus.readers.multicast.characters import HAN, to_characters
-from bayes_zp.corpus.readers.multicast.spans import Layout
+from bayes_zp.corpus.readers.multicast.spans import WordPlaces
+from bayes_zp.corpus.readers.options import ReadOptions
 from bayes_zp.corpus.readers.tabular.spreadsheet import HEADER_WITHIN, MAX_COLUMNS, read_cells
 from bayes_zp.corpus.readers.tabular.workbook import is_workbook, read_sheets
 from bayes_zp.errors import InputError
@@ -40,10 +41,11 @@ def is_multicast(path: Path, encoding: str) -> bool:
     return {"gform", "gfunc"} <= words and "referent" not in words
 
 
-def read_multicast(paths: list[Path], encoding: str) -> Corpus:
+def read_multicast(paths: list[Path], options: ReadOptions) -> Corpus:
+    """Each text is a document. A text in several files continues in the order of their names."""
     texts: dict[tuple[str, str], list[graid.Row]] = defaultdict(list)
     for path in sorted(paths, key=lambda path: path.name):
-        for key, rows in _read_texts(path, encoding).items():
+        for key, rows in _read_texts(path, options.encoding).items():
             _refuse_copy(texts[key], rows)
             texts[key] += rows
     if not any(row.refind for rows in texts.values() for row in rows):
@@ -66,11 +68,11 @@ def read_multicast(paths: list[Path], encoding: str) -> Corpus:
         }
         closers = graid.number_clauses(rows)
         _refuse_endless(rows)
-        layout = Layout(rows, closers, len(found.words))
+        places = WordPlaces(rows, closers, len(found.words))
         markers = {row.clause: row for row in reversed(rows) if row.opens_clause}
         for index, no_choice in graid.find_mentions(rows, found.left_out).items():
             mention = shared | _describe(rows, index, markers.get(rows[index].clause))
-            found.add(mention, no_choice, layout.place(index), rows[index].origin)
+            found.add(mention, no_choice, places.place(index), rows[index].origin)
         spoken = [row for row in rows if row.is_word]
         written = _spell(spoken, name, sidecar(folder / "utterances.csv"))
         found.words += [(document, row.clause, word) for row, word in zip(spoken, written, strict=True)]
@@ -79,7 +81,7 @@ def read_multicast(paths: list[Path], encoding: str) -> Corpus:
 
 
 def _sidecar(path: Path) -> dict[str, dict[str, str]]:
-    """The rows of texts.csv or utterances.csv by their ID. A file of that name without one is somebody else's."""
+    """The rows of texts.csv or utterances.csv by their ID. A file without the column ID gives no rows."""
     if not path.exists():
         return {}
     cells = read_cells(path, names=("ID", "Speaker", "Type", "Citation", "add_orthography"))
@@ -105,7 +107,7 @@ def _read_texts(path: Path, encoding: str) -> dict[tuple[str, str], list[graid.R
     frame[["gform", "ganim", "gfunc"]] = frame[["gform", "ganim", "gfunc"]].map(str.lower)
     frame["refind"] = frame["refind"].str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     frame["ganim"] = frame["ganim"].str.removesuffix(".0")
-    # A spreadsheet drops the zeros of 0007, and the rest of the text may lie in a file that has them.
+    # A spreadsheet saves 0007 as 7. Put the zeros back, since the text may go on in a file that still has them.
     if not any(frame[field].str.match(r"0\d").any() for field in ("uid", "refind")):
         frame["refind"] = frame["refind"].where(~frame["refind"].str.isdigit(), frame["refind"].str.zfill(4))
     texts = defaultdict(list)

@@ -6,7 +6,7 @@ from itertools import accumulate, takewhile
 from bayes_zp.corpus.readers.multicast.graid import Row, span
 
 
-class Layout:
+class WordPlaces:
     """Places the mentions of one text. `offset` is the number of words in the texts before it."""
 
     def __init__(self, rows: list[Row], closers: dict[int, int], offset: int) -> None:
@@ -15,7 +15,7 @@ class Layout:
         self.clauses = defaultdict(list)
         for index, row in enumerate(rows):
             self.clauses[row.clause].append(index)
-        # A relative clause belongs to the noun phrase that follows it if there is one, else to the one before it.
+        # A relative clause belongs to the noun phrase right after it. If there is none, it belongs to the one before.
         self.relative_before, self.relative_after = {}, {}
         for opener, closer in closers.items():
             if "rc" in rows[opener].gform.lstrip("#").split(".")[0].split("_"):
@@ -48,6 +48,7 @@ class Layout:
         return {index for index in (*clause, *lead_up) if rows[index].parts[0] in marks}
 
     def place(self, head: int) -> dict[str, object]:
+        """The mention's row of `Text.spans`."""
         rows, word_at = self.rows, self.word_at
         own = range(head, head) if rows[head].form == "zero" else span(rows, head)
         cut = {*self.phrase(head), *self.traces(head)}

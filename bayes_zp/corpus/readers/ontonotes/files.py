@@ -31,7 +31,7 @@ class Link(NamedTuple):
 
 
 @dataclass
-class Sentence:
+class AlignedSentence:
     line: int
     part: str
     links: list[Link]
@@ -45,7 +45,7 @@ def document_number(path: Path, encoding: str) -> str:
     return found[1] if found else ""
 
 
-def read_sentences(path: Path, encoding: str) -> list[Sentence]:
+def read_sentences(path: Path, encoding: str) -> list[AlignedSentence]:
     """`path` is the .coref file. Spellings differ between the files, so they are aligned by position alone."""
     lines = list(_lines(path, encoding))
     tree_path = path.with_suffix(".parse")
@@ -58,7 +58,7 @@ def read_sentences(path: Path, encoding: str) -> list[Sentence]:
                 f"{tokens} tokens, but the tree at line {parse.line} of {tree_path.name} has {len(parse.leaves)} leaves"
             )
             raise InputError(cause, path, line)
-        sentences.append(Sentence(line, part, links, parse, None))
+        sentences.append(AlignedSentence(line, part, links, parse, None))
     if len(lines) != len(parses):
         last = lines[min(len(parses), len(lines) - 1)][0] if lines else 1
         raise InputError(f"{len(lines)} sentences, but {tree_path.name} has {len(parses)} trees", path, last)

@@ -8,8 +8,9 @@ from pathlib import Path
 from bayes_zp.corpus.corpus import SPLITS, Corpus
 from bayes_zp.corpus.downloads import data_folder
 from bayes_zp.corpus.readers.collect import Collector, overt_length, positions
-from bayes_zp.corpus.readers.ontonotes.files import Link, Sentence, document_number, read_sentences
+from bayes_zp.corpus.readers.ontonotes.files import AlignedSentence, Link, document_number, read_sentences
 from bayes_zp.corpus.readers.ontonotes.trees import Constituent, Parse
+from bayes_zp.corpus.readers.options import ReadOptions
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_plain
 
@@ -35,7 +36,7 @@ CITATION = "OntoNotes Release 5.0, LDC2013T19. Linguistic Data Consortium."
 
 
 @dataclass(eq=False)
-class Mention:
+class ChainMention:
     chain: str
     form: str
     role: str
@@ -52,22 +53,22 @@ class Mention:
         return self.leaves[0], -self.leaves[1]
 
 
-def read_ontonotes(paths: list[Path], encoding: str, split_ids: Path | None, skip_damaged: bool) -> Corpus:
+def read_ontonotes(paths: list[Path], options: ReadOptions) -> Corpus:
     """Chains never cross the parts of a file, so each part is a document."""
     found, counts, homes = Collector(), Counter[str](), dict[str, Path]()
-    splits = _read_splits(split_ids)
+    splits = _read_splits(options.split_ids)
     for path in dict.fromkeys(path.with_suffix(".coref") for path in paths):
         if not path.exists():
             found.left_out["a file with trees but no .coref"] += 1
             continue
         try:
-            number = document_number(path, encoding)
+            number = document_number(path, options.encoding)
             if number.endswith(("@en@on", "@ar@on")):
                 found.left_out["a file that is not Chinese"] += 1
                 continue
-            sentences = read_sentences(path, encoding)
+            sentences = read_sentences(path, options.encoding)
         except InputError as error:
-            if not skip_damaged:
+            if not options.skip_damaged:
                 raise InputError(f"{error}; --skip-damaged leaves such documents out") from None
             found.notes.append(f"Left out as damaged: {error}")
             found.left_out["a damaged file"] += 1
@@ -114,7 +115,7 @@ def _read_splits(folder: Path | None) -> dict[str, str]:
 
 
 def _add_part(
-    found: Collector, shared: dict[str, str | None], sentences: list[Sentence], path: Path, counts: Counter[str]
+    found: Collector, shared: dict[str, str | None], sentences: list[AlignedSentence], path: Path, counts: Counter[str]
 ) -> None:
     by_sentence = [_mentions(sentence, found.left_out) for sentence in sentences]
     everyone = [mention for mentions in by_sentence for mention in mentions]
@@ -147,7 +148,7 @@ def _add_part(
                 counts["referring expressions"] += in_paper
                 counts["anaphoric zeros" if anaphoric else "deictic zeros"] += in_paper and each.form == "zero"
 
-        choices: dict[str, list[Mention]] = defaultdict(list)
+        choices: dict[str, list[ChainMention]] = defaultdict(list)
         for each, no_choice, _ in rows:
             choices[each.chain] += [] if no_choice else [each]
         for each, no_choice, flags in rows:
@@ -166,7 +167,7 @@ def _add_part(
         found.words += [(str(shared["document"]), number, word) for word in sentence.parse.words]
 
 
-def _why_no_choice(mention: Mention, recoverable: bool, repeats_span: bool) -> str | None:
+def _why_no_choice(mention: ChainMention, recoverable: bool, repeats_span: bool) -> str | None:
     if mention.role == "other":
         return "neither subject nor object"
     if not recoverable:
@@ -174,13 +175,13 @@ def _why_no_choice(mention: Mention, recoverable: bool, repeats_span: bool) -> s
     return "its span is a choice in another chain" if repeats_span else None
 
 
-def _place(mention: Mention, offset: int) -> dict[str, object]:
+def _place(mention: ChainMention, offset: int) -> dict[str, object]:
     start, end = offset + mention.words.start, offset + mention.words.stop
     predicate = offset + mention.predicate if mention.predicate >= 0 else -1
     return {"start": start, "end": end, "cut": tuple(range(start, end)), "gap": end, "predicate": predicate}
 
 
-def _mentions(sentence: Sentence, left_out: Counter[str]) -> list[Mention]:
+def _mentions(sentence: AlignedSentence, left_out: Counter[str]) -> list[ChainMention]:
     parse, mentions = sentence.parse, {}
     phrases = defaultdict(list)
     for node in parse.constituents:
@@ -196,7 +197,7 @@ def _mentions(sentence: Sentence, left_out: Counter[str]) -> list[Mention]:
         elif extent[0] == extent[1] and zero is None:
             left_out["an empty element other than *pro*"] += 1
         else:
-            # Several empty phrases can share one gap, so a zero's are those above its own leaf.
+            # Several empty phrases can share one gap. For a zero, keep only the phrases above its own leaf.
             nodes = [node for node in phrases[extent] if zero is None or (node.start, node.end) == (zero, zero + 1)]
             mention = _mention(link, parse, [] if any(link.trimmed) else nodes)
             mentions[mention.key, mention.chain] = mention
@@ -205,7 +206,7 @@ def _mentions(sentence: Sentence, left_out: Counter[str]) -> list[Mention]:
     return [mentions[key] for key in sorted(mentions)]
 
 
-def _mention(link: Link, parse: Parse, nodes: list[Constituent]) -> Mention:
+def _mention(link: Link, parse: Parse, nodes: list[Constituent]) -> ChainMention:
     """`nodes` are the noun phrases with just the link's words, from the highest down."""
     words = [leaf for leaf in parse.leaves[link.start : link.end] if not leaf.is_empty]
     argument = next((node for node in nodes if {"SBJ", "OBJ"} & set(node.tags)), None)
@@ -215,7 +216,7 @@ def _mention(link: Link, parse: Parse, nodes: list[Constituent]) -> Mention:
         form = "pronoun"
     else:
         form = "name" if words[-1].category == "NR" or any("PN" in node.tags for node in nodes) else "description"
-    return Mention(
+    return ChainMention(
         chain=link.attributes["ID"].strip(),
         form=form,
         role="other" if argument is None else "subject" if "SBJ" in argument.tags else "object",
@@ -229,7 +230,7 @@ def _mention(link: Link, parse: Parse, nodes: list[Constituent]) -> Mention:
 
 
 def _predicate(argument: Constituent, parse: Parse) -> int:
-    """The first verb down the verb phrases beside the argument."""
+    """The word number of the argument's verb, found by going down the verb phrases beside it; -1 if there is none."""
     node = argument.parent
     while node and node.token is None:
         node = next((child for child in node.children if child.category.startswith("V")), None)

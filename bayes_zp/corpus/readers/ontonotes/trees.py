@@ -14,7 +14,7 @@ from bayes_zp.corpus.readers.collect import MAX_DEPTH, MAX_WORDS
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_plain
 
-# Only ASCII separates: full-width brackets and spaces are text.
+# Only ASCII brackets and spaces separate tokens. Their full-width forms are text.
 TOKEN = re.compile(r"[()]|[^ \t()]+")
 ESCAPES = {"LRB": "(", "RRB": ")", "LSB": "[", "RSB": "]", "LCB": "{", "RCB": "}", "LAB": "<", "RAB": ">", "AMP": "&"}
 ESCAPE = re.compile(f"-({'|'.join(ESCAPES)})-")
@@ -48,17 +48,17 @@ class Constituent:
 class Parse:
     line: int
     constituents: list[Constituent] = field(default_factory=list)
-    """Each before those inside it."""
+    """In reading order, with each phrase before those inside it."""
     leaves: list[Constituent] = field(default_factory=list)
     word_at: list[int] = field(default_factory=list)
-    """How many words precede each leaf, and the end."""
+    """The number of words before each leaf, and last the number of all words."""
 
     @property
     def words(self) -> list[str]:
         return [ESCAPE.sub(lambda m: ESCAPES[m[1]], leaf.token or "") for leaf in self.leaves if not leaf.is_empty]
 
     def extent(self, start: int, end: int) -> tuple[int, int]:
-        """From leaves to words."""
+        """A range of leaves as a range of words."""
         return self.word_at[start], self.word_at[end]
 
     def noun_phrases(self) -> list[tuple[int, int]]:

@@ -5,17 +5,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayes_zp.corpus.cells import Cells, likeness
+from bayes_zp.corpus.cells import Cells, folded
 from bayes_zp.corpus.corpus import Corpus
+from bayes_zp.corpus.readers.options import ReadOptions
 from bayes_zp.corpus.readers.tabular.spreadsheet import column_names, read_coded
 from bayes_zp.corpus.table import KNOWN, mention_table, require_columns
 from bayes_zp.errors import InputError
 
 
-def read_tables(paths: list[Path], encoding: str, columns: Mapping[str, str]) -> Corpus:
-    frames, homes = {}, dict[str, Path]()
+def read_tables(paths: list[Path], options: ReadOptions) -> Corpus:
+    """The rows of all the files as one corpus. A document must lie within one file."""
+    frames, homes, columns = {}, dict[str, Path](), options.columns
     for path in paths:
-        frames[path] = frame = _renamed(read_coded(path, encoding, [*columns.values(), *KNOWN]), columns, path)
+        frames[path] = frame = _renamed(read_coded(path, options.encoding, [*columns.values(), *KNOWN]), columns, path)
         require_columns(frame, path)
         for line, document in frame["document"].dropna().drop_duplicates().items():
             if homes.setdefault(document, path) != path:
@@ -35,7 +37,7 @@ def read_frame(frame: pd.DataFrame, columns: Mapping[str, str]) -> Corpus:
 
 
 def _renamed(frame: pd.DataFrame, columns: Mapping[str, str], source: Path | str) -> pd.DataFrame:
-    """`columns` maps our names to the user's. A column of theirs whose name is thereby taken gets `_original`."""
+    """Give the user's columns our names. If another of their columns has such a name, it gets `_original` added."""
     spelt = {name.casefold(): name for name in frame}
     for ours, theirs in columns.items():
         if ours not in KNOWN:
@@ -63,14 +65,14 @@ def _corpus(frame: pd.DataFrame, source: Path | str) -> Corpus:
 
 
 def _lookalikes(mentions: pd.DataFrame, column: str) -> list[str]:
-    """A note on the first two labels that look alike, as a and A may well be meant to."""
+    """A note on the first two labels that look alike. They are not refused, since `a` and `A` may be two referents."""
     labels = mentions[column].dropna().unique() if column in mentions else []
-    if len(labels) == len(set(map(likeness, labels))):
+    if len(labels) == len(set(map(folded, labels))):
         return []
     scope = ["document"] if column == "referent" else []
     seen: dict[tuple[str, ...], str] = {}
     for *document, label in mentions[[*scope, column]].drop_duplicates().dropna().to_numpy().tolist():
-        other = seen.setdefault((*document, likeness(label)), label)
+        other = seen.setdefault((*document, folded(label)), label)
         if other != label:
             return [f"{column} {other!r} and {label!r} look alike but count as two; spell them alike if they are one."]
     return []

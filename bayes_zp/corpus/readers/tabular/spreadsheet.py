@@ -42,7 +42,7 @@ def read_coded(path: Path, encoding: str, names: Collection[str], *, quoting: bo
     titles = grid.iloc[0].astype(object).fillna("").tolist()
     header = column_names(titles, names, path, header_line)
     frame = grid.iloc[1:].set_axis(header, axis=1).drop(columns="", errors="ignore").dropna(how="all")
-    # Joining files repeats the header.
+    # A file that was joined from several files has its header again further down.
     repeats = [frame[name] == title for title, name in zip(titles, header, strict=True) if name]
     frame = frame[~np.all(repeats, axis=0)] if repeats else frame
     frame.attrs["header_line"] = header_line
@@ -60,13 +60,16 @@ def column_names(
     return columns
 
 
-def _likeness(row: Sequence[str], names: Collection[str]) -> int:
+def _count_names(row: Sequence[str], names: Collection[str]) -> int:
     return len({trimmed(cell).casefold() for cell in row}.intersection(names))
 
 
 def _find_header(rows: Sequence[Sequence[str]], names: Collection[str]) -> tuple[tuple[int, int], int]:
-    """How much the best row looks like a header, and its number. Without a known name it is the first of the widest."""
-    ranks = [(_likeness(row, names), len(row) if any(row) else 0) for row in rows[:HEADER_WITHIN]] or [(0, 0)]
+    """The header's rank (how many of `names` it holds, and its width) and its row number.
+
+    The header is the first row with the most names. If no row has any, it is the first of the widest rows.
+    """
+    ranks = [(_count_names(row, names), len(row) if any(row) else 0) for row in rows[:HEADER_WITHIN]] or [(0, 0)]
     best = max(ranks, key=lambda rank: (rank[0], rank[0] > 0 or rank[1]))
     return best, ranks.index(best)
 
@@ -81,9 +84,9 @@ def _sheet(path: Path, names: Collection[str]) -> pd.DataFrame:
     headers = {title: _find_header(rows, names) for title, rows in sheets.items() if any(map(any, rows))}
     if not headers:
         raise InputError("the workbook is empty", path)
-    likeness = {title: rank[0] for title, (rank, _) in headers.items()}
-    title = max(likeness, key=likeness.__getitem__)
-    if len(rivals := [other for other in likeness if likeness[other] > likeness[title] / 2]) > 1:
+    names_found = {title: rank[0] for title, (rank, _) in headers.items()}
+    title = max(names_found, key=names_found.__getitem__)
+    if len(rivals := [other for other in names_found if names_found[other] > names_found[title] / 2]) > 1:
         raise InputError(
             f"the sheets {', '.join(rivals)} could each be the table; save the one you mean by itself", path
         )
@@ -160,7 +163,10 @@ def _explained(error: Exception, path: Path, start: int) -> InputError:
 
 
 def _allow_for_line_breaks(grid: pd.DataFrame, delimiter: str, width: int, path: Path) -> None:
-    """Renumber the rows after a cell of several lines, unless that cell has swallowed rows."""
+    """Correct the line numbers after cells that span several lines.
+
+    Such a cell is refused if it holds a whole row's separators, which means that a quotation mark was left open.
+    """
     breaks = np.array([sum(cell.count("\n") for cell in row) for row in grid.to_numpy()])
     grid.index += np.cumsum(breaks) - breaks
     for line, row in grid[breaks > 0].iterrows():

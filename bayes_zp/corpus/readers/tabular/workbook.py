@@ -31,7 +31,8 @@ def read_sheets(path: Path, columns: int, rows: int | None = None) -> dict[str, 
         for line, (row, results) in enumerate(zip(sheet, computed[title], strict=True), 1):
             if any(row[columns:]):
                 raise InputError(f"more than the limit of {columns:,} columns", path, line)
-            # Text such as =pro becomes a formula without a result, or with an error for one.
+            # A spreadsheet takes text such as =pro for a formula. Where a formula has no result, or an error as
+            # its result, keep what was typed.
             row[:] = [
                 cell if result[:1] in ("", "#") else result
                 for cell, result in zip(row[:columns], results, strict=False)
