@@ -14,12 +14,12 @@ from itertools import product
 import pandas as pd
 
 import bayes_zp as zp
-from zpr2.devices import choose_device
-from zpr2.evaluation import evaluate
-from zpr2.model import Model
+from zpr2.evaluation.tasks import evaluate
+from zpr2.network.devices import choose_device
+from zpr2.network.model import Model
 from zpr2.settings import CHINESE_ENCODER, Settings
-from zpr2.sources import Sources, read_recovery
-from zpr2.training import Data, train
+from zpr2.text.sources import Sources, read_recovery
+from zpr2.training.stages import Data, train
 
 SPLITS = {"mandarin/jgz": "train", "mandarin/lzh": "development", "mandarin/hml": "test"}
 

@@ -13,11 +13,10 @@ from pathlib import Path
 import torch
 
 import zpr2
-from zpr2.documents import Document
-from zpr2.model import Model
-from zpr2.prediction import predict
-from zpr2.scoring import decide
-from zpr2.sources import read_recovery
+from zpr2.network.model import Model
+from zpr2.network.prediction import decide, predict
+from zpr2.text.documents import Document
+from zpr2.text.sources import read_recovery
 
 folder, characters = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 5000
 development = [passage for passage in read_recovery(["guofeng"]) if passage.split == "development"]

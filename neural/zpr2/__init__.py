@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from zpr2.extra import require_neural
 
 if TYPE_CHECKING:
-    from zpr2.annotation import Annotator
+    from zpr2.network.annotation import Annotator
 
 __all__ = ["load"]
 
@@ -18,8 +18,8 @@ __all__ = ["load"]
 def load(folder: str | Path, *, device: str = "auto") -> "Annotator":
     """A model that `zpr2 train` saved, with the methods `zeros(text)` and `restore(text)`."""
     require_neural()
-    from zpr2.annotation import Annotator
-    from zpr2.devices import choose_device
-    from zpr2.model import Model
+    from zpr2.network.annotation import Annotator
+    from zpr2.network.devices import choose_device
+    from zpr2.network.model import Model
 
     return Annotator(Model.load(Path(folder), choose_device(device)))

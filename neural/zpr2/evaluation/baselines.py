@@ -1,0 +1,25 @@
+"""What a model has to beat: a zero at every clause's start, the commonest pronoun, the previous subject."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+
+import pandas as pd
+
+from zpr2.text.documents import Document
+
+CLAUSE_START = re.compile(r"(?:^|[\n，。！？；：,.!?;:])\W*(?=\w)")
+
+
+def baseline_gaps(gaps: pd.DataFrame, documents: Sequence[Document], pronoun: str | None) -> pd.DataFrame:
+    """The same gaps with the baseline's answers, and whether each `starts_clause`."""
+    starts = {(d.name, match.end()) for d in documents for match in CLAUSE_START.finditer(d.text)}
+    subjects = {d.name: [(-1, -1), *sorted(d.subjects, key=lambda span: span[1])] for d in documents}
+    places = list(zip(gaps["document"], gaps["offset"], strict=True))
+    spans = [subjects[name][bisect_right(subjects[name], at, key=lambda span: span[1]) - 1] for name, at in places]
+    return gaps[["document", "offset"]].assign(
+        starts_clause=[place in starts for place in places],
+        pronoun=pronoun,
+        start=[start for start, _ in spans],
+        end=[end for _, end in spans],
+    )

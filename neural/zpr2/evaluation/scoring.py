@@ -1,0 +1,77 @@
+"""Precision, recall and F1 of predictions, with bootstrap intervals over documents."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from zpr2.text.documents import Document, TrueZero
+from zpr2.text.tokens import Tokeniser
+from zpr2.text.windows import gap_of
+
+RESAMPLES = 2000
+
+Truth = dict[tuple[str, int], list[TrueZero]]
+
+
+def true_zeros(documents: Sequence[Document], tokeniser: Tokeniser) -> Truth:
+    """By document and offset. A zero before white space counts as after it, which is where a model would put it."""
+    truth = defaultdict(list)
+    for document in documents:
+        tokens = tokeniser(document.text)
+        for zero in document.zeros:
+            token = gap_of(zero, document, tokens)
+            truth[document.name, zero.offset if token is None else int(tokens.starts[token])].append(zero)
+    return dict(truth)
+
+
+def is_right(gaps: pd.DataFrame, task: str, truth: Truth) -> np.ndarray:
+    """Whether each gap's best answer is right, were it given."""
+    zeros = [truth.get(key, ()) for key in zip(gaps["document"], gaps["offset"], strict=True)]
+    if task == "detection":
+        right = [bool(here) for here in zeros]
+    elif task == "recovery":
+        right = [any(zero.pronoun == said for zero in here) for here, said in zip(zeros, gaps["pronoun"], strict=True)]
+    else:
+        spans = zip(gaps["start"], gaps["end"], strict=True)
+        right = [any(said in zero.antecedents for zero in here) for here, said in zip(zeros, spans, strict=True)]
+    return np.array(right, dtype=bool)
+
+
+def f1(right: np.ndarray | float, said: np.ndarray | float, true: np.ndarray | float) -> np.ndarray:
+    return 200 * np.asarray(right) / np.maximum(np.add(said, true), 1)
+
+
+def best_threshold(confidence: np.ndarray, right: np.ndarray, true: int) -> float:
+    """The one with the best F1, smoothed over its neighbours since development sets are small."""
+    options = np.arange(1, 96) / 100
+    said = confidence[None] >= options[:, None]
+    scores = pd.Series(f1((said & right).sum(1), said.sum(1), true))
+    smooth = scores.rolling(11, center=True, min_periods=1).mean()
+    ties = options[np.isclose(smooth, smooth.max())]
+    return float(ties[len(ties) // 2])
+
+
+def resampled_sums(tally: pd.DataFrame, seed: int) -> np.ndarray:
+    """The column sums of a table with a row a document, then those of its bootstrap samples if it has several."""
+    counts, n = tally.to_numpy(float), len(tally)
+    weights = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), RESAMPLES if n > 1 else 0)
+    return np.vstack([counts.sum(0), weights @ counts])
+
+
+def with_interval(name: str, values: np.ndarray) -> dict[str, float]:
+    """A statistic of `resampled_sums`, with its 95% interval."""
+    low, high = np.percentile(values[1:], [2.5, 97.5]) if len(values) > 1 else (np.nan, np.nan)
+    return {name: values[0], f"{name}_low": low, f"{name}_high": high}
+
+
+def micro_scores(tally: pd.DataFrame, seed: int) -> dict[str, float]:
+    """In percent. `tally` has a row a document: how many answers were `right` and `said`, and the `true` zeros."""
+    right, said, true = resampled_sums(tally[["right", "said", "true"]], seed).T
+    return (
+        {"zeros": int(true[0]), "predicted": int(said[0]), "right": int(right[0])}
+        | with_interval("precision", 100 * right / np.maximum(said, 1))
+        | with_interval("recall", 100 * right / np.maximum(true, 1))
+        | with_interval("f1", f1(right, said, true))
+    )

@@ -1,0 +1,105 @@
+"""L_zpr2 for every choice of a corpus, from a resolver that never met the choice's document."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.model_selection import GroupKFold
+
+from bayes_zp.corpus import Corpus
+from bayes_zp.errors import InputError
+from zpr2.evaluation.referents import referent_table
+from zpr2.network.model import Model
+from zpr2.text.documents import Document, Documents
+from zpr2.text.queries import FEATURES, UNREAD, Query, answerable
+from zpr2.training.optimisation import Report, optimise_blindly
+from zpr2.training.stages import Data, train
+
+# Every fifth run of zeros is held out for stopping and calibration. Runs, because neighbours share their text.
+HELD_OUT_EVERY = 5
+LONGEST_RUN = 10
+
+
+def load_stranger(folder: Path, documents: Sequence[Document], device: torch.device) -> Model:
+    """A saved model, unless it knows any of these documents by name or by text."""
+    model = Model.load(folder, device, exact=True)
+    if seen := model.has_seen(documents):
+        more = f" and {len(seen) - 1} more" if len(seen) > 1 else ""
+        raise InputError(f"this model was trained on {seen[0]}{more}, so its scores would know the answers", folder)
+    return model
+
+
+def listen_with(model: Model, corpus: Corpus, *, zeros_only: bool = False) -> pd.DataFrame:
+    """The `referent_table` of a trained model."""
+    model.network.encoder.for_reading()
+    ranks = "ranking" in model.tasks
+    queries = model.queries(corpus, zeros_only=zeros_only, participants=ranks and "recovery" in model.tasks)
+    return referent_table(model.network, queries if ranks else [_spans_only(query) for query in queries])
+
+
+def _spans_only(query: Query) -> Query:
+    """The paper's resolver can only point at words that it reads."""
+    kept = (query.spans[:, 0] != UNREAD) & (query.features[:, FEATURES.index("zero")] == 0)
+    return replace(query, **{f: getattr(query, f)[kept] for f in ("spans", "features", "kinds", "referents", "right")})
+
+
+def assign_folds(choices: pd.DataFrame, folds: int) -> pd.Series:
+    """Each document's fold. It depends on the number of choices alone, never on their forms."""
+    documents = choices["document"]
+    if documents.nunique() < 2:
+        raise InputError(
+            "the neural listener needs choices in at least two documents, since it scores each with a resolver "
+            "trained on the others; `zpr2 listen --model` scores one with a model trained elsewhere"
+        )
+    splits = GroupKFold(min(folds, documents.nunique())).split(documents, groups=documents)
+    return pd.Series({name: fold for fold, (_, rows) in enumerate(splits) for name in documents.iloc[rows].unique()})
+
+
+def cross_fit(
+    model: Model, corpus: Corpus, fold_of: pd.Series, recovery: tuple[Documents, Documents], report: Report
+) -> pd.DataFrame:
+    """The `referent_table`, with each `fold` scored by `model` as trained on the other folds' true zeros.
+
+    `recovery` is training and development data that joins every fold's. `model` is used up.
+    """
+    training, development = recovery
+    participants = "recovery" in {*model.tasks, *training}
+    queries = model.queries(corpus, participants=participants)
+    zero_ids = set(corpus.choices.loc[corpus.choices["form"] == "zero", "id"])
+    zeros = answerable([query for query in queries if query.id in zero_ids])
+    folds = {fold: [zero for zero in zeros if fold_of[zero.document] != fold] for fold in sorted(set(fold_of))}
+    if min(map(len, folds.values())) < 2:
+        raise InputError(
+            "too few zeros to train on: every fold needs two with an antecedent in the other folds", corpus.name
+        )
+
+    network = model.network
+    network.encoder.train_top(model.settings.layers)
+    initial = copy.deepcopy({name: weight for name, weight in network.named_parameters() if weight.requires_grad})
+    tables = []
+    for fold, known in folds.items():
+        report(f"Fold {fold + 1} of {len(folds)}: training on {len(known):,} zeros.")
+        stopping, learning = _hold_out(known)
+        network.load_state_dict(initial, strict=False)
+        epochs = train(model, Data(training, learning), Data(development, stopping))
+        if model.settings.layers == 0 and not training:
+            # Cheap enough to do again with the held-out zeros, for as many epochs and at the same temperature.
+            temperature = network.ranker.temperature.item()
+            network.load_state_dict(initial, strict=False)
+            network.ranker.temperature.fill_(1)
+            optimise_blindly(model, known, epochs)
+            network.ranker.temperature.fill_(temperature)
+        own = [query for query in queries if fold_of[query.document] == fold]
+        tables.append(referent_table(network, own).assign(fold=fold + 1))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _hold_out(zeros: list[Query]) -> tuple[list[Query], list[Query]]:
+    run = np.clip(len(zeros) // (2 * HELD_OUT_EVERY), 1, LONGEST_RUN)
+    held_out = np.arange(len(zeros)) // run % HELD_OUT_EVERY == 1
+    return list(compress(zeros, held_out)), list(compress(zeros, ~held_out))

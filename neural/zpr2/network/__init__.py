@@ -1,0 +1,1 @@
+"""The encoder and its heads, their predictions, and the saved model."""

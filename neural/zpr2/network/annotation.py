@@ -1,0 +1,70 @@
+"""Finding, restoring and resolving the zeros of plain text."""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from bayes_zp.errors import InputError
+from zpr2.network.model import Model
+from zpr2.network.prediction import decide
+from zpr2.text.documents import Document
+
+UNNAMED = "∅"
+
+
+class Zero(NamedTuple):
+    """Offsets count the characters of the text from 0, as Python does. What the model does not say is None."""
+
+    offset: int
+    """The zero stands just before this character."""
+    line: int
+    """Counted from 1."""
+    p_zero: float
+    pronoun: str | None
+    p_pronoun: float | None
+    antecedent: tuple[int, int] | None
+    """Its start and end, the end excluded."""
+    antecedent_text: str | None
+    p_antecedent: float | None
+
+
+class Annotator:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def zeros(self, text: str) -> list[Zero]:
+        """The zero pronouns of a text of any length, in order."""
+        if not text.strip():
+            raise InputError("the text is empty")
+        model, document = self._model, [Document("text", text)]
+        recovers, resolves = "recovery" in model.tasks, "resolution" in model.tasks
+        spans = pronouns = model.predict(document, "resolution" if resolves else "recovery")
+        if recovers and resolves and model.settings.by_sentence:  # only then do the tasks' windows differ
+            pronouns = model.predict(document, "recovery")
+        resolved = decide(spans, "resolution", model.thresholds) & resolves
+        found = decide(pronouns, "recovery", model.thresholds) if recovers else resolved
+        line_ends = [match.end() for match in re.finditer("\r\n|\r|\n", text)]
+        return [
+            Zero(
+                offset=gap.offset,
+                line=int(np.searchsorted(line_ends, gap.offset, "right")) + 1,
+                p_zero=gap.p_zero,
+                pronoun=gap.pronoun if recovers else None,
+                p_pronoun=gap.p_pronoun if recovers else None,
+                antecedent=(span.start, span.end) if has_span else None,
+                antecedent_text=text[span.start : span.end] if has_span else None,
+                p_antecedent=span.p_span if has_span else None,
+            )
+            for gap, span, has_span in zip(
+                pronouns[found].itertuples(), spans[found].itertuples(), resolved[found], strict=True
+            )
+        ]
+
+    def restore(self, text: str) -> str:
+        """The text with each pronoun written in as `<他>`, and nothing else changed."""
+        zeros = self.zeros(text)
+        pieces = [text[start:end] for start, end in pairwise([0, *(zero.offset for zero in zeros), len(text)])]
+        marks = [f"<{zero.pronoun or UNNAMED}>" for zero in zeros]
+        return "".join(piece + mark for piece, mark in zip(pieces, [*marks, ""], strict=True))

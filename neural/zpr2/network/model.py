@@ -1,0 +1,136 @@
+"""A network with all that it needs to read text, and the folder in which it is kept."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import pandas as pd
+import safetensors.torch
+import torch
+from tokenizers import Tokenizer
+
+from bayes_zp import __version__
+from bayes_zp.corpus import Corpus
+from bayes_zp.errors import InputError
+from bayes_zp.files import read_text
+from bayes_zp.outputs import replacing
+from zpr2.network.encoder import blank_encoder, load_pretrained
+from zpr2.network.heads import Network
+from zpr2.network.prediction import predict
+from zpr2.settings import CHINESE_ENCODER, MULTILINGUAL_ENCODER, Settings, Task
+from zpr2.text.documents import Document
+from zpr2.text.queries import Query, make_queries
+from zpr2.text.tokens import Tokeniser
+from zpr2.text.windows import Window, cut_windows
+from zpr2.text.writing import is_chinese
+
+FORMAT = 1
+MANIFEST = "zpr2.json"
+PARTS = {"weights": ".safetensors", "tokenizer": ".json"}
+
+
+@dataclass
+class Model:
+    network: Network
+    tokeniser: Tokeniser
+    settings: Settings
+    encoder_name: str
+    tasks: list[str] = field(default_factory=list)
+    """What it was trained for: recovery, resolution, detection, ranking."""
+    thresholds: dict[str, float] = field(default_factory=dict)
+    commonest_pronoun: str | None = None
+    """Of its training data, for the baseline."""
+    seen: list[str] = field(default_factory=list)
+    """The names and fingerprints of the documents that it was trained, stopped or calibrated on."""
+
+    @classmethod
+    def pretrained(
+        cls, encoder: str | None, documents: Sequence[Document], settings: Settings, device: torch.device
+    ) -> "Model":
+        """New heads on a pretrained encoder: by default, the one for these documents' script."""
+        chinese = is_chinese("".join(document.text[:1000] for document in documents))
+        name = encoder or (CHINESE_ENCODER if chinese else MULTILINGUAL_ENCODER)
+        torch.manual_seed(settings.seed)
+        pretrained, tokeniser = load_pretrained(name)
+        return cls(Network(pretrained).to(device), tokeniser, settings, name)
+
+    def windows(self, documents: Iterable[Document], task: Task) -> list[Window]:
+        limit = self.network.encoder.limit
+        return [w for document in documents for w in cut_windows(document, task, self.tokeniser, self.settings, limit)]
+
+    def queries(self, corpus: Corpus, *, zeros_only: bool = False, participants: bool = False) -> list[Query]:
+        context = min(self.settings.context, self.network.encoder.limit // 2)
+        return make_queries(corpus, self.tokeniser, context, zeros_only=zeros_only, participants=participants)
+
+    def predict(self, documents: Iterable[Document], task: Task) -> pd.DataFrame:
+        table = predict(self.network, self.windows(documents, task), spans=task == "resolution")
+        if "detection" not in self.tasks:
+            table["p_zero"] = 1 - table["p_no_pronoun" if task == "recovery" else "p_no_span"]
+        return table
+
+    def require(self, task: Task, folder: Path) -> None:
+        if task not in self.tasks:
+            raise InputError(f"this model was not trained for {task}; train one with --{task}", folder)
+
+    def has_seen(self, documents: Iterable[Document]) -> list[str]:
+        seen = set(self.seen)
+        return [document.name for document in documents if {document.name, document.fingerprint} & seen]
+
+    def save(self, folder: Path) -> None:
+        """Parts are named after their content and the manifest is replaced last, so a crash leaves the old model."""
+        contents = {
+            "weights": safetensors.torch.save({k: v.cpu().contiguous() for k, v in self.network.state_dict().items()}),
+            "tokenizer": self.tokeniser.backend.to_str().encode(),
+        }
+        files = {part: _file_name(part, content) for part, content in contents.items()}
+        manifest = {
+            "format": FORMAT,
+            "written_by": f"bayes-zp {__version__}, torch {torch.__version__}",
+            "files": files,
+            "settings": asdict(self.settings),
+            "special_tokens": self.tokeniser.special,
+            "encoder_config": self.network.encoder.transformer.config.to_dict(),
+        } | {name: getattr(self, name) for name in PLAIN_FIELDS}
+        for part, content in contents.items():
+            with replacing(folder / files[part]) as scratch:
+                scratch.write_bytes(content)
+        with replacing(folder / MANIFEST) as scratch:
+            scratch.write_text(json.dumps(manifest, ensure_ascii=False, indent=1), encoding="utf-8")
+        for part, suffix in PARTS.items():
+            for old in set(folder.glob(f"{part}-{'[0-9a-f]' * 12}{suffix}")) - {folder / files[part]}:
+                old.unlink()
+
+    @classmethod
+    def load(cls, folder: Path, device: torch.device, *, exact: bool = False) -> "Model":
+        """`exact` keeps float32, which further training needs."""
+        if not (folder / MANIFEST).is_file():
+            raise InputError(f"this is no ZPR² model: it has no {MANIFEST}; `zpr2 train` makes one", folder)
+        try:
+            manifest = json.loads(read_text(folder / MANIFEST))
+            if manifest["format"] > FORMAT:
+                cause = f"this model has format {manifest['format']}, and this version reads up to {FORMAT}"
+                raise InputError(f"{cause}; upgrade bayes-zp", folder)
+            contents = {part: (folder / manifest["files"][part]).read_bytes() for part in PARTS}
+            for part, content in contents.items():
+                if _file_name(part, content) != manifest["files"][part]:
+                    raise ValueError(f"{manifest['files'][part]} does not match its checksum")
+            tokeniser = Tokeniser(Tokenizer.from_buffer(contents["tokenizer"]), manifest["special_tokens"])
+            network = Network(blank_encoder(manifest["encoder_config"], tokeniser.special["padding"]))
+            network.load_state_dict(safetensors.torch.load(contents["weights"]))
+            settings, plain = Settings(**manifest["settings"]), {name: manifest[name] for name in PLAIN_FIELDS}
+        except InputError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
+            cause = f"{MANIFEST} has no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+            raise InputError(f"this model is damaged: {cause}", folder) from None
+        network.to(device).encoder.for_reading(exact=exact)
+        return cls(network, tokeniser, settings, **plain)
+
+
+PLAIN_FIELDS = ("encoder_name", "tasks", "thresholds", "commonest_pronoun", "seen")
+
+
+def _file_name(part: str, content: bytes) -> str:
+    return f"{part}-{hashlib.sha256(content).hexdigest()[:12]}{PARTS[part]}"

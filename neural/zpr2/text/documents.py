@@ -1,0 +1,103 @@
+"""Annotated text in one shape, whatever it was read from. Every position is a character offset."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from bayes_zp.corpus import Corpus, Text
+from bayes_zp.corpus.readers.guofeng import Passage
+from bayes_zp.errors import InputError
+from zpr2.settings import Task
+from zpr2.text.writing import write_out
+
+Span = tuple[int, int]
+
+
+class TrueZero(NamedTuple):
+    offset: int
+    pronoun: str | None = None
+    antecedents: tuple[Span, ...] = ()
+    """Every overt mention of its referent that ends before it."""
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    text: str
+    domain: str = ""
+    zeros: tuple[TrueZero, ...] = ()
+    word_edges: frozenset[int] | None = None
+    """Where the text is segmented, the only places for a zero."""
+    candidates: tuple[Span, ...] | None = None
+    """The only spans that may be antecedents. None allows any."""
+    subjects: tuple[Span, ...] = ()
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256("".join(self.text.split()).encode()).hexdigest()[:16]
+
+
+Documents = dict[Task, list[Document]]
+
+
+def counts_for(task: str, zero: TrueZero) -> bool:
+    """Resolution is scored on anaphoric zeros, however far back their antecedent is."""
+    return task != "resolution" or bool(zero.antecedents)
+
+
+def from_passages(passages: Iterable[Passage]) -> list[Document]:
+    return [Document(p.name, p.text, p.domain, tuple(TrueZero(*zero) for zero in p.pronouns)) for p in passages]
+
+
+def text_of(corpus: Corpus) -> Text:
+    if corpus.text is None:
+        raise InputError("this corpus has no words, only a table of mentions, so ZPR² has nothing to read", corpus.name)
+    return corpus.text
+
+
+def placed_mentions(corpus: Corpus) -> pd.DataFrame:
+    """The mention table with the columns of `Text.spans`."""
+    spans = text_of(corpus).spans
+    return corpus.mentions.drop(columns=spans.columns, errors="ignore").join(spans, on="id")
+
+
+def from_corpus(corpus: Corpus, phrases: pd.DataFrame | None = None) -> list[Document]:
+    """A sentence a line. `phrases` has the `start` and `end` word rows of the spans that may be antecedents."""
+    words = dict(list(text_of(corpus).words.groupby("document")))
+    return [
+        _document(str(name), words[name], mentions, phrases)
+        for name, mentions in placed_mentions(corpus).groupby("document")
+        if name in words
+    ]
+
+
+def _document(name: str, words: pd.DataFrame, mentions: pd.DataFrame, phrases: pd.DataFrame | None) -> Document:
+    first, sentences = words.index[0], words["sentence"].tolist()
+    text, starts, ends = write_out(zip(sentences, words["word"], strict=True))
+
+    def spans(rows: pd.DataFrame) -> tuple[Span, ...]:
+        inside = rows[(rows["start"] >= first) & (rows["end"] <= first + len(words)) & (rows["start"] < rows["end"])]
+        pairs = zip(inside["start"] - first, inside["end"] - first, strict=True)
+        return tuple(sorted({(starts[start], ends[end - 1]) for start, end in pairs}))
+
+    def offset(gap: int, sentence: int) -> int:
+        ends_sentence = gap == len(words) or (gap > 0 and sentences[gap - 1] == sentence != sentences[gap])
+        return ends[gap - 1] if ends_sentence else starts[gap]
+
+    overt = mentions[mentions["form"] != "zero"]
+    chains = {referent: spans(chain) for referent, chain in overt.groupby("referent")}
+    zeros = []
+    for zero in mentions[mentions["form"] == "zero"].itertuples():
+        place = offset(zero.gap - first, zero.sentence)
+        zeros.append(TrueZero(place, None, tuple(span for span in chains.get(zero.referent, ()) if span[1] <= place)))
+    return Document(
+        name,
+        text,
+        zeros=tuple(sorted(zeros, key=lambda zero: zero.offset)),
+        word_edges=frozenset(starts + ends),
+        candidates=None if phrases is None else spans(phrases),
+        subjects=spans(overt[overt["role"] == "subject"]),
+    )

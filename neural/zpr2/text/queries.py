@@ -1,0 +1,157 @@
+"""A query asks: had this choice been a zero, which earlier mention would it refer to?
+
+It is the same whichever form the speaker chose. The resolver reads the text up to the gap and a little of the
+clause beyond, without the mention or any trace of it, and nothing later, since later forms respond to this one.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, takewhile
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Bool, Float, Int
+
+from bayes_zp.corpus import Corpus
+from zpr2.text.documents import placed_mentions, text_of
+from zpr2.text.features import Cues, History
+from zpr2.text.tokens import Tokeniser
+from zpr2.text.writing import is_chinese, is_punctuation, write_out
+
+WORDS_AFTER_PREDICATE = 4
+MOST_WORDS_AFTER_GAP = 12
+FEATURES = (*Cues._fields, "unread", "new_speaker", "new_addressee")
+UNREAD = 0
+"""The position of a candidate that lies outside the text which the encoder reads."""
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """One choice as the resolver sees it, and the answer, which it never sees."""
+
+    id: str
+    document: str
+    ids: tuple[int, ...]
+    gap: int
+    is_object: bool
+    spans: Int[np.ndarray, "candidate 2"]
+    features: Float[np.ndarray, "candidate feature"]
+    kinds: Int[np.ndarray, " candidate"]
+    referents: Int[np.ndarray, " candidate"]
+    right: Bool[np.ndarray, " candidate"]
+    previous_subject_is_right: float
+
+
+@dataclass
+class Excerpt:
+    """The tokens that the resolver reads about one choice, and where the corpus's words are among them."""
+
+    ids: tuple[int, ...]
+    gap: int
+    words: dict[int, tuple[int, int]]
+    """The first and last position of each word that is read, by its row."""
+
+
+class Script:
+    """One document's words."""
+
+    def __init__(self, words: pd.DataFrame, tokeniser: Tokeniser, context: int) -> None:
+        self.rows = range(words.index[0], words.index[-1] + 1)
+        self.word, self.sentence = words["word"].to_dict(), words["sentence"].to_dict()
+        self.tokeniser, self.context = tokeniser, context
+        self.pause = "，" if is_chinese(" ".join(words["word"][:500])) else ","
+
+    def excerpt(self, choice: Any) -> Excerpt:
+        cut = set(choice.cut)
+
+        def kept(rows: range) -> Iterator[int]:
+            # A mention can bring commas into its sentence, and take the capital letter from the next word.
+            return (
+                row for row in rows if row not in cut and not (self._in(row, choice) and is_punctuation(self.word[row]))
+            )
+
+        before = list(islice(kept(range(choice.gap - 1, self.rows.start - 1, -1)), self.context))[::-1]
+        rest = takewhile(lambda row: self._in(row, choice), kept(range(choice.gap, self.rows.stop)))
+        after = list(islice(rest, MOST_WORDS_AFTER_GAP))
+        after = after[: sum(row <= choice.predicate for row in after) + WORDS_AFTER_PREDICATE]
+
+        def spelt(rows: list[int]) -> list[tuple[int, str]]:
+            return [(self.sentence[r], self.word[r].lower() if self._in(r, choice) else self.word[r]) for r in rows]
+
+        text, starts, ends = write_out([*spelt(before), (choice.sentence, ""), *spelt(after)], self.pause)
+        tokens = self.tokeniser(text + self.pause)
+        gap = tokens.at(starts[len(before)])
+        start = max(gap - self.context, 0)
+        ids = (self.tokeniser.special["start"], *tokens.ids[start : gap + self.context].tolist())
+        places = {row: tokens.covering(starts[n], ends[n]) for n, row in enumerate(before)}
+        words = {row: (a - start + 1, b - start + 1) for row, (a, b) in places.items() if start <= a <= b}
+        return Excerpt(ids, gap - start + 1, words)
+
+    def _in(self, row: int, choice: Any) -> bool:
+        return self.sentence[row] == choice.sentence
+
+
+def make_queries(
+    corpus: Corpus, tokeniser: Tokeniser, context: int, *, zeros_only: bool = False, participants: bool = False
+) -> list[Query]:
+    """One a choice. `participants` adds a speaker and an addressee who have no mention in reach."""
+    all_words = text_of(corpus).words
+    scripts = {name: Script(words, tokeniser, context) for name, words in all_words.groupby("document")}
+    queries = []
+    for name, mentions in placed_mentions(corpus).groupby("document"):
+        if name not in scripts:
+            continue
+        script, rows = scripts[name], list(mentions.itertuples())
+        history = History(mentions, [script.word.get(row, "").lower() for row in mentions["predicate"]])
+        for row, choice in enumerate(rows):
+            if choice.choice and (choice.form == "zero" or not zeros_only):
+                queries.append(_query(row, rows, history, script.excerpt(choice), participants))
+    return queries
+
+
+def _query(row: int, mentions: list[Any], history: History, excerpt: Excerpt, participants: bool) -> Query:
+    choice, clause = mentions[row], history.clause(row)
+    rows, cues = history.candidates(clause)
+    spans = np.array([_span(mentions[each], excerpt) for each in rows], dtype=np.int64).reshape(-1, 2)
+    referents, kinds = history.referent[rows], history.kind[rows]
+    right = referents == history.referent[row]
+    latest_subject = referents[cues[:, Cues._fields.index("latest_subject")] > 0]
+
+    features = np.zeros((len(rows), len(FEATURES)), np.float32)
+    features[:, : cues.shape[1]] = cues
+    features[:, FEATURES.index("unread")] = spans[:, 0] == UNREAD
+    if participants and len(rows):
+        unnamed = np.eye(len(FEATURES), dtype=np.float32)[
+            [FEATURES.index("new_speaker"), FEATURES.index("new_addressee")]
+        ]
+        features, spans = np.vstack([features, unnamed]), np.vstack([spans, np.full((2, 2), UNREAD)])
+        referents, kinds = np.append(referents, [-1, -2]), np.append(kinds, [0, 1])
+        right = np.append(right, (history.kind[row] == np.array([0, 1])) & ~right.any())
+    return Query(
+        id=choice.id,
+        document=choice.document,
+        ids=excerpt.ids,
+        gap=excerpt.gap,
+        is_object=clause.role == "object",
+        spans=spans,
+        features=features,
+        kinds=kinds,
+        referents=referents,
+        right=right,
+        previous_subject_is_right=float(np.mean(latest_subject == history.referent[row]))
+        if len(latest_subject)
+        else 0.0,
+    )
+
+
+def _span(mention: Any, excerpt: Excerpt) -> tuple[int, int]:
+    """An earlier zero has no words, so its predicate stands for it."""
+    first, last = (mention.predicate,) * 2 if mention.form == "zero" else (mention.start, mention.end - 1)
+    if first in excerpt.words and last in excerpt.words:
+        return excerpt.words[first][0], excerpt.words[last][1]
+    return UNREAD, UNREAD
+
+
+def answerable(queries: Sequence[Query]) -> list[Query]:
+    return [query for query in queries if query.right.any()]

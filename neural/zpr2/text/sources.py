@@ -1,0 +1,97 @@
+"""From the files and corpora that a command names to the documents of each split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from bayes_zp.corpus import Corpus
+from bayes_zp.corpus.readers.guofeng import Passage, read_guofeng
+from bayes_zp.corpus.readers.ontonotes.trees import noun_phrases
+from bayes_zp.corpus.sources import locate
+from bayes_zp.errors import InputError, require_known
+from zpr2.text.documents import Document, Documents, counts_for, from_corpus, from_passages, placed_mentions, text_of
+
+SPLITS = ("train", "development", "test", "all")
+
+
+def read_recovery(names: Sequence[str | Path], encoding: str = "utf-8") -> list[Passage]:
+    """GuoFeng files, and the .zh files of folders."""
+    files: dict[str, Path] = {}
+    for path in _files(names, ".zh"):
+        if not (first := files.setdefault(path.stem, path)).samefile(path):
+            raise InputError(f"this has the same name as {first}, and documents are named after their file", path)
+    return [passage for _, path in sorted(files.items()) for passage in read_guofeng(path, encoding)]
+
+
+def _files(names: Sequence[str | Path], suffix: str = "") -> list[Path]:
+    def inside(folder: Path) -> list[Path]:
+        return sorted(path for path in folder.rglob("[!.]*") if path.is_file() and path.name.lower().endswith(suffix))
+
+    paths = []
+    for place in map(locate, names):
+        if not (found := inside(place) if place.is_dir() else [place]):
+            raise InputError(f"no *{suffix} files in this folder", place)
+        paths += found
+    return paths
+
+
+def candidate_phrases(choice: str, corpus: Corpus, encoding: str) -> pd.DataFrame | None:
+    """What `--candidates` names: nothing, the corpus's own noun phrases (or else its mentions), or a parser's."""
+    if choice == "none":
+        return None
+    if choice == "gold":
+        phrases = text_of(corpus).phrases
+        return placed_mentions(corpus)[["start", "end"]] if phrases is None else phrases
+    return noun_phrases(_files([choice]), corpus, encoding)
+
+
+@dataclass
+class Sources:
+    passages: Sequence[Passage] = ()
+    corpus: Corpus | None = None
+    phrases: pd.DataFrame | None = None
+    """The corpus's spans that may be antecedents. None allows any."""
+
+    def corpus_split(self, split: str) -> Corpus | None:
+        return self.corpus if self.corpus is None or split == "all" else self.corpus.split(split)
+
+    @cached_property
+    def _whole_corpus(self) -> list[Document]:
+        return [] if self.corpus is None else from_corpus(self.corpus, self.phrases)
+
+    def documents(self, split: str, *, may_be_empty: bool = False) -> Documents:
+        require_known("split", split, SPLITS)
+        documents: Documents = {}
+        if self.passages:
+            documents["recovery"] = from_passages(each for each in self.passages if split in (each.split, "all"))
+        if (corpus := self.corpus_split(split)) is not None:
+            names = set(corpus.mentions["document"])
+            documents["resolution"] = [document for document in self._whole_corpus if document.name in names]
+        for task, found in documents.items():
+            if not (found or may_be_empty):
+                raise InputError(f"the {task} data has no {split} documents; --split all takes every document")
+        return documents
+
+    def for_training(self, split: str, *, hold_out: bool = False) -> tuple[Documents, Documents]:
+        """Training and development documents.
+
+        The `train` split stops on the development split. Otherwise, or with `hold_out`, every fifth of the
+        split's own documents serves for that.
+        """
+        training = self.documents(split)
+        development = self.documents("development", may_be_empty=True) if split == "train" and not hold_out else {}
+        for task, documents in training.items():
+            if not development.get(task):
+                if len(documents) < 2:
+                    raise InputError(f"{task} needs two documents: one to train on, and one to know when to stop")
+                development[task] = documents[1::5]
+                training[task] = [document for n, document in enumerate(documents) if n % 5 != 1]
+        for purpose, each in (("training", training), ("development", development)):
+            for task, documents in each.items():
+                if not any(counts_for(task, zero) for document in documents for zero in document.zeros):
+                    kind = "restored pronouns such as <他>" if task == "recovery" else "zeros with an antecedent"
+                    raise InputError(f"the {purpose} documents for {task} have no {kind}")
+        return training, development

@@ -1,0 +1,75 @@
+"""From a user's text to the encoder's tokens, each of which keeps its place in that text."""
+
+import re
+import unicodedata
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Int
+from tokenizers import Tokenizer
+
+from zpr2.text.writing import HAN
+
+LINE = re.compile(r"[^\n\r]+")
+PAUSE = re.compile(rf"(?<={HAN})[^\S\r\n](?=\s*{HAN})")
+STAND_INS = {"“": "「", "”": "」", "‘": "『", "’": "』", "—": "-", "–": "-", "…": "⋯"}
+
+
+class Tokens(NamedTuple):
+    """Every line's tokens, then a separator at its end. The gap of a token is the place just before it."""
+
+    ids: Int[np.ndarray, " token"]
+    starts: Int[np.ndarray, " token"]
+    ends: Int[np.ndarray, " token"]
+    opens_word: Bool[np.ndarray, " token"]
+    line_ends: list[int]
+    """One past each line's separator."""
+
+    def at(self, offset: int) -> int:
+        """The first token that starts at or after a character offset."""
+        return int(np.searchsorted(self.starts, offset))
+
+    def covering(self, start: int, end: int) -> tuple[int, int]:
+        """The first and last token of a span of characters."""
+        return int(np.searchsorted(self.ends, start, "right")), self.at(end) - 1
+
+
+class Tokeniser:
+    def __init__(self, backend: Tokenizer, special: dict[str, int]) -> None:
+        """`special` has the ids of the `start`, `separator`, `padding` and `unknown` tokens."""
+        backend.no_padding()
+        backend.no_truncation()
+        backend.encode_special_tokens = True  # a "[SEP]" in the user's text is text
+        self.backend, self.special = backend, special
+        self._readable = cache(self._stand_in)
+
+    def __call__(self, text: str) -> Tokens:
+        # One character always takes the place of one, so that offsets hold. Chinese subtitles and chat mark a pause
+        # with a space, which the encoder would never see.
+        readable = "".join(map(self._readable, PAUSE.sub("，", text)))
+        rows: list[tuple[int, int, int, bool]] = []
+        line_ends = []
+        for line in LINE.finditer(readable):
+            encoded = self.backend.encode(line[0], add_special_tokens=False)
+            words = encoded.word_ids
+            for token, (start, end), word, previous in zip(encoded.ids, encoded.offsets, words, [-1, *words]):  # noqa: B905
+                piece = line[0][start:end]
+                start += len(piece) - len(piece.lstrip())
+                opens_word = word != previous or bool(re.match(HAN, piece))
+                rows.append((token, line.start() + start, line.start() + end, opens_word))
+            if words:
+                rows.append((self.special["separator"], line.end(), line.end(), True))
+                line_ends.append(len(rows))
+        ids, starts, ends, opens = np.array(rows, dtype=np.int64).reshape(-1, 4).T
+        return Tokens(ids, starts, ends, opens.astype(bool), line_ends)
+
+    def _stand_in(self, character: str) -> str:
+        """The character, or a like one that the vocabulary has: Chinese BERT lacks capitals and curly quotes."""
+        if unicodedata.category(character) == "Cs":
+            return "\ufffd"
+        plain = unicodedata.normalize("NFKD", character)[0]
+        for option in (character, STAND_INS.get(character), character.lower()[0], plain, plain.lower()[0]):
+            if option and self.special["unknown"] not in self.backend.encode(option, add_special_tokens=False).ids:
+                return option
+        return character

@@ -1,0 +1,1 @@
+"""Training a model, with checkpoints from which an interrupted run resumes."""

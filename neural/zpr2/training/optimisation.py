@@ -1,0 +1,150 @@
+"""The training loop: shuffled batches of every task, AdamW with warm-up, and early stopping."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from bayes_zp.outputs import write_csv
+from zpr2.network.batches import batches
+from zpr2.network.heads import Network
+from zpr2.network.model import Model
+from zpr2.network.ranking import stacked
+from zpr2.progress import progress
+from zpr2.settings import Settings
+from zpr2.text.queries import Query
+from zpr2.text.windows import Window
+from zpr2.training.checkpoints import Run
+
+CHECKPOINT = "checkpoint.safetensors"
+LOG = "log.csv"
+RANKER_BATCH_TOKENS = 8192
+Example = Window | Query
+Report = Callable[[str], None]
+
+
+def optimise(
+    model: Model,
+    examples: Sequence[Example],
+    assess: Callable[[], dict[str, float]],
+    folder: Path | None = None,
+    report: Report = lambda _: None,
+) -> int:
+    """Leave the network at the epoch for which `assess` gave the highest `score`, and return its number.
+
+    `folder` gets the log, and a checkpoint from which the same call resumes.
+    """
+    network, settings = model.network, model.settings
+    run = _start(model, examples)
+    signature = _signature(model, examples) if folder else ""
+    if folder and (folder / CHECKPOINT).exists():
+        run.resume(folder / CHECKPOINT, signature)
+        report(f"Resuming after epoch {len(run.log)}.")
+
+    def best_epoch() -> int:
+        return max(range(len(run.log)), key=lambda epoch: (run.log[epoch]["score"], epoch), default=0)
+
+    while (epoch := len(run.log)) < settings.epochs and epoch - best_epoch() <= settings.patience:
+        losses = _epoch(network, run, examples, settings, epoch)
+        run.log.append(losses | assess())
+        if best_epoch() == epoch:
+            run.best = run.snapshot()
+        if folder:
+            run.save(folder / CHECKPOINT, signature)
+            write_csv(pd.DataFrame(run.log, pd.RangeIndex(1, epoch + 2, name="epoch")).reset_index(), folder / LOG)
+        report(f"epoch {epoch + 1}: " + ", ".join(f"{name} {value:.4g}" for name, value in run.log[-1].items()))
+    run.restore(run.best)
+    report(f"Keeping epoch {best_epoch() + 1}.")
+    return best_epoch() + 1
+
+
+def optimise_blindly(model: Model, examples: Sequence[Example], epochs: int) -> None:
+    """The first `epochs` of the same schedule, with no development data."""
+    run = _start(model, examples)
+    for epoch in range(epochs):
+        _epoch(model.network, run, examples, model.settings, epoch)
+
+
+def _start(model: Model, examples: Sequence[Example]) -> Run:
+    model.network.encoder.train_top(model.settings.layers)
+    if queries := [example for example in examples if isinstance(example, Query)]:
+        _fit_ranker(model.network, queries)
+    weights = {name: weight for name, weight in model.network.named_parameters() if weight.requires_grad}
+    return Run(dict(weights), _optimiser(model.network, model.settings))
+
+
+def _fit_ranker(network: Network, queries: Sequence[Query]) -> None:
+    """The features go first. Started together, the span scores learn the training zeros by heart before them."""
+    network.eval()
+    known = []
+    with torch.no_grad():
+        for batch in progress(batches(queries, RANKER_BATCH_TOKENS), "Reading"):
+            H = network.encoder([query.ids for query in batch])
+            known.append((network.evidence(H, batch), stacked(batch, "right", H.device)))
+    network.ranker.fit(known)
+
+
+def _optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
+    rates = {"encoder": settings.learning_rate, "ranker": settings.feature_learning_rate}
+    groups: dict[tuple[float, float], list[Tensor]] = {}
+    for name, parameter in network.named_parameters():
+        if parameter.requires_grad:
+            part = name.partition(".")[0]
+            decay = settings.weight_decay if part == "encoder" and parameter.ndim > 1 else 0.0
+            groups.setdefault((rates.get(part, settings.head_boost * settings.learning_rate), decay), []).append(
+                parameter
+            )
+    return torch.optim.AdamW(
+        [{"params": members, "peak": rate, "weight_decay": decay} for (rate, decay), members in groups.items()],
+        fused=True,
+    )
+
+
+def _epoch(network: Network, run: Run, examples: Sequence[Example], settings: Settings, epoch: int) -> dict[str, float]:
+    """Each epoch has its own seed, so that a resumed run is the same as one that was never interrupted."""
+    random = np.random.default_rng([settings.seed, epoch])
+    torch.manual_seed(int(random.integers(2**31)))
+    network.train()
+    steps = batches(examples, settings.batch_tokens, random)
+    all_queries = sum(isinstance(example, Query) for example in examples)
+    totals: dict[str, float] = defaultdict(float)
+    for step, batch in enumerate(progress(steps, f"Epoch {epoch + 1}")):
+        done = (epoch + (step + 0.5) / len(steps)) / settings.epochs
+        for group in run.optimiser.param_groups:
+            group["lr"] = group["peak"] * min(done / settings.warm_up, (1 - done) / (1 - settings.warm_up))
+        terms = _losses(network, batch, settings, all_queries)
+        run.optimiser.zero_grad()
+        torch.stack([loss for _, loss in terms]).sum().backward()
+        torch.nn.utils.clip_grad_norm_(run.weights.values(), settings.batch_tokens / 16)
+        run.optimiser.step()
+        for task, loss in terms:
+            totals[f"{task}_loss"] += loss.item() / len(examples)
+    return dict(sorted(totals.items()))
+
+
+def _losses(
+    network: Network, batch: Sequence[Example], settings: Settings, all_queries: int
+) -> list[tuple[str, Tensor]]:
+    states = network.encoder([example.ids for example in batch])
+    terms: list[tuple[str, Tensor]] = []
+    for example, H in zip(batch, states, strict=True):
+        if isinstance(example, Window):
+            terms += network.loss(H[: len(example.ids)], example, settings).items()
+    if queries := {row: example for row, example in enumerate(batch) if isinstance(example, Query)}:
+        prior = network.ranker.penalty() * len(queries) / all_queries
+        terms.append(("ranking", network.ranking_loss(states[list(queries)], list(queries.values())) + prior))
+    return terms
+
+
+def _signature(model: Model, examples: Sequence[Example]) -> str:
+    digest = hashlib.sha256(repr((model.settings, model.encoder_name, model.seen)).encode())
+    for example in examples:
+        digest.update(
+            repr((example.ids, example.zeros if isinstance(example, Window) else example.right.tolist())).encode()
+        )
+    return digest.hexdigest()

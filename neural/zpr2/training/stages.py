@@ -1,0 +1,109 @@
+"""Training a model on recovery data, resolution data or both."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from bayes_zp.corpus import Corpus
+from bayes_zp.outputs import require_writable
+from zpr2.evaluation.referents import calibrate, referent_table
+from zpr2.evaluation.scoring import best_threshold, f1, is_right, true_zeros
+from zpr2.network.model import Model
+from zpr2.network.prediction import CONFIDENCE, decide
+from zpr2.settings import Settings
+from zpr2.text.documents import Documents, counts_for
+from zpr2.text.queries import Query, answerable
+from zpr2.training.optimisation import CHECKPOINT, LOG, Example, Report, optimise
+from zpr2.training.pretraining import pretrain
+
+
+@dataclass
+class Data:
+    """The documents of each task, and the queries that the resolution documents' zeros make, if answerable."""
+
+    documents: Documents
+    queries: Sequence[Query] = ()
+
+
+def train_new(
+    encoder: str | None,
+    settings: Settings,
+    documents: tuple[Documents, Documents],
+    corpus: Corpus | None,
+    folder: Path,
+    device: torch.device,
+    report: Report,
+) -> Model:
+    """From a pretrained encoder. `documents` are for training and for development; `corpus` has their mentions."""
+    training, development = (Data(each) for each in documents)
+    require_writable(folder / LOG)
+    model = Model.pretrained(encoder, [d for each in training.documents.values() for d in each], settings, device)
+    if corpus is not None and settings.rank_mentions:
+        queries = model.queries(corpus, zeros_only=True, participants="recovery" in training.documents)
+        for data in (training, development):
+            names = {document.name for document in data.documents["resolution"]}
+            data.queries = answerable([query for query in queries if query.document in names])
+    for task, each in training.documents.items():
+        zeros = sum(len(document.zeros) for document in each)
+        report(
+            f"{task}: {len(each):,} documents with {zeros:,} zeros; {len(development.documents[task]):,} to stop on."
+        )
+    # A checkpoint holds what pretraining taught.
+    if settings.pretraining_epochs and "recovery" in training.documents and not (folder / CHECKPOINT).exists():
+        pretrain(model, training.documents["recovery"], report)
+    train(model, training, development, folder, report)
+    return model
+
+
+def train(
+    model: Model, training: Data, development: Data, folder: Path | None = None, report: Report = lambda _: None
+) -> int:
+    """Train in place, and save to `folder` if there is one. Returns the epoch that was kept."""
+    tasks: list[str] = [*training.documents]
+    tasks += ["detection"] if tasks and model.settings.detection_weight else []
+    model.tasks = sorted({*model.tasks, *tasks, *(["ranking"] if training.queries else [])})
+    used = [document for data in (training, development) for each in data.documents.values() for document in each]
+    model.seen = sorted({*model.seen, *(key for document in used for key in (document.name, document.fingerprint))})
+    if pronouns := Counter(zero.pronoun for each in training.documents.get("recovery", ()) for zero in each.zeros):
+        model.commonest_pronoun = pronouns.most_common(1)[0][0]
+
+    examples: list[Example] = [w for task, each in training.documents.items() for w in model.windows(each, task)]
+    examples += training.queries
+    model.network.ranker.temperature.fill_(1)
+    epoch = optimise(model, examples, lambda: _assess(model, development), folder, report)
+    _assess(model, development)
+    calibrate(model.network, development.queries)
+    if folder:
+        model.save(folder)
+        (folder / CHECKPOINT).unlink()
+    return epoch
+
+
+def _assess(model: Model, development: Data) -> dict[str, float]:
+    """Set the model's thresholds on the development documents, and give its F1 there. `score` is their mean."""
+    scores = {}
+    detections = []
+    for task, documents in development.documents.items():
+        gaps, truth = model.predict(documents, task), true_zeros(documents, model.tokeniser)
+        zeros = [(key, zero) for key, here in truth.items() for zero in here]
+        detections.append((gaps["p_zero"].to_numpy(), is_right(gaps, "detection", truth), len(zeros)))
+        places = [key for key, zero in zeros if counts_for(task, zero)]
+        right = is_right(gaps, task, truth)
+        if task == "resolution" and model.settings.gold_zeros:
+            said = gaps.set_index(["document", "offset"]).index.isin(places) & (gaps["start"] >= 0).to_numpy()
+        else:
+            if model.settings.tune_thresholds:
+                model.thresholds[task] = best_threshold(gaps[CONFIDENCE[task]].to_numpy(), right, len(places))
+            said = decide(gaps, task, model.thresholds)
+        scores[f"{task}_f1"] = float(f1((said & right).sum(), said.sum(), len(places)))
+    if detections and model.settings.tune_thresholds:
+        confidence, hits, true = zip(*detections, strict=True)
+        model.thresholds["detection"] = best_threshold(np.concatenate(confidence), np.concatenate(hits), sum(true))
+    if queries := development.queries:
+        # The geometric mean of the right referent's probability is in percent too, and steadier than accuracy.
+        scores["referent_probability"] = 100 * np.exp(referent_table(model.network, queries)["log_score"].mean())
+    return scores | {"score": float(np.mean(list(scores.values())))}
