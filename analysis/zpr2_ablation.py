@@ -16,10 +16,10 @@ import pandas as pd
 import bayes_zp as zp
 from zpr2.evaluation.tasks import evaluate
 from zpr2.network.devices import choose_device
-from zpr2.network.model import Model
+from zpr2.network.model import ZPR2Model
 from zpr2.settings import CHINESE_ENCODER, Settings
 from zpr2.text.sources import Sources, read_recovery
-from zpr2.training.stages import Data, train
+from zpr2.training.stages import Dataset, train
 
 SPLITS = {"mandarin/jgz": "train", "mandarin/lzh": "development", "mandarin/hml": "test"}
 
@@ -41,7 +41,7 @@ variants = {
 
 # Every run starts from the same network, so that its frozen layers read each window only once.
 settings = Settings(given.layers, given.epochs, patience=given.epochs, learning_rate=2e-4, batch_tokens=512)
-start = Model.pretrained(CHINESE_ENCODER, [], settings, choose_device("auto"))
+start = ZPR2Model.pretrained(CHINESE_ENCODER, [], settings, choose_device("auto"))
 start.network.encoder.train_top(given.layers)
 initial = copy.deepcopy({name: weight for name, weight in start.network.named_parameters() if weight.requires_grad})
 
@@ -51,7 +51,7 @@ for seed, (name, (sources, detection_weight)) in product(given.seeds, variants.i
     start.network.load_state_dict(initial, strict=False)
     model = replace(start, settings=replace(settings, detection_weight=detection_weight, seed=seed), thresholds={})
     training, development = sources.for_training("train")
-    train(model, Data(training), Data(development), report=print)
+    train(model, Dataset(training), Dataset(development), tell=print)
     for task, documents in sources.documents("test").items():
         scores = evaluate(model, documents, task, gold_zeros=False, seed=seed).scores
         tables.append(scores[(scores["task"] == task) & (scores["subset"] == "all")].assign(variant=name, seed=seed))

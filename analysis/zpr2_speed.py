@@ -13,9 +13,9 @@ from pathlib import Path
 import torch
 
 import zpr2
-from zpr2.network.model import Model
+from zpr2.network.model import ZPR2Model
 from zpr2.network.prediction import decide, predict
-from zpr2.text.documents import Document
+from zpr2.text.documents import AnnotatedDocument
 from zpr2.text.sources import read_recovery
 
 folder, characters = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 5000
@@ -25,7 +25,7 @@ text = "".join(
     "\n".join(p.text for p in development if p.domain == domain)[: characters // len(domains)] + "\n"
     for domain in domains
 )
-annotator, plain = zpr2.load(folder, device="cpu"), Model.load(folder, torch.device("cpu"), exact=True)
+annotator, plain = zpr2.load(folder, device="cpu"), ZPR2Model.load(folder, torch.device("cpu"), exact=True)
 
 
 def annotate():
@@ -43,12 +43,12 @@ def sentences_alone():
     return {
         start + offset: pronoun
         for start, line in zip(accumulate(map(len, lines), initial=0), lines, strict=False)
-        for offset, pronoun in one_at_a_time(plain.windows([Document("line", line)], "recovery")).items()
+        for offset, pronoun in one_at_a_time(plain.windows([AnnotatedDocument("line", line)], "recovery")).items()
     }
 
 
 def same_windows():
-    return one_at_a_time(plain.windows([Document("text", text)], "recovery"))
+    return one_at_a_time(plain.windows([AnnotatedDocument("text", text)], "recovery"))
 
 
 def timed(function):
@@ -57,8 +57,8 @@ def timed(function):
 
 
 annotator.zeros(text[:300])
-plain.predict([Document("warm-up", text[:300])], "recovery")
-gaps = sum(len(window.gaps) for window in plain.windows([Document("text", text)], "recovery"))
+plain.predict([AnnotatedDocument("warm-up", text[:300])], "recovery")
+gaps = sum(len(window.gaps) for window in plain.windows([AnnotatedDocument("text", text)], "recovery"))
 ours, seconds = timed(annotate)
 print(f"{len(text):,} characters, {gaps:,} gaps, {torch.get_num_threads()} thread(s)")
 print(f"annotate: {seconds:.1f} s, {len(text) / seconds:,.0f} characters a second, {len(ours)} zeros")

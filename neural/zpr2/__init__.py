@@ -20,6 +20,6 @@ def load(folder: str | Path, *, device: str = "auto") -> "Annotator":
     require_neural()
     from zpr2.network.annotation import Annotator
     from zpr2.network.devices import choose_device
-    from zpr2.network.model import Model
+    from zpr2.network.model import ZPR2Model
 
-    return Annotator(Model.load(Path(folder), choose_device(device)))
+    return Annotator(ZPR2Model.load(Path(folder), choose_device(device)))

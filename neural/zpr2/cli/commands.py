@@ -16,7 +16,7 @@ from bayes_zp.errors import InputError, require_known
 from bayes_zp.files import read_text
 from bayes_zp.outputs import require_writable, write_csv
 from zpr2.cli.display import describe_referents, show_scores
-from zpr2.cli.options import Device, ModelFolder, Recovery, Resolution, Seed, Split, Training, WithLists, Zeros
+from zpr2.cli.options import Device, ModelFolder, Recovery, Resolution, Seed, Split, TrainingOptions, WithLists, Zeros
 from zpr2.extra import require_neural
 from zpr2.settings import JOINT_LISTENER, LISTENER, PRESETS
 from zpr2.text.documents import from_corpus
@@ -40,7 +40,7 @@ def _is_gold(zeros: str) -> bool:
 @command
 def train(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model's folder. An interrupted run resumes from it.")],
-    training: Training,
+    training: TrainingOptions,
     reading: Reading,
     recovery: Recovery = None,
     resolution: Resolution = None,
@@ -99,9 +99,9 @@ def evaluate(
     from zpr2.evaluation.referents import referent_scores
     from zpr2.listener.cross_fitting import listen_with
     from zpr2.network.devices import choose_device
-    from zpr2.network.model import Model
+    from zpr2.network.model import ZPR2Model
 
-    model = Model.load(folder, choose_device(device))
+    model = ZPR2Model.load(folder, choose_device(device))
     out = out or folder / "evaluation"
     require_writable(out / "scores.csv")
     for task, each in documents.items():
@@ -161,7 +161,7 @@ def _standard_input(encoding: str) -> str:
 def listen(
     sources: CorpusArgument,
     out: Annotated[Path, typer.Option(help="The CSV file of scores.")],
-    training: Training,
+    training: TrainingOptions,
     reading: Reading,
     init: Annotated[Path | None, typer.Option(metavar="DIR", help="Start each resolver from this model.")] = None,
     recovery: Recovery = None,
@@ -170,7 +170,7 @@ def listen(
     device: Device = "auto",
 ) -> None:
     """Score every choice: how likely a hearer would be to find its referent, were it a zero."""
-    if model and (init or recovery or dataclasses.replace(training, seed=0) != Training()):
+    if model and (init or recovery or dataclasses.replace(training, seed=0) != TrainingOptions()):
         raise InputError("--model trains nothing, so it takes no training options; --init trains further")
     if init and training.encoder:
         raise InputError("--init brings its own encoder; leave out --encoder")
@@ -179,12 +179,12 @@ def listen(
     from zpr2.evaluation.referents import referent_scores
     from zpr2.listener import cross_fitting as listener
     from zpr2.network.devices import choose_device
-    from zpr2.network.model import Model
+    from zpr2.network.model import ZPR2Model
 
     where, corpus = choose_device(device), reading.read(sources)
     documents = from_corpus(corpus)
     if model:
-        resolver = listener.load_stranger(model, documents, where)
+        resolver = listener.load_unless_seen(model, documents, where)
         resolver.require("resolution", model)
         if "ranking" not in resolver.tasks:
             tell("note: this model was not trained to rank mentions, so its scores are not calibrated.")
@@ -194,9 +194,9 @@ def listen(
         passages = Sources(read_recovery(recovery or (), reading.encoding)).for_training("train")
         settings = training.settings(JOINT_LISTENER if recovery else LISTENER)
         if init:
-            resolver = dataclasses.replace(listener.load_stranger(init, documents, where), settings=settings)
+            resolver = dataclasses.replace(listener.load_unless_seen(init, documents, where), settings=settings)
         else:
-            resolver = Model.pretrained(training.encoder, documents, settings, where)
+            resolver = ZPR2Model.pretrained(training.encoder, documents, settings, where)
         table = listener.cross_fit(resolver, corpus, fold_of, passages, tell)
     choices = corpus.choices[["id", "form"]].merge(table, how="left", on="id")
     write_csv(choices.filter(["id", "score", "candidates", "fold"]), out)

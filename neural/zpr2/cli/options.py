@@ -41,7 +41,7 @@ class WithLists(TyperCommand):
 
 
 @dataclasses.dataclass
-class Training:
+class TrainingOptions:
     """What may be set for any training."""
 
     encoder: Annotated[

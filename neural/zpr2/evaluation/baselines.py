@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from zpr2.text.documents import Document
+from zpr2.text.documents import AnnotatedDocument
 
 CLAUSE_START = re.compile(r"(?:^|[\n，。！？；：,.!?;:])\W*(?=\w)")
 
 
-def baseline_gaps(gaps: pd.DataFrame, documents: Sequence[Document], pronoun: str | None) -> pd.DataFrame:
+def baseline_gaps(gaps: pd.DataFrame, documents: Sequence[AnnotatedDocument], pronoun: str | None) -> pd.DataFrame:
     """The same gaps with the baseline's answers, and whether each `starts_clause`."""
     starts = {(d.name, match.end()) for d in documents for match in CLAUSE_START.finditer(d.text)}
     subjects = {d.name: [(-1, -1), *sorted(d.subjects, key=lambda span: span[1])] for d in documents}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from zpr2.text.documents import Document, TrueZero
+from zpr2.text.documents import AnnotatedDocument, TrueZero
 from zpr2.text.tokens import Tokeniser
 from zpr2.text.windows import gap_of
 
@@ -15,7 +15,7 @@ RESAMPLES = 2000
 Truth = dict[tuple[str, int], list[TrueZero]]
 
 
-def true_zeros(documents: Sequence[Document], tokeniser: Tokeniser) -> Truth:
+def true_zeros(documents: Sequence[AnnotatedDocument], tokeniser: Tokeniser) -> Truth:
     """By document and offset. A zero before white space counts as after it, which is where a model would put it."""
     truth = defaultdict(list)
     for document in documents:

@@ -10,10 +10,10 @@ import pandas as pd
 from bayes_zp.corpus.readers.guofeng import PRONOUNS
 from zpr2.evaluation.baselines import baseline_gaps
 from zpr2.evaluation.scoring import Truth, is_right, micro_scores, true_zeros
-from zpr2.network.model import Model
+from zpr2.network.model import ZPR2Model
 from zpr2.network.prediction import decide
 from zpr2.settings import Task
-from zpr2.text.documents import Document, TrueZero, counts_for
+from zpr2.text.documents import AnnotatedDocument, TrueZero, counts_for
 
 PREDICTED = {
     "recovery": ["pronoun", "p_pronoun", "p_no_pronoun"],
@@ -30,12 +30,14 @@ class Evaluation(NamedTuple):
 
 class Subset(NamedTuple):
     name: str
-    documents: Sequence[Document]
+    documents: Sequence[AnnotatedDocument]
     holds: Callable[[str, TrueZero], bool] = lambda document, zero: True
     pronoun: str | None = None
 
 
-def evaluate(model: Model, documents: Sequence[Document], task: Task, *, gold_zeros: bool, seed: int) -> Evaluation:
+def evaluate(
+    model: ZPR2Model, documents: Sequence[AnnotatedDocument], task: Task, *, gold_zeros: bool, seed: int
+) -> Evaluation:
     """With `gold_zeros`, answers are given at the true zeros, all of them and nowhere else."""
     gaps, truth = model.predict(documents, task), true_zeros(documents, model.tokeniser)
     baseline = baseline_gaps(gaps, documents, model.commonest_pronoun)
@@ -63,7 +65,7 @@ def evaluate(model: Model, documents: Sequence[Document], task: Task, *, gold_ze
     return Evaluation(pd.DataFrame(rows), shown)
 
 
-def _subsets(model: Model, documents: Sequence[Document], task: str) -> Iterator[Subset]:
+def _subsets(model: ZPR2Model, documents: Sequence[AnnotatedDocument], task: str) -> Iterator[Subset]:
     yield Subset("all", documents)
     if task == "recovery":
         for domain in sorted({document.domain for document in documents}):

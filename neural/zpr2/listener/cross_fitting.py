@@ -14,29 +14,29 @@ from sklearn.model_selection import GroupKFold
 from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
 from zpr2.evaluation.referents import referent_table
-from zpr2.network.model import Model
-from zpr2.text.documents import Document, Documents
+from zpr2.network.model import ZPR2Model
+from zpr2.text.documents import AnnotatedDocument, Documents
 from zpr2.text.queries import FEATURES, UNREAD, Query, answerable
-from zpr2.training.optimisation import Report, optimise_blindly
-from zpr2.training.stages import Data, train
+from zpr2.training.optimisation import Tell, optimise_without_stopping
+from zpr2.training.stages import Dataset, train
 
 # Every fifth run of zeros is held out for stopping and calibration. Runs, because neighbours share their text.
 HELD_OUT_EVERY = 5
 LONGEST_RUN = 10
 
 
-def load_stranger(folder: Path, documents: Sequence[Document], device: torch.device) -> Model:
+def load_unless_seen(folder: Path, documents: Sequence[AnnotatedDocument], device: torch.device) -> ZPR2Model:
     """A saved model, unless it knows any of these documents by name or by text."""
-    model = Model.load(folder, device, exact=True)
+    model = ZPR2Model.load(folder, device, exact=True)
     if seen := model.has_seen(documents):
         more = f" and {len(seen) - 1} more" if len(seen) > 1 else ""
         raise InputError(f"this model was trained on {seen[0]}{more}, so its scores would know the answers", folder)
     return model
 
 
-def listen_with(model: Model, corpus: Corpus, *, zeros_only: bool = False) -> pd.DataFrame:
+def listen_with(model: ZPR2Model, corpus: Corpus, *, zeros_only: bool = False) -> pd.DataFrame:
     """The `referent_table` of a trained model."""
-    model.network.encoder.for_reading()
+    model.network.encoder.for_inference()
     ranks = "ranking" in model.tasks
     queries = model.queries(corpus, zeros_only=zeros_only, participants=ranks and "recovery" in model.tasks)
     return referent_table(model.network, queries if ranks else [_spans_only(query) for query in queries])
@@ -45,7 +45,9 @@ def listen_with(model: Model, corpus: Corpus, *, zeros_only: bool = False) -> pd
 def _spans_only(query: Query) -> Query:
     """The paper's resolver can only point at words that it reads."""
     kept = (query.spans[:, 0] != UNREAD) & (query.features[:, FEATURES.index("zero")] == 0)
-    return replace(query, **{f: getattr(query, f)[kept] for f in ("spans", "features", "kinds", "referents", "right")})
+    return replace(
+        query, **{f: getattr(query, f)[kept] for f in ("spans", "features", "pronoun_classes", "referents", "right")}
+    )
 
 
 def assign_folds(choices: pd.DataFrame, folds: int) -> pd.Series:
@@ -61,7 +63,7 @@ def assign_folds(choices: pd.DataFrame, folds: int) -> pd.Series:
 
 
 def cross_fit(
-    model: Model, corpus: Corpus, fold_of: pd.Series, recovery: tuple[Documents, Documents], report: Report
+    model: ZPR2Model, corpus: Corpus, fold_of: pd.Series, recovery: tuple[Documents, Documents], tell: Tell
 ) -> pd.DataFrame:
     """The `referent_table`, with each `fold` scored by `model` as trained on the other folds' true zeros.
 
@@ -83,16 +85,16 @@ def cross_fit(
     initial = copy.deepcopy({name: weight for name, weight in network.named_parameters() if weight.requires_grad})
     tables = []
     for fold, known in folds.items():
-        report(f"Fold {fold + 1} of {len(folds)}: training on {len(known):,} zeros.")
+        tell(f"Fold {fold + 1} of {len(folds)}: training on {len(known):,} zeros.")
         stopping, learning = _hold_out(known)
         network.load_state_dict(initial, strict=False)
-        epochs = train(model, Data(training, learning), Data(development, stopping))
+        epochs = train(model, Dataset(training, learning), Dataset(development, stopping))
         if model.settings.layers == 0 and not training:
             # Cheap enough to do again with the held-out zeros, for as many epochs and at the same temperature.
             temperature = network.ranker.temperature.item()
             network.load_state_dict(initial, strict=False)
             network.ranker.temperature.fill_(1)
-            optimise_blindly(model, known, epochs)
+            optimise_without_stopping(model, known, epochs)
             network.ranker.temperature.fill_(temperature)
         own = [query for query in queries if fold_of[query.document] == fold]
         tables.append(referent_table(network, own).assign(fold=fold + 1))

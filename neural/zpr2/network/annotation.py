@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bayes_zp.errors import InputError
-from zpr2.network.model import Model
+from zpr2.network.model import ZPR2Model
 from zpr2.network.prediction import decide
-from zpr2.text.documents import Document
+from zpr2.text.documents import AnnotatedDocument
 
 UNNAMED = "∅"
 
@@ -31,14 +31,14 @@ class Zero(NamedTuple):
 
 
 class Annotator:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: ZPR2Model) -> None:
         self._model = model
 
     def zeros(self, text: str) -> list[Zero]:
         """The zero pronouns of a text of any length, in order."""
         if not text.strip():
             raise InputError("the text is empty")
-        model, document = self._model, [Document("text", text)]
+        model, document = self._model, [AnnotatedDocument("text", text)]
         recovers, resolves = "recovery" in model.tasks, "resolution" in model.tasks
         spans = pronouns = model.predict(document, "resolution" if resolves else "recovery")
         if recovers and resolves and model.settings.by_sentence:  # only then do the tasks' windows differ

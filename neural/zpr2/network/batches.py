@@ -6,12 +6,12 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 
-class Input(Protocol):
+class Tokenised(Protocol):
     @property
     def ids(self) -> tuple[int, ...]: ...
 
 
-T = TypeVar("T", bound=Input)
+T = TypeVar("T", bound=Tokenised)
 
 
 def batches(inputs: Sequence[T], tokens: int, random: np.random.Generator | None = None) -> list[list[T]]:

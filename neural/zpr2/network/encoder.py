@@ -50,7 +50,7 @@ class Encoder(nn.Module):
             self._cached_layers, self._cache, self._cache_bytes = cached, {}, 0
         self._set_precision(gains_from_bfloat16(self.transformer.device))
 
-    def for_reading(self, *, exact: bool = False) -> None:
+    def for_inference(self, *, exact: bool = False) -> None:
         """Freeze everything and cache nothing. `exact` keeps float32 where bfloat16 would be faster."""
         self.transformer.requires_grad_(False)
         self._cached_layers, self._cache, self._cache_bytes = 0, {}, 0

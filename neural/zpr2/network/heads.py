@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import nll_loss
 
 from zpr2.network.encoder import Encoder
-from zpr2.network.ranking import Evidence, MentionRanker, gather_evidence, referent_loss, stacked
+from zpr2.network.ranking import MentionRanker, RankerInputs, gather_inputs, referent_loss, stacked
 from zpr2.settings import Settings
 from zpr2.text.queries import Query
 from zpr2.text.windows import LABELS, Window
@@ -89,13 +89,13 @@ class Network(nn.Module):
         self, H: Float[Tensor, "query token width"], queries: Sequence[Query]
     ) -> Float[Tensor, "query candidate"]:
         """Eq. 3 at one gap a query, over its candidate mentions alone: log p(candidate)."""
-        return self.ranker(self.evidence(H, queries))
+        return self.ranker(self.ranker_inputs(H, queries))
 
-    def evidence(self, H: Float[Tensor, "query token width"], queries: Sequence[Query]) -> Evidence:
+    def ranker_inputs(self, H: Float[Tensor, "query token width"], queries: Sequence[Query]) -> RankerInputs:
         h = H[range(len(queries)), [query.gap for query in queries]]
         first, last = stacked(queries, "spans", H.device).unbind(-1)
         start, end = self.start_attention(H, h[:, None])[:, 0], self.end_attention(H, h[:, None])[:, 0]
-        return gather_evidence(queries, start.gather(1, first) + end.gather(1, last), self.recovery(h))
+        return gather_inputs(queries, start.gather(1, first) + end.gather(1, last), self.recovery(h))
 
     def ranking_loss(self, H: Float[Tensor, "query token width"], queries: Sequence[Query]) -> Tensor:
         return referent_loss(self.ranking(H, queries), stacked(queries, "right", H.device))

@@ -20,7 +20,7 @@ from zpr2.network.encoder import blank_encoder, load_pretrained
 from zpr2.network.heads import Network
 from zpr2.network.prediction import predict
 from zpr2.settings import CHINESE_ENCODER, MULTILINGUAL_ENCODER, Settings, Task
-from zpr2.text.documents import Document
+from zpr2.text.documents import AnnotatedDocument
 from zpr2.text.queries import Query, make_queries
 from zpr2.text.tokens import Tokeniser
 from zpr2.text.windows import Window, cut_windows
@@ -32,7 +32,7 @@ PARTS = {"weights": ".safetensors", "tokenizer": ".json"}
 
 
 @dataclass
-class Model:
+class ZPR2Model:
     network: Network
     tokeniser: Tokeniser
     settings: Settings
@@ -47,8 +47,8 @@ class Model:
 
     @classmethod
     def pretrained(
-        cls, encoder: str | None, documents: Sequence[Document], settings: Settings, device: torch.device
-    ) -> "Model":
+        cls, encoder: str | None, documents: Sequence[AnnotatedDocument], settings: Settings, device: torch.device
+    ) -> "ZPR2Model":
         """New heads on a pretrained encoder: by default, the one for these documents' script."""
         chinese = is_chinese("".join(document.text[:1000] for document in documents))
         name = encoder or (CHINESE_ENCODER if chinese else MULTILINGUAL_ENCODER)
@@ -56,7 +56,7 @@ class Model:
         pretrained, tokeniser = load_pretrained(name)
         return cls(Network(pretrained).to(device), tokeniser, settings, name)
 
-    def windows(self, documents: Iterable[Document], task: Task) -> list[Window]:
+    def windows(self, documents: Iterable[AnnotatedDocument], task: Task) -> list[Window]:
         limit = self.network.encoder.limit
         return [w for document in documents for w in cut_windows(document, task, self.tokeniser, self.settings, limit)]
 
@@ -64,7 +64,7 @@ class Model:
         context = min(self.settings.context, self.network.encoder.limit // 2)
         return make_queries(corpus, self.tokeniser, context, zeros_only=zeros_only, participants=participants)
 
-    def predict(self, documents: Iterable[Document], task: Task) -> pd.DataFrame:
+    def predict(self, documents: Iterable[AnnotatedDocument], task: Task) -> pd.DataFrame:
         table = predict(self.network, self.windows(documents, task), spans=task == "resolution")
         if "detection" not in self.tasks:
             table["p_zero"] = 1 - table["p_no_pronoun" if task == "recovery" else "p_no_span"]
@@ -74,7 +74,7 @@ class Model:
         if task not in self.tasks:
             raise InputError(f"this model was not trained for {task}; train one with --{task}", folder)
 
-    def has_seen(self, documents: Iterable[Document]) -> list[str]:
+    def has_seen(self, documents: Iterable[AnnotatedDocument]) -> list[str]:
         seen = set(self.seen)
         return [document.name for document in documents if {document.name, document.fingerprint} & seen]
 
@@ -103,7 +103,7 @@ class Model:
                 old.unlink()
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device, *, exact: bool = False) -> "Model":
+    def load(cls, folder: Path, device: torch.device, *, exact: bool = False) -> "ZPR2Model":
         """`exact` keeps float32, which further training needs."""
         if not (folder / MANIFEST).is_file():
             raise InputError(f"this is no ZPR² model: it has no {MANIFEST}; `zpr2 train` makes one", folder)
@@ -125,7 +125,7 @@ class Model:
         except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
             cause = f"{MANIFEST} has no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
             raise InputError(f"this model is damaged: {cause}", folder) from None
-        network.to(device).encoder.for_reading(exact=exact)
+        network.to(device).encoder.for_inference(exact=exact)
         return cls(network, tokeniser, settings, **plain)
 
 

@@ -25,7 +25,7 @@ def stacked(queries: Sequence[Query], field: str, device: torch.device) -> Tenso
     return pad_sequence([torch.as_tensor(getattr(query, field)) for query in queries], batch_first=True).to(device)
 
 
-class Evidence(NamedTuple):
+class RankerInputs(NamedTuple):
     """What speaks for each candidate of a batch of queries."""
 
     span_score: Float[Tensor, "query candidate"]
@@ -36,9 +36,9 @@ class Evidence(NamedTuple):
     exists: Bool[Tensor, "query candidate"]
 
 
-def gather_evidence(
+def gather_inputs(
     queries: Sequence[Query], span_scores: Float[Tensor, "query candidate"], log_pronouns: Float[Tensor, "query label"]
-) -> Evidence:
+) -> RankerInputs:
     device = span_scores.device
     # A candidate that was not read gets the mean span score of those that were.
     read = stacked(queries, "spans", device)[..., 0] != UNREAD
@@ -46,9 +46,9 @@ def gather_evidence(
     members = [[LABELS.index(pronoun) for pronoun in PRONOUN_CLASSES[name]] for name in CLASSES]
     log_classes = torch.stack([log_pronouns[:, each].logsumexp(1) for each in members], 1).log_softmax(1)
     counts = torch.tensor([len(query.right) for query in queries], device=device)
-    return Evidence(
+    return RankerInputs(
         span_score=(span_scores - mean) * read,
-        log_class=log_classes.detach().gather(1, stacked(queries, "kinds", device)),
+        log_class=log_classes.detach().gather(1, stacked(queries, "pronoun_classes", device)),
         features=stacked(queries, "features", device),
         is_object=torch.tensor([query.is_object for query in queries], device=device),
         exists=torch.arange(read.shape[1], device=device)[None] < counts[:, None],
@@ -71,24 +71,24 @@ class MentionRanker(nn.Module):
         self.agreement = nn.Parameter(torch.zeros(()))
         self.register_buffer("temperature", torch.ones(()))
 
-    def forward(self, evidence: Evidence) -> Float[Tensor, "query candidate"]:
+    def forward(self, inputs: RankerInputs) -> Float[Tensor, "query candidate"]:
         """log p(candidate). The span (0,0) is no candidate: it would say whether the choice was a zero."""
-        weights = self.weights + evidence.is_object[:, None] * self.object_weights
-        scores = evidence.span_score + (evidence.features * weights[:, None]).sum(-1)
-        scores = scores + self.agreement * evidence.log_class
-        return (scores / self.temperature).masked_fill(~evidence.exists, -torch.inf).log_softmax(1)
+        weights = self.weights + inputs.is_object[:, None] * self.object_weights
+        scores = inputs.span_score + (inputs.features * weights[:, None]).sum(-1)
+        scores = scores + self.agreement * inputs.log_class
+        return (scores / self.temperature).masked_fill(~inputs.exists, -torch.inf).log_softmax(1)
 
     def penalty(self) -> Tensor:
         """Minus the log of a standard normal prior on every weight."""
         return torch.stack([weights.square().sum() for weights in self.parameters()]).sum() / 2
 
-    def fit(self, batches: Sequence[tuple[Evidence, Bool[Tensor, "query candidate"]]]) -> None:
-        """Move the weights to their posterior mode, given evidence and the right candidates."""
+    def fit(self, batches: Sequence[tuple[RankerInputs, Bool[Tensor, "query candidate"]]]) -> None:
+        """Move the weights to their posterior mode, given inputs and the right candidates."""
         optimiser = torch.optim.LBFGS(self.parameters(), max_iter=60, history_size=20, line_search_fn="strong_wolfe")
 
         def loss() -> Tensor:
             optimiser.zero_grad()
-            total = sum((referent_loss(self(evidence), right) for evidence, right in batches), self.penalty())
+            total = sum((referent_loss(self(inputs), right) for inputs, right in batches), self.penalty())
             total.backward()
             return total.detach()
 

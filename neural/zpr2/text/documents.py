@@ -24,7 +24,7 @@ class TrueZero(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Document:
+class AnnotatedDocument:
     name: str
     text: str
     domain: str = ""
@@ -40,7 +40,7 @@ class Document:
         return hashlib.sha256("".join(self.text.split()).encode()).hexdigest()[:16]
 
 
-Documents = dict[Task, list[Document]]
+Documents = dict[Task, list[AnnotatedDocument]]
 
 
 def counts_for(task: str, zero: TrueZero) -> bool:
@@ -48,8 +48,10 @@ def counts_for(task: str, zero: TrueZero) -> bool:
     return task != "resolution" or bool(zero.antecedents)
 
 
-def from_passages(passages: Iterable[Passage]) -> list[Document]:
-    return [Document(p.name, p.text, p.domain, tuple(TrueZero(*zero) for zero in p.pronouns)) for p in passages]
+def from_passages(passages: Iterable[Passage]) -> list[AnnotatedDocument]:
+    return [
+        AnnotatedDocument(p.name, p.text, p.domain, tuple(TrueZero(*zero) for zero in p.pronouns)) for p in passages
+    ]
 
 
 def text_of(corpus: Corpus) -> Text:
@@ -64,7 +66,7 @@ def placed_mentions(corpus: Corpus) -> pd.DataFrame:
     return corpus.mentions.drop(columns=spans.columns, errors="ignore").join(spans, on="id")
 
 
-def from_corpus(corpus: Corpus, phrases: pd.DataFrame | None = None) -> list[Document]:
+def from_corpus(corpus: Corpus, phrases: pd.DataFrame | None = None) -> list[AnnotatedDocument]:
     """A sentence a line. `phrases` has the `start` and `end` word rows of the spans that may be antecedents."""
     words = dict(list(text_of(corpus).words.groupby("document")))
     return [
@@ -74,7 +76,9 @@ def from_corpus(corpus: Corpus, phrases: pd.DataFrame | None = None) -> list[Doc
     ]
 
 
-def _document(name: str, words: pd.DataFrame, mentions: pd.DataFrame, phrases: pd.DataFrame | None) -> Document:
+def _document(
+    name: str, words: pd.DataFrame, mentions: pd.DataFrame, phrases: pd.DataFrame | None
+) -> AnnotatedDocument:
     first, sentences = words.index[0], words["sentence"].tolist()
     text, starts, ends = write_out(zip(sentences, words["word"], strict=True))
 
@@ -93,7 +97,7 @@ def _document(name: str, words: pd.DataFrame, mentions: pd.DataFrame, phrases: p
     for zero in mentions[mentions["form"] == "zero"].itertuples():
         place = offset(zero.gap - first, zero.sentence)
         zeros.append(TrueZero(place, None, tuple(span for span in chains.get(zero.referent, ()) if span[1] <= place)))
-    return Document(
+    return AnnotatedDocument(
         name,
         text,
         zeros=tuple(sorted(zeros, key=lambda zero: zero.offset)),

@@ -1,7 +1,7 @@
 """What the resolver knows of a candidate antecedent besides its words: distance, role, form and prominence.
 
 All of it comes from the history and from the choice's clause. The choice's own form, referent and person are
-what the listener has to guess, so `Clause` does not have them.
+what the listener has to guess, so `ChoiceClause` does not have them.
 """
 
 import re
@@ -19,7 +19,7 @@ MEMORY_SENTENCES = 5
 CLASSES = ("first person", "second person", "human", "thing")
 
 
-class Clause(NamedTuple):
+class ChoiceClause(NamedTuple):
     sentence: int
     position: float
     role: str | None
@@ -28,7 +28,7 @@ class Clause(NamedTuple):
     subordinate: bool
 
 
-class Cues(NamedTuple):
+class Features(NamedTuple):
     """An array each, with a value a mention of the history."""
 
     log_distance: np.ndarray
@@ -70,8 +70,8 @@ class Cues(NamedTuple):
     controls_subordinate: np.ndarray
 
 
-class History:
-    """One document's mentions, in order of position. A column that the corpus lacks is a cue that never fires."""
+class MentionHistory:
+    """One document's mentions, in order of position. A column that the corpus lacks is a feature that never fires."""
 
     def __init__(self, mentions: pd.DataFrame, predicates: list[str]) -> None:
         def has(column: str, *values: object) -> np.ndarray:
@@ -84,26 +84,28 @@ class History:
         self.participant, self.direct_speech = has("participant", True), has("direct_speech", True)
         self.subordinate = has("clause_type", "ac", "cc", "rc", "cv", "pc")
         self.human = has("animacy", "human", "anthropomorphic") | self.participant
-        self.kind = np.select([has("person", "1", 1), has("person", "2", 2), ~has("animacy", "nonhuman")], [0, 1, 2], 3)
+        self.pronoun_class = np.select(
+            [has("person", "1", 1), has("person", "2", 2), ~has("animacy", "nonhuman")], [0, 1, 2], 3
+        )
         """Which of `CLASSES` a pronoun for the mention would be in."""
 
-    def clause(self, row: int) -> Clause:
+    def clause(self, row: int) -> ChoiceClause:
         columns = (self.sentence, self.position, self.role, self.predicate, self.direct_speech, self.subordinate)
-        return Clause(*(column[row] for column in columns))
+        return ChoiceClause(*(column[row] for column in columns))
 
-    def candidates(self, clause: Clause) -> tuple[np.ndarray, Float[np.ndarray, "candidate cue"]]:
-        """The rows in reach, and their cues: the latest mentions, and the latest of each referent further back."""
+    def candidates(self, clause: ChoiceClause) -> tuple[np.ndarray, Float[np.ndarray, "candidate feature"]]:
+        """The rows in reach, and their features: the latest mentions, and the latest of each referent further back."""
         n = int(np.searchsorted(self.position, clause.position))
         if n == 0:
-            return np.zeros(0, int), np.zeros((0, len(Cues._fields)))
-        cues = self._cues(clause, n)
+            return np.zeros(0, int), np.zeros((0, len(Features._fields)))
+        features = self._features(clause, n)
         recent = self.position[:n] >= self.position[max(n - RECENT_MENTIONS, 0)]
         rows = np.flatnonzero(
-            recent | cues.latest_of_referent & (clause.sentence - self.sentence[:n] < REACH_SENTENCES)
+            recent | features.latest_of_referent & (clause.sentence - self.sentence[:n] < REACH_SENTENCES)
         )
-        return rows, np.stack([cue[rows] for cue in cues], axis=1)
+        return rows, np.stack([feature[rows] for feature in features], axis=1)
 
-    def _cues(self, clause: Clause, n: int) -> Cues:
+    def _features(self, clause: ChoiceClause, n: int) -> Features:
         referent, position, role, form = self.referent[:n], self.position[:n], self.role[:n], self.form[:n]
 
         def total(weights: np.ndarray) -> np.ndarray:
@@ -124,7 +126,7 @@ class History:
             like_predicate |= np.strings.find(self.predicate[:n], character) >= 0
         spoken, main, human = self.direct_speech[:n], ~self.subordinate[:n], self.human[:n]
         same_voice = spoken == clause.direct_speech
-        return Cues(
+        return Features(
             log_distance=np.log1p(distance),
             log_rank=np.log1p(steps[-1] - steps),
             same_sentence=distance == 0,
@@ -155,8 +157,8 @@ class History:
             same_voice=same_voice,
             latest_subject_in_voice=latest(subject & same_voice),
             participant=self.participant[:n],
-            speaker_in_speech=(self.kind[:n] == 0) & clause.direct_speech,
-            addressee_in_speech=(self.kind[:n] == 1) & clause.direct_speech,
+            speaker_in_speech=(self.pronoun_class[:n] == 0) & clause.direct_speech,
+            addressee_in_speech=(self.pronoun_class[:n] == 1) & clause.direct_speech,
             quoted_subject=latest(subject & ~spoken) & clause.direct_speech,
             opens_speech=latest(subject) & (clause.direct_speech and not spoken[-1]),
             main_clause=main,

@@ -15,13 +15,13 @@ from jaxtyping import Bool, Float, Int
 
 from bayes_zp.corpus import Corpus
 from zpr2.text.documents import placed_mentions, text_of
-from zpr2.text.features import Cues, History
+from zpr2.text.features import Features, MentionHistory
 from zpr2.text.tokens import Tokeniser
 from zpr2.text.writing import is_chinese, is_punctuation, write_out
 
 WORDS_AFTER_PREDICATE = 4
 MOST_WORDS_AFTER_GAP = 12
-FEATURES = (*Cues._fields, "unread", "new_speaker", "new_addressee")
+FEATURES = (*Features._fields, "unread", "new_speaker", "new_addressee")
 UNREAD = 0
 """The position of a candidate that lies outside the text which the encoder reads."""
 
@@ -37,7 +37,7 @@ class Query:
     is_object: bool
     spans: Int[np.ndarray, "candidate 2"]
     features: Float[np.ndarray, "candidate feature"]
-    kinds: Int[np.ndarray, " candidate"]
+    pronoun_classes: Int[np.ndarray, " candidate"]
     referents: Int[np.ndarray, " candidate"]
     right: Bool[np.ndarray, " candidate"]
     previous_subject_is_right: float
@@ -53,7 +53,7 @@ class Excerpt:
     """The first and last position of each word that is read, by its row."""
 
 
-class Script:
+class DocumentWords:
     """One document's words."""
 
     def __init__(self, words: pd.DataFrame, tokeniser: Tokeniser, context: int) -> None:
@@ -97,37 +97,37 @@ def make_queries(
 ) -> list[Query]:
     """One a choice. `participants` adds a speaker and an addressee who have no mention in reach."""
     all_words = text_of(corpus).words
-    scripts = {name: Script(words, tokeniser, context) for name, words in all_words.groupby("document")}
+    scripts = {name: DocumentWords(words, tokeniser, context) for name, words in all_words.groupby("document")}
     queries = []
     for name, mentions in placed_mentions(corpus).groupby("document"):
         if name not in scripts:
             continue
         script, rows = scripts[name], list(mentions.itertuples())
-        history = History(mentions, [script.word.get(row, "").lower() for row in mentions["predicate"]])
+        history = MentionHistory(mentions, [script.word.get(row, "").lower() for row in mentions["predicate"]])
         for row, choice in enumerate(rows):
             if choice.choice and (choice.form == "zero" or not zeros_only):
                 queries.append(_query(row, rows, history, script.excerpt(choice), participants))
     return queries
 
 
-def _query(row: int, mentions: list[Any], history: History, excerpt: Excerpt, participants: bool) -> Query:
+def _query(row: int, mentions: list[Any], history: MentionHistory, excerpt: Excerpt, participants: bool) -> Query:
     choice, clause = mentions[row], history.clause(row)
-    rows, cues = history.candidates(clause)
+    rows, known = history.candidates(clause)
     spans = np.array([_span(mentions[each], excerpt) for each in rows], dtype=np.int64).reshape(-1, 2)
-    referents, kinds = history.referent[rows], history.kind[rows]
+    referents, pronoun_classes = history.referent[rows], history.pronoun_class[rows]
     right = referents == history.referent[row]
-    latest_subject = referents[cues[:, Cues._fields.index("latest_subject")] > 0]
+    latest_subject = referents[known[:, Features._fields.index("latest_subject")] > 0]
 
     features = np.zeros((len(rows), len(FEATURES)), np.float32)
-    features[:, : cues.shape[1]] = cues
+    features[:, : known.shape[1]] = known
     features[:, FEATURES.index("unread")] = spans[:, 0] == UNREAD
     if participants and len(rows):
         unnamed = np.eye(len(FEATURES), dtype=np.float32)[
             [FEATURES.index("new_speaker"), FEATURES.index("new_addressee")]
         ]
         features, spans = np.vstack([features, unnamed]), np.vstack([spans, np.full((2, 2), UNREAD)])
-        referents, kinds = np.append(referents, [-1, -2]), np.append(kinds, [0, 1])
-        right = np.append(right, (history.kind[row] == np.array([0, 1])) & ~right.any())
+        referents, pronoun_classes = np.append(referents, [-1, -2]), np.append(pronoun_classes, [0, 1])
+        right = np.append(right, (history.pronoun_class[row] == np.array([0, 1])) & ~right.any())
     return Query(
         id=choice.id,
         document=choice.document,
@@ -136,7 +136,7 @@ def _query(row: int, mentions: list[Any], history: History, excerpt: Excerpt, pa
         is_object=clause.role == "object",
         spans=spans,
         features=features,
-        kinds=kinds,
+        pronoun_classes=pronoun_classes,
         referents=referents,
         right=right,
         previous_subject_is_right=float(np.mean(latest_subject == history.referent[row]))

@@ -12,7 +12,15 @@ from bayes_zp.corpus.readers.guofeng import Passage, read_guofeng
 from bayes_zp.corpus.readers.ontonotes.trees import noun_phrases
 from bayes_zp.corpus.sources import locate
 from bayes_zp.errors import InputError, require_known
-from zpr2.text.documents import Document, Documents, counts_for, from_corpus, from_passages, placed_mentions, text_of
+from zpr2.text.documents import (
+    AnnotatedDocument,
+    Documents,
+    counts_for,
+    from_corpus,
+    from_passages,
+    placed_mentions,
+    text_of,
+)
 
 SPLITS = ("train", "development", "test", "all")
 
@@ -59,7 +67,7 @@ class Sources:
         return self.corpus if self.corpus is None or split == "all" else self.corpus.split(split)
 
     @cached_property
-    def _whole_corpus(self) -> list[Document]:
+    def _whole_corpus(self) -> list[AnnotatedDocument]:
         return [] if self.corpus is None else from_corpus(self.corpus, self.phrases)
 
     def documents(self, split: str, *, may_be_empty: bool = False) -> Documents:

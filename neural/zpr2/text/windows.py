@@ -12,7 +12,7 @@ from jaxtyping import Int
 
 from bayes_zp.corpus.readers.guofeng import PRONOUNS
 from zpr2.settings import Settings, Task
-from zpr2.text.documents import Document, Span, TrueZero
+from zpr2.text.documents import AnnotatedDocument, Span, TrueZero
 from zpr2.text.tokens import Tokeniser, Tokens
 
 LABELS = ("none", *PRONOUNS)
@@ -26,7 +26,7 @@ class Window:
     """What the encoder reads at once. Its positions count from the start token, which is position 0."""
 
     task: Task
-    document: Document
+    document: AnnotatedDocument
     tokens: Tokens
     reads: range
     ids: tuple[int, ...]
@@ -64,7 +64,7 @@ class Window:
         ]
 
 
-def gap_of(zero: TrueZero, document: Document, tokens: Tokens) -> int | None:
+def gap_of(zero: TrueZero, document: AnnotatedDocument, tokens: Tokens) -> int | None:
     """The token whose gap holds the zero, or None for a zero inside a word, which no model can find."""
     token = tokens.at(zero.offset)
     if token == len(tokens.ids) or document.text[zero.offset : tokens.starts[token]].strip():
@@ -72,7 +72,9 @@ def gap_of(zero: TrueZero, document: Document, tokens: Tokens) -> int | None:
     return token if tokens.opens_word[token] else None
 
 
-def cut_windows(document: Document, task: Task, tokeniser: Tokeniser, settings: Settings, limit: int) -> list[Window]:
+def cut_windows(
+    document: AnnotatedDocument, task: Task, tokeniser: Tokeniser, settings: Settings, limit: int
+) -> list[Window]:
     """`limit` is the most tokens that the encoder takes."""
     tokens = tokeniser(document.text)
     is_gap = tokens.opens_word

@@ -8,7 +8,7 @@ HAN = r"[\u3400-\u9fff]"
 UNSPACED = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
 
 
-class Written(NamedTuple):
+class WrittenText(NamedTuple):
     text: str
     starts: list[int]
     ends: list[int]
@@ -24,7 +24,7 @@ def is_punctuation(word: str) -> bool:
     return not any(character.isalnum() for character in word)
 
 
-def write_out(words: Iterable[tuple[int, str]], pause: str | None = None) -> Written:
+def write_out(words: Iterable[tuple[int, str]], pause: str | None = None) -> WrittenText:
     """Join (sentence, word) pairs, a sentence a line; or on one line, with `pause` where punctuation is missing.
 
     An empty word marks a place, and gets its offset like any other.
@@ -42,4 +42,4 @@ def write_out(words: Iterable[tuple[int, str]], pause: str | None = None) -> Wri
         starts.append(length + len(joint))
         ends.append(length := starts[-1] + len(word))
         last_sentence, last = sentence, word[-1:] or last
-    return Written("".join(pieces), starts, ends)
+    return WrittenText("".join(pieces), starts, ends)

@@ -16,7 +16,7 @@ Weights = dict[str, Tensor]
 
 
 @dataclass
-class Run:
+class TrainingState:
     """`weights` are the parameters being trained, and `best` their values at the best epoch so far."""
 
     weights: Weights

@@ -13,69 +13,69 @@ from torch import Tensor
 from bayes_zp.outputs import write_csv
 from zpr2.network.batches import batches
 from zpr2.network.heads import Network
-from zpr2.network.model import Model
+from zpr2.network.model import ZPR2Model
 from zpr2.network.ranking import stacked
 from zpr2.progress import progress
 from zpr2.settings import Settings
 from zpr2.text.queries import Query
 from zpr2.text.windows import Window
-from zpr2.training.checkpoints import Run
+from zpr2.training.checkpoints import TrainingState
 
 CHECKPOINT = "checkpoint.safetensors"
 LOG = "log.csv"
 RANKER_BATCH_TOKENS = 8192
 Example = Window | Query
-Report = Callable[[str], None]
+Tell = Callable[[str], None]
 
 
 def optimise(
-    model: Model,
+    model: ZPR2Model,
     examples: Sequence[Example],
     assess: Callable[[], dict[str, float]],
     folder: Path | None = None,
-    report: Report = lambda _: None,
+    tell: Tell = lambda _: None,
 ) -> int:
     """Leave the network at the epoch for which `assess` gave the highest `score`, and return its number.
 
     `folder` gets the log, and a checkpoint from which the same call resumes.
     """
     network, settings = model.network, model.settings
-    run = _start(model, examples)
+    state = _start(model, examples)
     signature = _signature(model, examples) if folder else ""
     if folder and (folder / CHECKPOINT).exists():
-        run.resume(folder / CHECKPOINT, signature)
-        report(f"Resuming after epoch {len(run.log)}.")
+        state.resume(folder / CHECKPOINT, signature)
+        tell(f"Resuming after epoch {len(state.log)}.")
 
     def best_epoch() -> int:
-        return max(range(len(run.log)), key=lambda epoch: (run.log[epoch]["score"], epoch), default=0)
+        return max(range(len(state.log)), key=lambda epoch: (state.log[epoch]["score"], epoch), default=0)
 
-    while (epoch := len(run.log)) < settings.epochs and epoch - best_epoch() <= settings.patience:
-        losses = _epoch(network, run, examples, settings, epoch)
-        run.log.append(losses | assess())
+    while (epoch := len(state.log)) < settings.epochs and epoch - best_epoch() <= settings.patience:
+        losses = _epoch(network, state, examples, settings, epoch)
+        state.log.append(losses | assess())
         if best_epoch() == epoch:
-            run.best = run.snapshot()
+            state.best = state.snapshot()
         if folder:
-            run.save(folder / CHECKPOINT, signature)
-            write_csv(pd.DataFrame(run.log, pd.RangeIndex(1, epoch + 2, name="epoch")).reset_index(), folder / LOG)
-        report(f"epoch {epoch + 1}: " + ", ".join(f"{name} {value:.4g}" for name, value in run.log[-1].items()))
-    run.restore(run.best)
-    report(f"Keeping epoch {best_epoch() + 1}.")
+            state.save(folder / CHECKPOINT, signature)
+            write_csv(pd.DataFrame(state.log, pd.RangeIndex(1, epoch + 2, name="epoch")).reset_index(), folder / LOG)
+        tell(f"epoch {epoch + 1}: " + ", ".join(f"{name} {value:.4g}" for name, value in state.log[-1].items()))
+    state.restore(state.best)
+    tell(f"Keeping epoch {best_epoch() + 1}.")
     return best_epoch() + 1
 
 
-def optimise_blindly(model: Model, examples: Sequence[Example], epochs: int) -> None:
+def optimise_without_stopping(model: ZPR2Model, examples: Sequence[Example], epochs: int) -> None:
     """The first `epochs` of the same schedule, with no development data."""
-    run = _start(model, examples)
+    state = _start(model, examples)
     for epoch in range(epochs):
-        _epoch(model.network, run, examples, model.settings, epoch)
+        _epoch(model.network, state, examples, model.settings, epoch)
 
 
-def _start(model: Model, examples: Sequence[Example]) -> Run:
+def _start(model: ZPR2Model, examples: Sequence[Example]) -> TrainingState:
     model.network.encoder.train_top(model.settings.layers)
     if queries := [example for example in examples if isinstance(example, Query)]:
         _fit_ranker(model.network, queries)
     weights = {name: weight for name, weight in model.network.named_parameters() if weight.requires_grad}
-    return Run(dict(weights), _optimiser(model.network, model.settings))
+    return TrainingState(dict(weights), _optimiser(model.network, model.settings))
 
 
 def _fit_ranker(network: Network, queries: Sequence[Query]) -> None:
@@ -85,7 +85,7 @@ def _fit_ranker(network: Network, queries: Sequence[Query]) -> None:
     with torch.no_grad():
         for batch in progress(batches(queries, RANKER_BATCH_TOKENS), "Reading"):
             H = network.encoder([query.ids for query in batch])
-            known.append((network.evidence(H, batch), stacked(batch, "right", H.device)))
+            known.append((network.ranker_inputs(H, batch), stacked(batch, "right", H.device)))
     network.ranker.fit(known)
 
 
@@ -105,7 +105,9 @@ def _optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
     )
 
 
-def _epoch(network: Network, run: Run, examples: Sequence[Example], settings: Settings, epoch: int) -> dict[str, float]:
+def _epoch(
+    network: Network, state: TrainingState, examples: Sequence[Example], settings: Settings, epoch: int
+) -> dict[str, float]:
     """Each epoch has its own seed, so that a resumed run is the same as one that was never interrupted."""
     random = np.random.default_rng([settings.seed, epoch])
     torch.manual_seed(int(random.integers(2**31)))
@@ -115,13 +117,13 @@ def _epoch(network: Network, run: Run, examples: Sequence[Example], settings: Se
     totals: dict[str, float] = defaultdict(float)
     for step, batch in enumerate(progress(steps, f"Epoch {epoch + 1}")):
         done = (epoch + (step + 0.5) / len(steps)) / settings.epochs
-        for group in run.optimiser.param_groups:
+        for group in state.optimiser.param_groups:
             group["lr"] = group["peak"] * min(done / settings.warm_up, (1 - done) / (1 - settings.warm_up))
         terms = _losses(network, batch, settings, all_queries)
-        run.optimiser.zero_grad()
+        state.optimiser.zero_grad()
         torch.stack([loss for _, loss in terms]).sum().backward()
-        torch.nn.utils.clip_grad_norm_(run.weights.values(), settings.batch_tokens / 16)
-        run.optimiser.step()
+        torch.nn.utils.clip_grad_norm_(state.weights.values(), settings.batch_tokens / 16)
+        state.optimiser.step()
         for task, loss in terms:
             totals[f"{task}_loss"] += loss.item() / len(examples)
     return dict(sorted(totals.items()))
@@ -141,7 +143,7 @@ def _losses(
     return terms
 
 
-def _signature(model: Model, examples: Sequence[Example]) -> str:
+def _signature(model: ZPR2Model, examples: Sequence[Example]) -> str:
     digest = hashlib.sha256(repr((model.settings, model.encoder_name, model.seen)).encode())
     for example in examples:
         digest.update(

@@ -6,24 +6,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from zpr2.network.model import Model
-from zpr2.text.documents import Document, TrueZero
-from zpr2.training.optimisation import Report, optimise_blindly
+from zpr2.network.model import ZPR2Model
+from zpr2.text.documents import AnnotatedDocument, TrueZero
+from zpr2.training.optimisation import Tell, optimise_without_stopping
 
 # The neighbours rule out the commonest words that only contain a pronoun: 其他, 自我, 吉他, 我国, 他人, 我的.
 OVERT = re.compile("(?<![其自吉])[我你他她它]们?(?![国的人俩自们])")
 
 
-def pretrain(model: Model, documents: Sequence[Document], report: Report) -> None:
+def pretrain(model: ZPR2Model, documents: Sequence[AnnotatedDocument], tell: Tell) -> None:
     """Train in place for `pretraining_epochs`, on a schedule of their own."""
     emptied = [without_pronouns(document) for document in documents]
-    report(f"Pretraining with the overt pronouns removed: {sum(len(each.zeros) for each in emptied):,} zeros.")
+    tell(f"Pretraining with the overt pronouns removed: {sum(len(each.zeros) for each in emptied):,} zeros.")
     epochs = model.settings.pretraining_epochs
-    pupil = replace(model, settings=replace(model.settings, epochs=epochs))
-    optimise_blindly(pupil, pupil.windows(emptied, "recovery"), epochs)
+    scheduled = replace(model, settings=replace(model.settings, epochs=epochs))
+    optimise_without_stopping(scheduled, scheduled.windows(emptied, "recovery"), epochs)
 
 
-def without_pronouns(document: Document) -> Document:
+def without_pronouns(document: AnnotatedDocument) -> AnnotatedDocument:
     """Each overt pronoun becomes a zero. Where one meets a true zero, the true one comes first and gives the label."""
     overt = list(OVERT.finditer(document.text))
     ends = [match.end() for match in overt]

@@ -12,17 +12,17 @@ from bayes_zp.corpus import Corpus
 from bayes_zp.outputs import require_writable
 from zpr2.evaluation.referents import calibrate, referent_table
 from zpr2.evaluation.scoring import best_threshold, f1, is_right, true_zeros
-from zpr2.network.model import Model
+from zpr2.network.model import ZPR2Model
 from zpr2.network.prediction import CONFIDENCE, decide
 from zpr2.settings import Settings
 from zpr2.text.documents import Documents, counts_for
 from zpr2.text.queries import Query, answerable
-from zpr2.training.optimisation import CHECKPOINT, LOG, Example, Report, optimise
+from zpr2.training.optimisation import CHECKPOINT, LOG, Example, Tell, optimise
 from zpr2.training.pretraining import pretrain
 
 
 @dataclass
-class Data:
+class Dataset:
     """The documents of each task, and the queries that the resolution documents' zeros make, if answerable."""
 
     documents: Documents
@@ -36,12 +36,12 @@ def train_new(
     corpus: Corpus | None,
     folder: Path,
     device: torch.device,
-    report: Report,
-) -> Model:
+    tell: Tell,
+) -> ZPR2Model:
     """From a pretrained encoder. `documents` are for training and for development; `corpus` has their mentions."""
-    training, development = (Data(each) for each in documents)
+    training, development = (Dataset(each) for each in documents)
     require_writable(folder / LOG)
-    model = Model.pretrained(encoder, [d for each in training.documents.values() for d in each], settings, device)
+    model = ZPR2Model.pretrained(encoder, [d for each in training.documents.values() for d in each], settings, device)
     if corpus is not None and settings.rank_mentions:
         queries = model.queries(corpus, zeros_only=True, participants="recovery" in training.documents)
         for data in (training, development):
@@ -49,18 +49,16 @@ def train_new(
             data.queries = answerable([query for query in queries if query.document in names])
     for task, each in training.documents.items():
         zeros = sum(len(document.zeros) for document in each)
-        report(
-            f"{task}: {len(each):,} documents with {zeros:,} zeros; {len(development.documents[task]):,} to stop on."
-        )
+        tell(f"{task}: {len(each):,} documents with {zeros:,} zeros; {len(development.documents[task]):,} to stop on.")
     # A checkpoint holds what pretraining taught.
     if settings.pretraining_epochs and "recovery" in training.documents and not (folder / CHECKPOINT).exists():
-        pretrain(model, training.documents["recovery"], report)
-    train(model, training, development, folder, report)
+        pretrain(model, training.documents["recovery"], tell)
+    train(model, training, development, folder, tell)
     return model
 
 
 def train(
-    model: Model, training: Data, development: Data, folder: Path | None = None, report: Report = lambda _: None
+    model: ZPR2Model, training: Dataset, development: Dataset, folder: Path | None = None, tell: Tell = lambda _: None
 ) -> int:
     """Train in place, and save to `folder` if there is one. Returns the epoch that was kept."""
     tasks: list[str] = [*training.documents]
@@ -74,7 +72,7 @@ def train(
     examples: list[Example] = [w for task, each in training.documents.items() for w in model.windows(each, task)]
     examples += training.queries
     model.network.ranker.temperature.fill_(1)
-    epoch = optimise(model, examples, lambda: _assess(model, development), folder, report)
+    epoch = optimise(model, examples, lambda: _assess(model, development), folder, tell)
     _assess(model, development)
     calibrate(model.network, development.queries)
     if folder:
@@ -83,7 +81,7 @@ def train(
     return epoch
 
 
-def _assess(model: Model, development: Data) -> dict[str, float]:
+def _assess(model: ZPR2Model, development: Dataset) -> dict[str, float]:
     """Set the model's thresholds on the development documents, and give its F1 there. `score` is their mean."""
     scores = {}
     detections = []

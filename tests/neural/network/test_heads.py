@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 import torch
 
-from zpr2.network.model import Model
+from zpr2.network.model import ZPR2Model
 from zpr2.network.prediction import best_spans
 from zpr2.settings import Settings
-from zpr2.text.documents import Document, TrueZero
+from zpr2.text.documents import AnnotatedDocument, TrueZero
 from zpr2.text.windows import LABELS
 
-DOCUMENT = Document("text", "小狗来了狗\n走了", zeros=(TrueZero(6, "它", ((0, 2), (4, 5))),))
+DOCUMENT = AnnotatedDocument("text", "小狗来了狗\n走了", zeros=(TrueZero(6, "它", ((0, 2), (4, 5))),))
 GAP, SPANS = 7, [(1, 2), (5, 5)]
 
 
 @pytest.fixture
 def model(encoder):
-    model = Model.pretrained(str(encoder), [], Settings(), torch.device("cpu"))
+    model = ZPR2Model.pretrained(str(encoder), [], Settings(), torch.device("cpu"))
     for name, weight in model.network.named_parameters():
         if not name.startswith("encoder"):
             torch.nn.init.normal_(weight, std=0.2)

@@ -9,7 +9,7 @@ from neural.toy_chinese import OPEN, multicast_text, row
 from zpr2.network.encoder import load_pretrained
 from zpr2.network.prediction import allowed_spans
 from zpr2.settings import PRESETS, Settings
-from zpr2.text.documents import Document, TrueZero, from_corpus
+from zpr2.text.documents import AnnotatedDocument, TrueZero, from_corpus
 from zpr2.text.windows import cut_windows
 from zpr2.text.writing import is_chinese, write_out
 
@@ -28,7 +28,7 @@ def tokeniser(encoder):
     task=st.sampled_from(["recovery", "resolution"]),
 )
 def test_every_gap_of_any_text_is_decided_once_and_keeps_its_offset(tokeniser, text, preset, task):
-    windows = cut_windows(Document("text", text), task, tokeniser, preset, limit=24)
+    windows = cut_windows(AnnotatedDocument("text", text), task, tokeniser, preset, limit=24)
     offsets = [offset for window in windows for offset in window.offsets(window.gaps)]
     assert offsets == sorted(set(offsets))
     assert all(len(window.ids) <= 24 for window in windows)
@@ -43,7 +43,7 @@ def test_characters_outside_the_vocabulary_get_stand_ins(tokeniser):
 
 
 def test_the_papers_windows_have_two_earlier_sentences_for_resolution_only(tokeniser):
-    document = Document("text", "狗来\n鱼来\n鸟来\n走了", zeros=(TrueZero(9, "他", ((0, 1), (3, 4))),))
+    document = AnnotatedDocument("text", "狗来\n鱼来\n鸟来\n走了", zeros=(TrueZero(9, "他", ((0, 1), (3, 4))),))
     recovery, resolution = (
         cut_windows(document, task, tokeniser, PRESETS["paper"], 64)[-1] for task in ("recovery", "resolution")
     )
@@ -58,7 +58,7 @@ def test_spans_are_whole_words_of_one_line_or_the_given_candidates(tokeniser):
         first, last = allowed_spans(window).T
         return [document.text[a:b] for a, b in zip(window.offsets(first), window.span_ends(last), strict=True)]
 
-    document = Document("text", "小狗来\nabc", word_edges=frozenset({0, 2, 3, 4, 7}))
+    document = AnnotatedDocument("text", "小狗来\nabc", word_edges=frozenset({0, 2, 3, 4, 7}))
     assert spans(document) == ["小狗", "小狗来", "来", "abc"]
     assert spans(replace(document, candidates=((0, 2),))) == ["小狗"]
 

@@ -8,9 +8,9 @@ import torch
 
 import zpr2
 from bayes_zp import InputError
-from zpr2.network.model import Model
+from zpr2.network.model import ZPR2Model
 from zpr2.settings import Settings
-from zpr2.text.documents import Document, TrueZero
+from zpr2.text.documents import AnnotatedDocument, TrueZero
 from zpr2.text.sources import Sources, read_recovery
 from zpr2.training import checkpoints, optimisation, pretraining
 from zpr2.training.pretraining import without_pronouns
@@ -60,7 +60,7 @@ def test_a_crash_while_saving_resumes_to_the_same_model(train, tmp_path, monkeyp
 def test_a_crash_while_replacing_a_model_leaves_the_old_one(joint_model, tmp_path, monkeypatch):
     folder = shutil.copytree(joint_model, tmp_path / "model")
     before = zpr2.load(folder).zeros("好了，走了。")
-    model = Model.load(folder, torch.device("cpu"))
+    model = ZPR2Model.load(folder, torch.device("cpu"))
     model.network.recovery_head.weight.data.zero_()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(Path, "write_text", lambda *args, **kwargs: 1 / 0)
@@ -73,7 +73,7 @@ def test_a_crash_while_replacing_a_model_leaves_the_old_one(joint_model, tmp_pat
 
 def test_training_stops_early_and_keeps_the_best_epoch(encoder, short_file):
     documents = Sources(read_recovery([short_file])).documents("development")["recovery"]
-    model = Model.pretrained(str(encoder), documents, Settings(epochs=9, patience=2), torch.device("cpu"))
+    model = ZPR2Model.pretrained(str(encoder), documents, Settings(epochs=9, patience=2), torch.device("cpu"))
     scores, biases = iter([1, 5, 4, 3, 9]), []
 
     def assess():
@@ -94,7 +94,9 @@ def test_no_preset_touches_the_test_documents(train, tmp_path, short_file, prese
 
 
 def test_overt_pronouns_become_zeros_and_true_zeros_keep_their_place():
-    document = Document("d", "他们来了，看见她，其他人说我国好，走了", zeros=(TrueZero(5, "他们"), TrueZero(17, "它")))
+    document = AnnotatedDocument(
+        "d", "他们来了，看见她，其他人说我国好，走了", zeros=(TrueZero(5, "他们"), TrueZero(17, "它"))
+    )
     emptied = without_pronouns(document)
     assert emptied.text == "来了，看见，其他人说我国好，走了"
     assert [zero[:2] for zero in emptied.zeros] == [(0, "他们"), (3, "他们"), (5, "她"), (14, "它")]
