@@ -14,14 +14,14 @@ class Settings:
     """How many of the encoder's top layers are trained. None is the whole encoder."""
     epochs: int = 5
     pretraining_epochs: int = 0
-    """Passes before those, over the recovery data with its overt pronouns removed."""
+    """Passes before training proper, over the recovery data with its overt pronouns removed."""
     patience: int = 3
     """Training stops after this many epochs without a better development score."""
     learning_rate: float = 1e-4
     head_boost: float = 5
-    """The heads start from nothing, so their learning rate is this many times the encoder's."""
+    """The heads are not pretrained, so their learning rate is this many times the encoder's."""
     feature_learning_rate: float = 3e-3
-    """The features' weights are fitted before the first epoch, and then follow at this rate."""
+    """The features' weights are fitted before the first epoch, and then trained further at this rate."""
     warm_up: float = 0.1
     weight_decay: float = 0.01
     detection_weight: float = 0.1
@@ -30,9 +30,9 @@ class Settings:
     window: int = 192
     """The most tokens whose gaps one window decides."""
     context: int = 64
-    """The tokens before those, which the window reads as well."""
+    """How many earlier tokens a window also reads, as context."""
     by_sentence: bool = False
-    """The paper's windows in place of those: one sentence, and for resolution the two before it."""
+    """Use the paper's windows instead: one sentence, and for resolution the two before it."""
     gold_zeros: bool = False
     """Train resolution at the true zeros only."""
     rank_mentions: bool = True

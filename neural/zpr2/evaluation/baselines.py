@@ -1,4 +1,4 @@
-"""What a model has to beat: a zero at every clause's start, the commonest pronoun, the previous subject."""
+"""The baseline predicts a zero at the start of every clause, with the commonest pronoun and the previous subject."""
 
 import re
 from bisect import bisect_right

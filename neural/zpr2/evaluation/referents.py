@@ -1,4 +1,4 @@
-"""The resolver's belief by referent, which is what the listener uses: its table, calibration and scores."""
+"""The probability that the resolver gives each referent, which the listener uses, and how well it is calibrated."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ CALIBRATION_BINS = 10
 
 @torch.no_grad()
 def _log_probabilities(network: Network, queries: Sequence[Query]) -> list[np.ndarray]:
-    """One query at a time, so that not even the rounding of a score depends on the other choices."""
+    """Queries are run one at a time. In a batch, the rounding of a score would depend on the other choices."""
     network.eval()
     return [
         network.ranking(network.encoder([query.ids]), [query])[0].double().cpu().numpy()
@@ -30,10 +30,10 @@ def _log_probabilities(network: Network, queries: Sequence[Query]) -> list[np.nd
 
 
 def referent_table(network: Network, queries: Sequence[Query]) -> pd.DataFrame:
-    """A row a query.
+    """One row for each query.
 
-    `score` is L_zpr2, the share of belief on the true referent, and is missing where there is no candidate.
-    `confidence` is the share on the likeliest referent, and `right` says whether that is the true one.
+    `score` is L_zpr2, the probability of the true referent, and is missing where there is no candidate.
+    `confidence` is the probability of the likeliest referent, and `right` says whether that is the true one.
     """
     rows = []
     for query, log_p in zip(queries, _log_probabilities(network, queries), strict=True):
@@ -56,8 +56,8 @@ def calibrate(network: Network, queries: Sequence[Query]) -> None:
     beliefs = list(zip(queries, _log_probabilities(network, queries), strict=True))
 
     def loss(log_temperature: float) -> float:
-        cooled = ((query, log_softmax(log_p / np.exp(log_temperature))) for query, log_p in beliefs)
-        return (log_temperature / LOG_TEMPERATURE_SD) ** 2 / 2 - sum(logsumexp(p[query.right]) for query, p in cooled)
+        scaled = ((query, log_softmax(log_p / np.exp(log_temperature))) for query, log_p in beliefs)
+        return (log_temperature / LOG_TEMPERATURE_SD) ** 2 / 2 - sum(logsumexp(p[query.right]) for query, p in scaled)
 
     network.ranker.temperature.fill_(np.exp(minimize_scalar(loss, bounds=(-2, 2), method="bounded").x))
 

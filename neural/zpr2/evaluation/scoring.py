@@ -16,7 +16,7 @@ Truth = dict[tuple[str, int], list[TrueZero]]
 
 
 def true_zeros(documents: Sequence[AnnotatedDocument], tokeniser: Tokeniser) -> Truth:
-    """By document and offset. A zero before white space counts as after it, which is where a model would put it."""
+    """The annotated zeros by document and offset. One before white space moves after it, where a model puts it."""
     truth = defaultdict(list)
     for document in documents:
         tokens = tokeniser(document.text)
@@ -27,7 +27,7 @@ def true_zeros(documents: Sequence[AnnotatedDocument], tokeniser: Tokeniser) -> 
 
 
 def is_right(gaps: pd.DataFrame, task: str, truth: Truth) -> np.ndarray:
-    """Whether each gap's best answer is right, were it given."""
+    """Whether each gap's best answer is right, whether or not the model predicts a zero there."""
     zeros = [truth.get(key, ()) for key in zip(gaps["document"], gaps["offset"], strict=True)]
     if task == "detection":
         right = [bool(here) for here in zeros]
@@ -44,7 +44,7 @@ def f1(right: np.ndarray | float, said: np.ndarray | float, true: np.ndarray | f
 
 
 def best_threshold(confidence: np.ndarray, right: np.ndarray, true: int) -> float:
-    """The one with the best F1, smoothed over its neighbours since development sets are small."""
+    """The threshold with the best F1. F1 is averaged over nearby thresholds, because development sets are small."""
     options = np.arange(1, 96) / 100
     said = confidence[None] >= options[:, None]
     scores = pd.Series(f1((said & right).sum(1), said.sum(1), true))
@@ -54,7 +54,10 @@ def best_threshold(confidence: np.ndarray, right: np.ndarray, true: int) -> floa
 
 
 def resampled_sums(tally: pd.DataFrame, seed: int) -> np.ndarray:
-    """The column sums of a table with a row a document, then those of its bootstrap samples if it has several."""
+    """Column sums of a table with one row for each document.
+
+    The first row sums the table itself. With several documents, each further row sums one bootstrap sample.
+    """
     counts, n = tally.to_numpy(float), len(tally)
     weights = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), RESAMPLES if n > 1 else 0)
     return np.vstack([counts.sum(0), weights @ counts])
@@ -67,7 +70,7 @@ def with_interval(name: str, values: np.ndarray) -> dict[str, float]:
 
 
 def micro_scores(tally: pd.DataFrame, seed: int) -> dict[str, float]:
-    """In percent. `tally` has a row a document: how many answers were `right` and `said`, and the `true` zeros."""
+    """Precision, recall and F1 in percent. `tally` counts each document's `right`, `said` and `true` zeros."""
     right, said, true = resampled_sums(tally[["right", "said", "true"]], seed).T
     return (
         {"zeros": int(true[0]), "predicted": int(said[0]), "right": int(right[0])}

@@ -25,7 +25,7 @@ class Evaluation(NamedTuple):
     scores: pd.DataFrame
     """A row for each task, subset and system."""
     gaps: pd.DataFrame
-    """A row a gap: the model's best answer, whether it gave it, and the truth."""
+    """A row for each gap: the model's best answer, whether it predicted a zero there, and the annotation."""
 
 
 class Subset(NamedTuple):
@@ -38,7 +38,7 @@ class Subset(NamedTuple):
 def evaluate(
     model: ZPR2Model, documents: Sequence[AnnotatedDocument], task: Task, *, gold_zeros: bool, seed: int
 ) -> Evaluation:
-    """With `gold_zeros`, answers are given at the true zeros, all of them and nowhere else."""
+    """Score one task, and detection. With `gold_zeros`, the model answers at exactly the true zeros."""
     gaps, truth = model.predict(documents, task), true_zeros(documents, model.tokeniser)
     baseline = baseline_gaps(gaps, documents, model.commonest_pronoun)
     here = [truth.get(place, ()) for place in zip(gaps["document"], gaps["offset"], strict=True)]
@@ -73,7 +73,7 @@ def _subsets(model: ZPR2Model, documents: Sequence[AnnotatedDocument], task: str
         for pronoun in PRONOUNS:
             yield Subset(f"pronoun {pronoun}", documents, pronoun=pronoun)
     if task == "resolution":
-        # The authors' code leaves the other zeros out of recall.
+        # The code of Song et al. counts only these zeros in recall, so this row is comparable with the paper.
         near = {
             (window.document.name, zero)
             for window in model.windows(documents, "resolution")

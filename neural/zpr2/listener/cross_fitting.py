@@ -1,4 +1,4 @@
-"""L_zpr2 for every choice of a corpus, from a resolver that never met the choice's document."""
+"""L_zpr2 for every choice of a corpus, from a resolver that was not trained on the choice's document."""
 
 import copy
 from collections.abc import Sequence
@@ -20,13 +20,14 @@ from zpr2.text.queries import FEATURES, UNREAD, Query, answerable
 from zpr2.training.optimisation import Tell, optimise_without_stopping
 from zpr2.training.stages import Dataset, train
 
-# Every fifth run of zeros is held out for stopping and calibration. Runs, because neighbours share their text.
+# A fifth of the training zeros are held out for early stopping and calibration. They are taken in runs of
+# consecutive zeros, because neighbouring zeros share most of their text.
 HELD_OUT_EVERY = 5
 LONGEST_RUN = 10
 
 
 def load_unless_seen(folder: Path, documents: Sequence[AnnotatedDocument], device: torch.device) -> ZPR2Model:
-    """A saved model, unless it knows any of these documents by name or by text."""
+    """Load a model, and refuse it if it was trained on any of these documents, recognised by name or by text."""
     model = ZPR2Model.load(folder, device, exact=True)
     if seen := model.has_seen(documents):
         more = f" and {len(seen) - 1} more" if len(seen) > 1 else ""
@@ -43,7 +44,7 @@ def listen_with(model: ZPR2Model, corpus: Corpus, *, zeros_only: bool = False) -
 
 
 def _spans_only(query: Query) -> Query:
-    """The paper's resolver can only point at words that it reads."""
+    """Keep the overt candidates inside the excerpt. A model without a trained ranker can point only at those."""
     kept = (query.spans[:, 0] != UNREAD) & (query.features[:, FEATURES.index("zero")] == 0)
     return replace(
         query, **{f: getattr(query, f)[kept] for f in ("spans", "features", "pronoun_classes", "referents", "right")}
@@ -67,7 +68,7 @@ def cross_fit(
 ) -> pd.DataFrame:
     """The `referent_table`, with each `fold` scored by `model` as trained on the other folds' true zeros.
 
-    `recovery` is training and development data that joins every fold's. `model` is used up.
+    `recovery` is training and development data that joins every fold's. `model` is changed in place.
     """
     training, development = recovery
     participants = "recovery" in {*model.tasks, *training}
@@ -90,7 +91,8 @@ def cross_fit(
         network.load_state_dict(initial, strict=False)
         epochs = train(model, Dataset(training, learning), Dataset(development, stopping))
         if model.settings.layers == 0 and not training:
-            # Cheap enough to do again with the held-out zeros, for as many epochs and at the same temperature.
+            # With a frozen encoder training is cheap, so train again on all the zeros, the held-out ones included.
+            # The number of epochs and the temperature come from the first run.
             temperature = network.ranker.temperature.item()
             network.load_state_dict(initial, strict=False)
             network.ranker.temperature.fill_(1)

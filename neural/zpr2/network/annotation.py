@@ -15,7 +15,7 @@ UNNAMED = "∅"
 
 
 class Zero(NamedTuple):
-    """Offsets count the characters of the text from 0, as Python does. What the model does not say is None."""
+    """A predicted zero pronoun. Offsets count characters from 0. A field that the model cannot fill is None."""
 
     offset: int
     """The zero stands just before this character."""
@@ -41,7 +41,7 @@ class Annotator:
         model, document = self._model, [AnnotatedDocument("text", text)]
         recovers, resolves = "recovery" in model.tasks, "resolution" in model.tasks
         spans = pronouns = model.predict(document, "resolution" if resolves else "recovery")
-        if recovers and resolves and model.settings.by_sentence:  # only then do the tasks' windows differ
+        if recovers and resolves and model.settings.by_sentence:  # the two tasks then read different windows
             pronouns = model.predict(document, "recovery")
         resolved = decide(spans, "resolution", model.thresholds) & resolves
         found = decide(pronouns, "recovery", model.thresholds) if recovers else resolved

@@ -1,4 +1,4 @@
-"""Batches of inputs of like length, so that little of a batch is padding."""
+"""Batching inputs of similar length, to keep padding small."""
 
 from collections.abc import Sequence
 from typing import Protocol, TypeVar
@@ -15,7 +15,7 @@ T = TypeVar("T", bound=Tokenised)
 
 
 def batches(inputs: Sequence[T], tokens: int, random: np.random.Generator | None = None) -> list[list[T]]:
-    """At most `tokens` a batch, padding included. With `random`, in shuffled order and roughly sorted."""
+    """Each batch has at most `tokens` tokens, padding included. `random` varies the grouping and the order."""
     lengths = np.array([len(each.ids) for each in inputs])
     jitter = 1 if random is None else random.uniform(0.9, 1.1, len(inputs))
     packed: list[list[T]] = []

@@ -16,7 +16,7 @@ from zpr2.text.tokens import Tokeniser
 
 Ids = tuple[int, ...]
 CACHE_BYTES = 4 << 30
-# In these, a layer takes the output of the one before it, and the last one's output is the encoder's.
+# These architectures are a plain stack of layers, so training can start from the cached output of a frozen layer.
 PLAIN_STACKS = ("bert", "camembert", "electra", "ernie", "roberta", "xlm-roberta")
 
 
@@ -35,7 +35,7 @@ class Encoder(nn.Module):
         self._cache_bytes = 0
 
     def train_top(self, layers: int | None) -> None:
-        """Freeze all but the top `layers`, or nothing for None."""
+        """Train only the top `layers` and freeze the rest. None trains the whole encoder."""
         depth = self.transformer.config.num_hidden_layers
         stacks = (m for m in self.transformer.modules() if isinstance(m, nn.ModuleList) and len(m) == depth)
         stack = next(stacks, None)
@@ -57,7 +57,7 @@ class Encoder(nn.Module):
         self._set_precision(not exact and gains_from_bfloat16(self.transformer.device))
 
     def _set_precision(self, bfloat16: bool) -> None:
-        """Frozen matrices are rounded once, which spares autocast from doing so on every call."""
+        """Store frozen weight matrices in bfloat16, so that autocast need not convert them on every call."""
         self._bfloat16 = bfloat16
         for layer in self.transformer.modules():
             if isinstance(layer, nn.Linear):
@@ -85,7 +85,8 @@ class Encoder(nn.Module):
         if missing := [ids for ids in dict.fromkeys(batch) if ids not in states]:
             self.transformer.eval()
             with torch.no_grad(), self._only(slice(self._cached_layers)):
-                # One at a time: padding changes the rounding, and no window's states may depend on its neighbours.
+                # Windows are encoded one at a time. Padding changes the rounding, so in a batch a window's states
+                # would depend on the other windows.
                 for ids in missing:
                     states[ids] = self._run([ids])[0].to("cpu", torch.float16)
                     if self._cache_bytes < CACHE_BYTES:
@@ -112,7 +113,7 @@ class Encoder(nn.Module):
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Loading reports the language model's head as unused, which it is meant to be."""
+    """Silence transformers, which would warn that the language-modelling head is unused. That is intended."""
     log = transformers.logging
     verbosity, bars = log.get_verbosity(), log.is_progress_bar_enabled()
     log.set_verbosity_error()
@@ -131,7 +132,7 @@ def load_pretrained(name: str) -> tuple[Encoder, Tokeniser]:
         with _quietly():
             config = transformers.AutoConfig.from_pretrained(name)
             if hasattr(config, "attention_probs_dropout_prob"):
-                config.attention_probs_dropout_prob = 0.0  # with it, a CPU loses its fused attention kernel
+                config.attention_probs_dropout_prob = 0.0  # attention dropout rules out the CPU's fast attention
             tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name)
             transformer = transformers.AutoModel.from_pretrained(name, config=config, dtype=torch.float32)
     except Exception as error:  # the hub, its HTTP client and each weight format have errors of their own

@@ -22,7 +22,7 @@ ZERO_RATE = 0.02
 
 
 class SelfAttention(nn.Module):
-    """One head, of which only the scores are used."""
+    """Single-head attention. Only its scores are needed, so it has no values."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -38,7 +38,7 @@ class SelfAttention(nn.Module):
 
 
 def _classifier(width: int, classes: int) -> nn.Linear:
-    """It starts out saying what is true of most gaps: class 0, no zero."""
+    """A linear classifier that starts by predicting class 0, "no zero", which is right for most gaps."""
     layer = nn.Linear(width, classes)
     nn.init.zeros_(layer.weight)
     layer.bias.data = torch.tensor([1 - ZERO_RATE] + [ZERO_RATE / (classes - 1)] * (classes - 1)).log()
@@ -88,7 +88,7 @@ class Network(nn.Module):
     def ranking(
         self, H: Float[Tensor, "query token width"], queries: Sequence[Query]
     ) -> Float[Tensor, "query candidate"]:
-        """Eq. 3 at one gap a query, over its candidate mentions alone: log p(candidate)."""
+        """log p(candidate): Eq. 3 at each query's gap, restricted to its candidate mentions."""
         return self.ranker(self.ranker_inputs(H, queries))
 
     def ranker_inputs(self, H: Float[Tensor, "query token width"], queries: Sequence[Query]) -> RankerInputs:

@@ -1,4 +1,4 @@
-"""A network with all that it needs to read text, and the folder in which it is kept."""
+"""A model is a network with its tokeniser, settings and thresholds. This module also saves and loads it."""
 
 import hashlib
 import json
@@ -41,7 +41,7 @@ class ZPR2Model:
     """What it was trained for: recovery, resolution, detection, ranking."""
     thresholds: dict[str, float] = field(default_factory=dict)
     commonest_pronoun: str | None = None
-    """Of its training data, for the baseline."""
+    """The commonest pronoun in its training data, which the baseline always predicts."""
     seen: list[str] = field(default_factory=list)
     """The names and fingerprints of the documents that it was trained, stopped or calibrated on."""
 
@@ -79,7 +79,10 @@ class ZPR2Model:
         return [document.name for document in documents if {document.name, document.fingerprint} & seen]
 
     def save(self, folder: Path) -> None:
-        """Parts are named after their content and the manifest is replaced last, so a crash leaves the old model."""
+        """Write the model's files. A crash leaves the old model whole.
+
+        New parts never overwrite old ones, since each is named after its hash. The manifest is replaced last.
+        """
         contents = {
             "weights": safetensors.torch.save({k: v.cpu().contiguous() for k, v in self.network.state_dict().items()}),
             "tokenizer": self.tokeniser.backend.to_str().encode(),

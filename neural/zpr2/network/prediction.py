@@ -1,4 +1,4 @@
-"""What the network says about every gap of some documents, as a table."""
+"""The network's probabilities at every gap of some documents, and the decisions that follow from them."""
 
 from collections.abc import Mapping, Sequence
 
@@ -15,7 +15,7 @@ from zpr2.text.windows import LABELS, Window
 BATCH_TOKENS = 2048
 LONGEST_SPAN = 32
 CONFIDENCE = {"detection": "p_zero", "recovery": "p_pronoun", "resolution": "p_span"}
-RIVAL = {"recovery": "p_no_pronoun", "resolution": "p_no_span"}
+NO_ZERO = {"recovery": "p_no_pronoun", "resolution": "p_no_span"}
 COLUMNS = {
     "document": "str",
     "offset": "int64",
@@ -34,7 +34,7 @@ COLUMNS = {
 def predict(
     network: Network, windows: Sequence[Window], *, spans: bool, batch_tokens: int = BATCH_TOKENS
 ) -> pd.DataFrame:
-    """A row a gap, in reading order.
+    """One row for each gap, in reading order.
 
     `p_zero` is the detection head's. `pronoun` is the likeliest one, and `start` and `end` the likeliest antecedent
     (-1 without one, or without `spans`), even where "no pronoun" or the span (0,0) is likelier still.
@@ -49,11 +49,14 @@ def predict(
 
 
 def decide(gaps: pd.DataFrame, task: str, thresholds: Mapping[str, float]) -> np.ndarray:
-    """Where the model gives its answer: from the task's threshold up, or without one where it beats "no zero"."""
+    """Whether the model predicts a zero at each gap.
+
+    It does when its confidence reaches the task's threshold. Without a threshold, its answer must beat "no zero".
+    """
     confidence = gaps[CONFIDENCE[task]].to_numpy()
     if task in thresholds:
         return confidence >= thresholds[task]
-    return confidence > (gaps[RIVAL[task]].to_numpy() if task in RIVAL else 0.5)
+    return confidence > (gaps[NO_ZERO[task]].to_numpy() if task in NO_ZERO else 0.5)
 
 
 def _read(network: Network, window: Window, H: Tensor, spans: bool) -> dict[str, np.ndarray]:

@@ -1,4 +1,7 @@
-"""Resolution among the corpus's own mentions: Eq. 3's span scores, with features and the recovery head's vote."""
+"""Resolution as a ranking of the corpus's own mentions.
+
+A candidate's score adds up Eq. 3's span score, weighted features, and its agreement with the recovered pronoun.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -26,7 +29,7 @@ def stacked(queries: Sequence[Query], field: str, device: torch.device) -> Tenso
 
 
 class RankerInputs(NamedTuple):
-    """What speaks for each candidate of a batch of queries."""
+    """Everything that enters the score of each candidate, for a batch of queries."""
 
     span_score: Float[Tensor, "query candidate"]
     log_class: Float[Tensor, "query candidate"]
@@ -56,7 +59,7 @@ def gather_inputs(
 
 
 def referent_loss(log_p: Float[Tensor, "query candidate"], right: Bool[Tensor, "query candidate"]) -> Tensor:
-    """Any mention of the right referent will do."""
+    """Minus the log of the total probability on mentions of the right referent."""
     return -log_p.masked_fill(~right, -torch.inf).logsumexp(1).sum()
 
 
@@ -67,7 +70,7 @@ class MentionRanker(nn.Module):
         super().__init__()
         self.weights = nn.Parameter(torch.zeros(len(FEATURES)))
         self.object_weights = nn.Parameter(torch.zeros(len(FEATURES)))
-        """What an object's weights have beyond a subject's."""
+        """Added to `weights` when the choice is an object."""
         self.agreement = nn.Parameter(torch.zeros(()))
         self.register_buffer("temperature", torch.ones(()))
 
@@ -83,7 +86,7 @@ class MentionRanker(nn.Module):
         return torch.stack([weights.square().sum() for weights in self.parameters()]).sum() / 2
 
     def fit(self, batches: Sequence[tuple[RankerInputs, Bool[Tensor, "query candidate"]]]) -> None:
-        """Move the weights to their posterior mode, given inputs and the right candidates."""
+        """Move the weights to their posterior mode, given the inputs and the right candidates."""
         optimiser = torch.optim.LBFGS(self.parameters(), max_iter=60, history_size=20, line_search_fn="strong_wolfe")
 
         def loss() -> Tensor:

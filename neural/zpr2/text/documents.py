@@ -30,7 +30,7 @@ class AnnotatedDocument:
     domain: str = ""
     zeros: tuple[TrueZero, ...] = ()
     word_edges: frozenset[int] | None = None
-    """Where the text is segmented, the only places for a zero."""
+    """The word boundaries of a segmented text. A zero can only stand at one of them."""
     candidates: tuple[Span, ...] | None = None
     """The only spans that may be antecedents. None allows any."""
     subjects: tuple[Span, ...] = ()
@@ -44,7 +44,7 @@ Documents = dict[Task, list[AnnotatedDocument]]
 
 
 def counts_for(task: str, zero: TrueZero) -> bool:
-    """Resolution is scored on anaphoric zeros, however far back their antecedent is."""
+    """Whether a task is scored on this zero. Resolution needs an antecedent, however far back it is."""
     return task != "resolution" or bool(zero.antecedents)
 
 
@@ -67,7 +67,10 @@ def placed_mentions(corpus: Corpus) -> pd.DataFrame:
 
 
 def from_corpus(corpus: Corpus, phrases: pd.DataFrame | None = None) -> list[AnnotatedDocument]:
-    """A sentence a line. `phrases` has the `start` and `end` word rows of the spans that may be antecedents."""
+    """The corpus's documents, with each sentence on a line of its own.
+
+    `phrases` has the `start` and `end` word rows of the spans that may be antecedents.
+    """
     words = dict(list(text_of(corpus).words.groupby("document")))
     return [
         _document(str(name), words[name], mentions, phrases)

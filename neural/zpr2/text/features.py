@@ -29,7 +29,7 @@ class ChoiceClause(NamedTuple):
 
 
 class Features(NamedTuple):
-    """An array each, with a value a mention of the history."""
+    """Each field is an array with one value for each earlier mention."""
 
     log_distance: np.ndarray
     log_rank: np.ndarray
@@ -71,7 +71,7 @@ class Features(NamedTuple):
 
 
 class MentionHistory:
-    """One document's mentions, in order of position. A column that the corpus lacks is a feature that never fires."""
+    """One document's mentions, in order of position. Features whose column the corpus lacks are always false."""
 
     def __init__(self, mentions: pd.DataFrame, predicates: list[str]) -> None:
         def has(column: str, *values: object) -> np.ndarray:
@@ -94,7 +94,10 @@ class MentionHistory:
         return ChoiceClause(*(column[row] for column in columns))
 
     def candidates(self, clause: ChoiceClause) -> tuple[np.ndarray, Float[np.ndarray, "candidate feature"]]:
-        """The rows in reach, and their features: the latest mentions, and the latest of each referent further back."""
+        """The rows of the candidate antecedents, and their features.
+
+        The candidates are the most recent mentions, and the latest mention of each referent further back.
+        """
         n = int(np.searchsorted(self.position, clause.position))
         if n == 0:
             return np.zeros(0, int), np.zeros((0, len(Features._fields)))

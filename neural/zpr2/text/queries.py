@@ -1,7 +1,7 @@
 """A query asks: had this choice been a zero, which earlier mention would it refer to?
 
-It is the same whichever form the speaker chose. The resolver reads the text up to the gap and a little of the
-clause beyond, without the mention or any trace of it, and nothing later, since later forms respond to this one.
+A query is the same whichever form the speaker chose. The resolver reads the text before the gap and a few words after
+it, with the mention removed. It reads no later sentence, because later forms may depend on this one.
 """
 
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ UNREAD = 0
 
 @dataclass(frozen=True, eq=False)
 class Query:
-    """One choice as the resolver sees it, and the answer, which it never sees."""
+    """The resolver's input for one choice. `right` and `previous_subject_is_right` serve only to train and score."""
 
     id: str
     document: str
@@ -66,7 +66,8 @@ class DocumentWords:
         cut = set(choice.cut)
 
         def kept(rows: range) -> Iterator[int]:
-            # A mention can bring commas into its sentence, and take the capital letter from the next word.
+            # An overt mention can come with commas, and can change which word is capitalised. Either would reveal
+            # the form, so the choice's own sentence loses its punctuation here and its capitals in `spelt`.
             return (
                 row for row in rows if row not in cut and not (self._in(row, choice) and is_punctuation(self.word[row]))
             )
@@ -95,7 +96,10 @@ class DocumentWords:
 def make_queries(
     corpus: Corpus, tokeniser: Tokeniser, context: int, *, zeros_only: bool = False, participants: bool = False
 ) -> list[Query]:
-    """One a choice. `participants` adds a speaker and an addressee who have no mention in reach."""
+    """One query for each choice, with `context` tokens before its gap.
+
+    `participants` adds two candidates that need no earlier mention: the speaker and the addressee.
+    """
     all_words = text_of(corpus).words
     scripts = {name: DocumentWords(words, tokeniser, context) for name, words in all_words.groupby("document")}
     queries = []
@@ -154,4 +158,5 @@ def _span(mention: Any, excerpt: Excerpt) -> tuple[int, int]:
 
 
 def answerable(queries: Sequence[Query]) -> list[Query]:
+    """The queries whose true referent is among their candidates."""
     return [query for query in queries if query.right.any()]

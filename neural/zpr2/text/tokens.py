@@ -45,8 +45,8 @@ class Tokeniser:
         self._readable = cache(self._stand_in)
 
     def __call__(self, text: str) -> Tokens:
-        # One character always takes the place of one, so that offsets hold. Chinese subtitles and chat mark a pause
-        # with a space, which the encoder would never see.
+        # Chinese subtitles and chat mark a pause with a space. The tokenizer drops spaces, so it becomes a comma.
+        # Every replacement is one character for one, so offsets into the user's text stay valid.
         readable = "".join(map(self._readable, PAUSE.sub("，", text)))
         rows: list[tuple[int, int, int, bool]] = []
         line_ends = []
@@ -65,7 +65,7 @@ class Tokeniser:
         return Tokens(ids, starts, ends, opens.astype(bool), line_ends)
 
     def _stand_in(self, character: str) -> str:
-        """The character, or a like one that the vocabulary has: Chinese BERT lacks capitals and curly quotes."""
+        """The character, or a similar one that the vocabulary has: Chinese BERT lacks capitals and curly quotes."""
         if unicodedata.category(character) == "Cs":
             return "\ufffd"
         plain = unicodedata.normalize("NFKD", character)[0]

@@ -18,7 +18,7 @@ from zpr2.text.tokens import Tokeniser, Tokens
 LABELS = ("none", *PRONOUNS)
 NO_SPAN = (0, 0)
 LOOK_AHEAD = 16
-"""A window that stops inside a line reads this many tokens more, since a zero shows in the words after it."""
+"""A window that stops inside a line reads this many more tokens, because the words after a gap help to find a zero."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ def cut_windows(
 
 
 def _pieces(tokens: Tokens, size: int) -> Iterator[range]:
-    """The lines, with any that is longer than `size` in even parts."""
+    """The tokens of each line. A line longer than `size` is split into equal parts."""
     for start, end in pairwise([0, *tokens.line_ends]):
         parts = -(-(end - start) // size)
         yield from (range(*edges) for edges in pairwise(start + (end - start) * n // parts for n in range(parts + 1)))
@@ -112,7 +112,7 @@ def _pieces(tokens: Tokens, size: int) -> Iterator[range]:
 def _by_budget(tokens: Tokens, size: int, context: int) -> list[tuple[int, range]]:
     packed: list[range] = []
     for piece in _pieces(tokens, size):
-        # The first window has nothing before it, so it can spend its context on gaps.
+        # The first window needs no room for earlier text, so it may be longer by that much.
         if packed and len(packed[-1]) + len(piece) <= size + (context if len(packed) == 1 else 0):
             piece = range(packed.pop().start, piece.stop)
         packed.append(piece)

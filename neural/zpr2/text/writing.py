@@ -25,9 +25,10 @@ def is_punctuation(word: str) -> bool:
 
 
 def write_out(words: Iterable[tuple[int, str]], pause: str | None = None) -> WrittenText:
-    """Join (sentence, word) pairs, a sentence a line; or on one line, with `pause` where punctuation is missing.
+    """Join (sentence, word) pairs into a text, and give each word's offsets.
 
-    An empty word marks a place, and gets its offset like any other.
+    Each sentence gets a line. With `pause`, all go on one line, and `pause` ends those that lack punctuation.
+    An empty word adds no text, and serves to find the offset of a gap.
     """
     pieces, starts, ends = [], [], []
     length, last_sentence, last = 0, None, ""

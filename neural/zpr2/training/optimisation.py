@@ -64,7 +64,7 @@ def optimise(
 
 
 def optimise_without_stopping(model: ZPR2Model, examples: Sequence[Example], epochs: int) -> None:
-    """The first `epochs` of the same schedule, with no development data."""
+    """Run the first `epochs` of the same learning-rate schedule, with no development data and no early stopping."""
     state = _start(model, examples)
     for epoch in range(epochs):
         _epoch(model.network, state, examples, model.settings, epoch)
@@ -79,7 +79,7 @@ def _start(model: ZPR2Model, examples: Sequence[Example]) -> TrainingState:
 
 
 def _fit_ranker(network: Network, queries: Sequence[Query]) -> None:
-    """The features go first. Started together, the span scores learn the training zeros by heart before them."""
+    """Fit the features' weights before the first epoch. Otherwise the span scores overfit before those are learnt."""
     network.eval()
     known = []
     with torch.no_grad():

@@ -1,4 +1,4 @@
-"""Learning recovery from the pronouns that a text does have, by taking them out."""
+"""Pretraining for recovery: remove a text's overt pronouns, and train the model to put them back."""
 
 import re
 from bisect import bisect_right
@@ -10,12 +10,13 @@ from zpr2.network.model import ZPR2Model
 from zpr2.text.documents import AnnotatedDocument, TrueZero
 from zpr2.training.optimisation import Tell, optimise_without_stopping
 
-# The neighbours rule out the commonest words that only contain a pronoun: 其他, 自我, 吉他, 我国, 他人, 我的.
+# The characters before and after rule out common words that merely contain a pronoun:
+# 其他, 自我, 吉他, 我国, 他人, 我的.
 OVERT = re.compile("(?<![其自吉])[我你他她它]们?(?![国的人俩自们])")
 
 
 def pretrain(model: ZPR2Model, documents: Sequence[AnnotatedDocument], tell: Tell) -> None:
-    """Train in place for `pretraining_epochs`, on a schedule of their own."""
+    """Train in place for `pretraining_epochs`, with a learning-rate schedule of its own."""
     emptied = [without_pronouns(document) for document in documents]
     tell(f"Pretraining with the overt pronouns removed: {sum(len(each.zeros) for each in emptied):,} zeros.")
     epochs = model.settings.pretraining_epochs

@@ -23,7 +23,7 @@ from zpr2.training.pretraining import pretrain
 
 @dataclass
 class Dataset:
-    """The documents of each task, and the queries that the resolution documents' zeros make, if answerable."""
+    """The documents of each task, and the answerable queries at the zeros of the resolution documents."""
 
     documents: Documents
     queries: Sequence[Query] = ()
@@ -38,7 +38,10 @@ def train_new(
     device: torch.device,
     tell: Tell,
 ) -> ZPR2Model:
-    """From a pretrained encoder. `documents` are for training and for development; `corpus` has their mentions."""
+    """Train a new model on a pretrained encoder, and save it in `folder`.
+
+    `documents` are the training and the development documents. `corpus` has the mentions of those for resolution.
+    """
     training, development = (Dataset(each) for each in documents)
     require_writable(folder / LOG)
     model = ZPR2Model.pretrained(encoder, [d for each in training.documents.values() for d in each], settings, device)
@@ -50,7 +53,7 @@ def train_new(
     for task, each in training.documents.items():
         zeros = sum(len(document.zeros) for document in each)
         tell(f"{task}: {len(each):,} documents with {zeros:,} zeros; {len(development.documents[task]):,} to stop on.")
-    # A checkpoint holds what pretraining taught.
+    # A resumed run skips pretraining, because its checkpoint already has the pretrained weights.
     if settings.pretraining_epochs and "recovery" in training.documents and not (folder / CHECKPOINT).exists():
         pretrain(model, training.documents["recovery"], tell)
     train(model, training, development, folder, tell)
@@ -102,6 +105,7 @@ def _assess(model: ZPR2Model, development: Dataset) -> dict[str, float]:
         confidence, hits, true = zip(*detections, strict=True)
         model.thresholds["detection"] = best_threshold(np.concatenate(confidence), np.concatenate(hits), sum(true))
     if queries := development.queries:
-        # The geometric mean of the right referent's probability is in percent too, and steadier than accuracy.
+        # This is the geometric mean of the right referent's probability. It varies less than accuracy does,
+        # and it is in percent so that it can be averaged with F1.
         scores["referent_probability"] = 100 * np.exp(referent_table(model.network, queries)["log_score"].mean())
     return scores | {"score": float(np.mean(list(scores.values())))}
