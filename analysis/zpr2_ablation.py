@@ -14,7 +14,7 @@ from itertools import product
 import pandas as pd
 
 import bayes_zp as zp
-from zpr2.evaluation.tasks import evaluate
+from zpr2.evaluation.tasks import evaluate_task
 from zpr2.network.devices import choose_device
 from zpr2.network.model import ZPR2Model
 from zpr2.settings import CHINESE_ENCODER, Settings
@@ -51,9 +51,9 @@ for seed, (name, (sources, detection_weight)) in product(given.seeds, variants.i
     start.network.load_state_dict(initial, strict=False)
     model = replace(start, settings=replace(settings, detection_weight=detection_weight, seed=seed), thresholds={})
     training, development = sources.for_training("train")
-    train(model, Dataset(training), Dataset(development), tell=print)
+    train(model, Dataset(training), Dataset(development), tell_epoch=print)
     for task, documents in sources.documents("test").items():
-        scores = evaluate(model, documents, task, gold_zeros=False, seed=seed).scores
+        scores = evaluate_task(model, documents, task, gold_zeros=False, seed=seed).scores
         tables.append(scores[(scores["task"] == task) & (scores["subset"] == "all")].assign(variant=name, seed=seed))
     pd.concat(tables).to_csv(given.out, index=False)
 

@@ -1,11 +1,33 @@
 """Everything that decides how a model is trained and how it reads. A saved model carries its settings."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from math import inf
+from numbers import Integral, Real
+from typing import Any, Literal
+
+from bayes_zp.errors import InputError
 
 Task = Literal["recovery", "resolution"]
 CHINESE_ENCODER = "google-bert/bert-base-chinese"
 MULTILINGUAL_ENCODER = "google-bert/bert-base-multilingual-cased"
+RANGES = {
+    "layers": (int, 0, inf),
+    "epochs": (int, 1, inf),
+    "pretraining_epochs": (int, 0, inf),
+    "learning_rate": (float, 0, 1),
+    "detection_weight": (float, 0, 100),
+    "folds": (int, 2, inf),
+    "seed": (int, 0, 2**32 - 1),
+}
+
+
+def checked(name: str, value: Any) -> Any:
+    """A user's number as a plain int or float, if it lies in its range."""
+    kind, least, most = RANGES[name]
+    if not (isinstance(value, Integral if kind is int else Real) and least <= float(value) <= most):
+        limits = f"of at least {least}" if most == inf else f"from {least} to {most}"
+        raise InputError(f"{name} must be a {'whole ' if kind is int else ''}number {limits}, not {value!r}")
+    return kind(value)
 
 
 @dataclass(frozen=True)
@@ -42,6 +64,11 @@ class Settings:
     hold_out_training: bool = False
     """Stop early on a fifth of the training documents, which leaves the development split free for testing."""
     seed: int = 0
+
+    def changed(self, **given: Any) -> "Settings":
+        """A copy with those of a user's values that are not None."""
+        numbers = {name: checked(name, value) for name, value in given.items() if name in RANGES and value is not None}
+        return replace(self, **{name: value for name, value in given.items() if name not in RANGES}, **numbers)
 
 
 PRESETS = {

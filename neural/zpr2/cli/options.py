@@ -7,8 +7,6 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from zpr2.settings import Settings
-
 LISTS = ("--recovery", "--resolution")
 
 ModelFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A model that `zpr2 train` saved.")]
@@ -52,7 +50,3 @@ class TrainingOptions:
     epochs: Annotated[int | None, typer.Option(min=1, help="The most passes over the training data.")] = None
     learning_rate: Annotated[float | None, typer.Option(min=0, max=1, help="The learning rate at its peak.")] = None
     seed: Seed = 0
-
-    def settings(self, base: Settings, **more: Any) -> Settings:
-        given = {name: getattr(self, name) for name in ("layers", "epochs", "learning_rate", "seed")} | more
-        return dataclasses.replace(base, **{name: value for name, value in given.items() if value is not None})

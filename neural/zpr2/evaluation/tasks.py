@@ -12,8 +12,9 @@ from zpr2.evaluation.baselines import baseline_gaps
 from zpr2.evaluation.scoring import Truth, is_right, micro_scores, true_zeros
 from zpr2.network.model import ZPR2Model
 from zpr2.network.prediction import decide
+from zpr2.progress import note
 from zpr2.settings import Task
-from zpr2.text.documents import AnnotatedDocument, TrueZero, counts_for
+from zpr2.text.documents import AnnotatedDocument, Documents, TrueZero, counts_for
 
 PREDICTED = {
     "recovery": ["pronoun", "p_pronoun", "p_no_pronoun"],
@@ -35,7 +36,19 @@ class Subset(NamedTuple):
     pronoun: str | None = None
 
 
-def evaluate(
+def evaluate_tasks(model: ZPR2Model, documents: Documents, *, gold_zeros: bool, seed: int) -> dict[str, pd.DataFrame]:
+    """The table of gaps for each task, and one table of all the scores."""
+    for each in documents.values():
+        if seen := model.has_seen(each):
+            note(f"{len(seen)} of these {len(each)} documents served to train or tune the model: this is no test.")
+    results = {
+        task: evaluate_task(model, each, task, gold_zeros=gold_zeros, seed=seed) for task, each in documents.items()
+    }
+    scores = pd.concat([result.scores for result in results.values()], ignore_index=True)
+    return {f"{task}_gaps": result.gaps for task, result in results.items()} | {"scores": scores}
+
+
+def evaluate_task(
     model: ZPR2Model, documents: Sequence[AnnotatedDocument], task: Task, *, gold_zeros: bool, seed: int
 ) -> Evaluation:
     """Score one task, and detection. With `gold_zeros`, the model answers at exactly the true zeros."""

@@ -15,9 +15,10 @@ from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
 from zpr2.evaluation.referents import referent_table
 from zpr2.network.model import ZPR2Model
+from zpr2.progress import tell
 from zpr2.text.documents import AnnotatedDocument, Documents
 from zpr2.text.queries import FEATURES, UNREAD, Query, answerable
-from zpr2.training.optimisation import Tell, optimise_without_stopping
+from zpr2.training.optimisation import optimise_without_stopping
 from zpr2.training.stages import Dataset, train
 
 # A fifth of the training zeros are held out for early stopping and calibration. They are taken in runs of
@@ -64,7 +65,7 @@ def assign_folds(choices: pd.DataFrame, folds: int) -> pd.Series:
 
 
 def cross_fit(
-    model: ZPR2Model, corpus: Corpus, fold_of: pd.Series, recovery: tuple[Documents, Documents], tell: Tell
+    model: ZPR2Model, corpus: Corpus, fold_of: pd.Series, recovery: tuple[Documents, Documents]
 ) -> pd.DataFrame:
     """The `referent_table`, with each `fold` scored by `model` as trained on the other folds' true zeros.
 

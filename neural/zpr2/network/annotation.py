@@ -31,11 +31,26 @@ class Zero(NamedTuple):
 
 
 class Annotator:
+    """A trained model, ready to read plain text. `zpr2.load` and `zpr2.train` return one."""
+
     def __init__(self, model: ZPR2Model) -> None:
+        model.network.encoder.for_inference()
         self._model = model
 
     def zeros(self, text: str) -> list[Zero]:
-        """The zero pronouns of a text of any length, in order."""
+        """Find the zero pronouns of a text.
+
+        Args:
+            text: Plain text of any length. It need not be segmented into words.
+
+        Returns:
+            The zeros in order. Each is a named tuple with its `offset`, `line` and `p_zero`; its `pronoun` and
+            `p_pronoun` if the model does recovery; and its `antecedent`, `antecedent_text` and `p_antecedent` if the
+            model does resolution and finds one.
+
+        Example:
+            >>> [(zero.offset, zero.pronoun) for zero in zpr2.load("model").zeros("他看了看表，就走了。")]
+        """
         if not text.strip():
             raise InputError("the text is empty")
         model, document = self._model, [AnnotatedDocument("text", text)]
@@ -63,7 +78,18 @@ class Annotator:
         ]
 
     def restore(self, text: str) -> str:
-        """The text with each pronoun written in as `<他>`, and nothing else changed."""
+        """Write a text's dropped pronouns back in.
+
+        Args:
+            text: Plain text of any length.
+
+        Returns:
+            The text with a mark such as `<他>` at each zero, and nothing else changed. A model that does not do
+            recovery writes `<∅>`.
+
+        Example:
+            >>> zpr2.load("model").restore("他看了看表，就走了。")
+        """
         zeros = self.zeros(text)
         pieces = [text[start:end] for start, end in pairwise([0, *(zero.offset for zero in zeros), len(text)])]
         marks = [f"<{zero.pronoun or UNNAMED}>" for zero in zeros]

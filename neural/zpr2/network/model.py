@@ -47,11 +47,15 @@ class ZPR2Model:
 
     @classmethod
     def pretrained(
-        cls, encoder: str | None, documents: Sequence[AnnotatedDocument], settings: Settings, device: torch.device
+        cls,
+        encoder: str | Path | None,
+        documents: Sequence[AnnotatedDocument],
+        settings: Settings,
+        device: torch.device,
     ) -> "ZPR2Model":
         """New heads on a pretrained encoder: by default, the one for these documents' script."""
         chinese = is_chinese("".join(document.text[:1000] for document in documents))
-        name = encoder or (CHINESE_ENCODER if chinese else MULTILINGUAL_ENCODER)
+        name = str(encoder or (CHINESE_ENCODER if chinese else MULTILINGUAL_ENCODER))
         torch.manual_seed(settings.seed)
         pretrained, tokeniser = load_pretrained(name)
         return cls(Network(pretrained).to(device), tokeniser, settings, name)

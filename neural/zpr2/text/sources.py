@@ -1,4 +1,4 @@
-"""From the files and corpora that a command names to the documents of each split."""
+"""From the files and corpora that a user names to the documents of each split."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayes_zp.corpus import Corpus
+from bayes_zp.corpus import Corpus, CorpusLike, as_corpus, read
 from bayes_zp.corpus.readers.guofeng import Passage, read_guofeng
 from bayes_zp.corpus.readers.ontonotes.trees import noun_phrases
 from bayes_zp.corpus.sources import locate
 from bayes_zp.errors import InputError, require_known
+from zpr2.progress import note
 from zpr2.text.documents import (
     AnnotatedDocument,
     Documents,
@@ -23,9 +24,19 @@ from zpr2.text.documents import (
 )
 
 SPLITS = ("train", "development", "test", "all")
+Files = str | Path | Sequence[str | Path]
 
 
-def read_recovery(names: Sequence[str | Path], encoding: str = "utf-8") -> list[Passage]:
+def read_corpus(given: CorpusLike, encoding: str) -> Corpus:
+    """A corpus that is read here has its notes printed, since the caller never sees it."""
+    corpus = read(given, encoding=encoding) if isinstance(given, str | Path | Sequence) else as_corpus(given)
+    if corpus is not given:
+        for each in corpus.notes:
+            note(each)
+    return corpus
+
+
+def read_recovery(names: Files, encoding: str = "utf-8") -> list[Passage]:
     """GuoFeng files, and the .zh files of folders."""
     files: dict[str, Path] = {}
     for path in _files(names, ".zh"):
@@ -34,26 +45,26 @@ def read_recovery(names: Sequence[str | Path], encoding: str = "utf-8") -> list[
     return [passage for _, path in sorted(files.items()) for passage in read_guofeng(path, encoding)]
 
 
-def _files(names: Sequence[str | Path], suffix: str = "") -> list[Path]:
+def _files(names: Files, suffix: str = "") -> list[Path]:
     def inside(folder: Path) -> list[Path]:
         return sorted(path for path in folder.rglob("[!.]*") if path.is_file() and path.name.lower().endswith(suffix))
 
     paths = []
-    for place in map(locate, names):
+    for place in map(locate, [names] if isinstance(names, str | Path) else names):
         if not (found := inside(place) if place.is_dir() else [place]):
             raise InputError(f"no *{suffix} files in this folder", place)
         paths += found
     return paths
 
 
-def candidate_phrases(choice: str, corpus: Corpus, encoding: str) -> pd.DataFrame | None:
+def _candidate_phrases(choice: str | Path, corpus: Corpus, encoding: str) -> pd.DataFrame | None:
     """What `--candidates` names: nothing, the corpus's own noun phrases (or else its mentions), or a parser's."""
     if choice == "none":
         return None
     if choice == "gold":
         phrases = text_of(corpus).phrases
         return placed_mentions(corpus)[["start", "end"]] if phrases is None else phrases
-    return noun_phrases(_files([choice]), corpus, encoding)
+    return noun_phrases(_files(choice), corpus, encoding)
 
 
 @dataclass
@@ -62,6 +73,20 @@ class Sources:
     corpus: Corpus | None = None
     phrases: pd.DataFrame | None = None
     """The corpus's spans that may be antecedents. None allows any."""
+
+    @classmethod
+    def read(
+        cls, recovery: Files | None, resolution: CorpusLike | None, encoding: str, candidates: str | Path = "none"
+    ) -> "Sources":
+        if not recovery and resolution is None:
+            raise InputError("give --recovery, --resolution or both")
+        if resolution is None and candidates != "none":
+            raise InputError("--candidates is for --resolution")
+        passages = read_recovery(recovery or (), encoding)
+        if resolution is None:
+            return cls(passages)
+        corpus = read_corpus(resolution, encoding)
+        return cls(passages, corpus, _candidate_phrases(candidates, corpus, encoding))
 
     def corpus_split(self, split: str) -> Corpus | None:
         return self.corpus if self.corpus is None or split == "all" else self.corpus.split(split)

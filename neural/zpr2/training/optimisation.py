@@ -15,7 +15,7 @@ from zpr2.network.batches import batches
 from zpr2.network.heads import Network
 from zpr2.network.model import ZPR2Model
 from zpr2.network.ranking import stacked
-from zpr2.progress import progress
+from zpr2.progress import Tell, progress
 from zpr2.settings import Settings
 from zpr2.text.queries import Query
 from zpr2.text.windows import Window
@@ -25,7 +25,6 @@ CHECKPOINT = "checkpoint.safetensors"
 LOG = "log.csv"
 RANKER_BATCH_TOKENS = 8192
 Example = Window | Query
-Tell = Callable[[str], None]
 
 
 def optimise(
@@ -33,7 +32,7 @@ def optimise(
     examples: Sequence[Example],
     assess: Callable[[], dict[str, float]],
     folder: Path | None = None,
-    tell: Tell = lambda _: None,
+    tell_epoch: Tell = lambda _: None,
 ) -> int:
     """Leave the network at the epoch for which `assess` gave the highest `score`, and return its number.
 
@@ -44,7 +43,7 @@ def optimise(
     signature = _signature(model, examples) if folder else ""
     if folder and (folder / CHECKPOINT).exists():
         state.resume(folder / CHECKPOINT, signature)
-        tell(f"Resuming after epoch {len(state.log)}.")
+        tell_epoch(f"Resuming after epoch {len(state.log)}.")
 
     def best_epoch() -> int:
         return max(range(len(state.log)), key=lambda epoch: (state.log[epoch]["score"], epoch), default=0)
@@ -57,9 +56,9 @@ def optimise(
         if folder:
             state.save(folder / CHECKPOINT, signature)
             write_csv(pd.DataFrame(state.log, pd.RangeIndex(1, epoch + 2, name="epoch")).reset_index(), folder / LOG)
-        tell(f"epoch {epoch + 1}: " + ", ".join(f"{name} {value:.4g}" for name, value in state.log[-1].items()))
+        tell_epoch(f"epoch {epoch + 1}: " + ", ".join(f"{name} {value:.4g}" for name, value in state.log[-1].items()))
     state.restore(state.best)
-    tell(f"Keeping epoch {best_epoch() + 1}.")
+    tell_epoch(f"Keeping epoch {best_epoch() + 1}.")
     return best_epoch() + 1
 
 

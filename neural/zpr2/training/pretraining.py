@@ -7,15 +7,16 @@ from dataclasses import replace
 from itertools import accumulate
 
 from zpr2.network.model import ZPR2Model
+from zpr2.progress import tell
 from zpr2.text.documents import AnnotatedDocument, TrueZero
-from zpr2.training.optimisation import Tell, optimise_without_stopping
+from zpr2.training.optimisation import optimise_without_stopping
 
 # The characters before and after rule out common words that merely contain a pronoun:
 # 其他, 自我, 吉他, 我国, 他人, 我的.
 OVERT = re.compile("(?<![其自吉])[我你他她它]们?(?![国的人俩自们])")
 
 
-def pretrain(model: ZPR2Model, documents: Sequence[AnnotatedDocument], tell: Tell) -> None:
+def pretrain(model: ZPR2Model, documents: Sequence[AnnotatedDocument]) -> None:
     """Train in place for `pretraining_epochs`, with a learning-rate schedule of its own."""
     emptied = [without_pronouns(document) for document in documents]
     tell(f"Pretraining with the overt pronouns removed: {sum(len(each.zeros) for each in emptied):,} zeros.")

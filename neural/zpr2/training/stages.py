@@ -14,10 +14,11 @@ from zpr2.evaluation.referents import calibrate, referent_table
 from zpr2.evaluation.scoring import best_threshold, f1, is_right, true_zeros
 from zpr2.network.model import ZPR2Model
 from zpr2.network.prediction import CONFIDENCE, decide
+from zpr2.progress import Tell, tell
 from zpr2.settings import Settings
 from zpr2.text.documents import Documents, counts_for
 from zpr2.text.queries import Query, answerable
-from zpr2.training.optimisation import CHECKPOINT, LOG, Example, Tell, optimise
+from zpr2.training.optimisation import CHECKPOINT, LOG, Example, optimise
 from zpr2.training.pretraining import pretrain
 
 
@@ -30,13 +31,12 @@ class Dataset:
 
 
 def train_new(
-    encoder: str | None,
+    encoder: str | Path | None,
     settings: Settings,
     documents: tuple[Documents, Documents],
     corpus: Corpus | None,
     folder: Path,
     device: torch.device,
-    tell: Tell,
 ) -> ZPR2Model:
     """Train a new model on a pretrained encoder, and save it in `folder`.
 
@@ -55,13 +55,17 @@ def train_new(
         tell(f"{task}: {len(each):,} documents with {zeros:,} zeros; {len(development.documents[task]):,} to stop on.")
     # A resumed run skips pretraining, because its checkpoint already has the pretrained weights.
     if settings.pretraining_epochs and "recovery" in training.documents and not (folder / CHECKPOINT).exists():
-        pretrain(model, training.documents["recovery"], tell)
+        pretrain(model, training.documents["recovery"])
     train(model, training, development, folder, tell)
     return model
 
 
 def train(
-    model: ZPR2Model, training: Dataset, development: Dataset, folder: Path | None = None, tell: Tell = lambda _: None
+    model: ZPR2Model,
+    training: Dataset,
+    development: Dataset,
+    folder: Path | None = None,
+    tell_epoch: Tell = lambda _: None,
 ) -> int:
     """Train in place, and save to `folder` if there is one. Returns the epoch that was kept."""
     tasks: list[str] = [*training.documents]
@@ -75,7 +79,7 @@ def train(
     examples: list[Example] = [w for task, each in training.documents.items() for w in model.windows(each, task)]
     examples += training.queries
     model.network.ranker.temperature.fill_(1)
-    epoch = optimise(model, examples, lambda: _assess(model, development), folder, tell)
+    epoch = optimise(model, examples, lambda: _assess(model, development), folder, tell_epoch)
     _assess(model, development)
     calibrate(model.network, development.queries)
     if folder:

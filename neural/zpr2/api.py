@@ -1,0 +1,263 @@
+"""The Python interface: all that the `zpr2` commands do. Each function imports torch only when it is called."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from bayes_zp.corpus import CorpusLike
+from bayes_zp.errors import InputError, require_known
+from bayes_zp.outputs import require_writable, write_csv
+from zpr2.evaluation.summary import describe_referents
+from zpr2.extra import require_neural
+from zpr2.progress import note, showing_progress, tell
+from zpr2.settings import JOINT_LISTENER, LISTENER, PRESETS, checked
+from zpr2.text.documents import from_corpus
+from zpr2.text.sources import Files, Sources, read_corpus, read_recovery
+
+if TYPE_CHECKING:
+    from zpr2.network.annotation import Annotator
+
+
+def load(folder: str | Path, *, device: str = "auto") -> "Annotator":
+    """Open a trained model.
+
+    Args:
+        folder: Where `train` saved the model.
+        device: `auto`, `cpu` or `gpu`.
+
+    Returns:
+        An annotator, with the methods `zeros(text)` and `restore(text)`.
+
+    Example:
+        >>> zpr2.load("model").restore("他看了看表，就走了。")
+    """
+    require_neural()
+    from zpr2.network.annotation import Annotator
+    from zpr2.network.devices import choose_device
+    from zpr2.network.model import ZPR2Model
+
+    return Annotator(ZPR2Model.load(Path(folder), choose_device(device)))
+
+
+def train(
+    out: str | Path,
+    *,
+    recovery: Files | None = None,
+    resolution: CorpusLike | None = None,
+    encoder: str | Path | None = None,
+    preset: str = "default",
+    split: str = "train",
+    zeros: str = "auto",
+    layers: int | None = None,
+    epochs: int | None = None,
+    pretraining_epochs: int | None = None,
+    learning_rate: float | None = None,
+    detection_weight: float | None = None,
+    seed: int = 0,
+    encoding: str = "utf-8",
+    device: str = "auto",
+    progress: bool = True,
+) -> "Annotator":
+    """Train one model for recovery, resolution or both, and save it. A number left at None is the preset's.
+
+    Args:
+        out: The model's folder. After an interruption, the same call resumes from it.
+        recovery: Files or folders of text with restored pronouns, in GuoFeng's format.
+        resolution: A corpus with words, or anything that `bayes_zp.read` takes.
+        encoder: A Hugging Face name or a folder. By default, Chinese BERT for Chinese and else multilingual BERT.
+        preset: `default`, or `paper` for the settings and protocol of Song et al.
+        split: The documents to train on: `train`, `development`, `test` or `all`.
+        zeros: `auto`, or `gold` to train resolution at the true zeros only.
+        layers: How many of the encoder's top layers to train.
+        epochs: The most passes over the training data.
+        pretraining_epochs: Earlier passes over the recovery data with its overt pronouns removed.
+        learning_rate: The encoder's learning rate at its peak.
+        detection_weight: The weight of detection in the loss.
+        seed: The same seed gives the same model.
+        encoding: The encoding of the files.
+        device: `auto`, `cpu` or `gpu`.
+        progress: Whether to print progress on standard error.
+
+    Returns:
+        The trained model, as `load(out)` would give it.
+
+    Example:
+        >>> annotator = zpr2.train("model", recovery="guofeng", epochs=3)
+    """
+    require_known("preset", preset, PRESETS)
+    settings = PRESETS[preset].changed(
+        gold_zeros=_is_gold(zeros),
+        layers=layers,
+        epochs=epochs,
+        pretraining_epochs=pretraining_epochs,
+        learning_rate=learning_rate,
+        detection_weight=detection_weight,
+        seed=seed,
+    )
+    sources = Sources.read(recovery, resolution, encoding)
+    documents = sources.for_training(split, hold_out=settings.hold_out_training)
+    require_neural()
+    from zpr2.network.annotation import Annotator
+    from zpr2.network.devices import choose_device
+    from zpr2.training.stages import train_new
+
+    with showing_progress(progress):
+        model = train_new(encoder, settings, documents, sources.corpus, Path(out), choose_device(device))
+        tell(f"Saved the model in {out}.")
+    return Annotator(model)
+
+
+def evaluate(
+    model: str | Path,
+    out: str | Path | None = None,
+    *,
+    recovery: Files | None = None,
+    resolution: CorpusLike | None = None,
+    split: str = "test",
+    candidates: str | Path = "none",
+    zeros: str = "auto",
+    seed: int = 0,
+    encoding: str = "utf-8",
+    device: str = "auto",
+    progress: bool = True,
+) -> dict[str, pd.DataFrame]:
+    """Score a model on annotated documents, beside a baseline.
+
+    Args:
+        model: The folder where `train` saved the model.
+        out: A folder in which to write each table as `<name>.csv`. Without it, nothing is written.
+        recovery: Files or folders of text with restored pronouns, in GuoFeng's format.
+        resolution: A corpus with words, or anything that `bayes_zp.read` takes.
+        split: The documents to score: `test`, `development`, `train` or `all`.
+        candidates: The spans that may be antecedents. `none` allows any, `gold` takes the corpus's noun phrases or
+            else its mentions, and a path names a parser's bracketed trees.
+        zeros: `auto` finds the zeros, and `gold` is given their positions.
+        seed: The seed of the bootstrap.
+        encoding: The encoding of the files.
+        device: `auto`, `cpu` or `gpu`.
+        progress: Whether to print progress on standard error.
+
+    Returns:
+        Tables by name. `scores` has precision, recall and F1 in percent, with 95% intervals, for each task, subset
+        and system. `recovery_gaps` and `resolution_gaps` have the prediction at every gap. With `resolution`,
+        `referents` has a row for each true zero, and `referent_scores` has their accuracy and calibration.
+
+    Example:
+        >>> zpr2.evaluate("model", recovery="guofeng")["scores"].query("subset == 'all'")
+    """
+    gold_zeros, seed, folder = _is_gold(zeros), checked("seed", seed), Path(model)
+    sources = Sources.read(recovery, resolution, encoding, candidates)
+    documents = sources.documents(split)
+    require_neural()
+    from zpr2.evaluation.referents import referent_scores
+    from zpr2.evaluation.tasks import evaluate_tasks
+    from zpr2.listener.cross_fitting import listen_with
+    from zpr2.network.devices import choose_device
+    from zpr2.network.model import ZPR2Model
+
+    trained = ZPR2Model.load(folder, choose_device(device))
+    for task in documents:
+        trained.require(task, folder)
+    if out is not None:
+        require_writable(Path(out, "scores.csv"))
+    with showing_progress(progress):
+        tables = evaluate_tasks(trained, documents, gold_zeros=gold_zeros, seed=seed)
+        corpus = sources.corpus_split(split)
+        if corpus is not None and len(referents := listen_with(trained, corpus, zeros_only=True)):
+            tables |= {"referents": referents, "referent_scores": pd.DataFrame([referent_scores(referents, seed)])}
+        if out is not None:
+            for name, table in tables.items():
+                write_csv(table, Path(out, f"{name}.csv"))
+            tell(f"Wrote {', '.join(f'{name}.csv' for name in tables)} in {out}.")
+    return tables
+
+
+def listen(
+    corpus: CorpusLike,
+    out: str | Path | None = None,
+    *,
+    encoder: str | Path | None = None,
+    init: str | Path | None = None,
+    model: str | Path | None = None,
+    recovery: Files | None = None,
+    folds: int = 5,
+    layers: int | None = None,
+    epochs: int | None = None,
+    learning_rate: float | None = None,
+    seed: int = 0,
+    encoding: str = "utf-8",
+    device: str = "auto",
+    progress: bool = True,
+) -> pd.DataFrame:
+    """Score every choice: how likely a listener would be to find its referent, were it a zero.
+
+    The documents are divided into folds, and each fold is scored by a resolver that was trained on the others.
+
+    Args:
+        corpus: A corpus with words, or anything that `bayes_zp.read` takes.
+        out: A CSV file in which to write the result. Without it, nothing is written.
+        encoder: A Hugging Face name or a folder. By default, Chinese BERT for Chinese and else multilingual BERT.
+        init: The folder of a trained model from which each resolver starts.
+        model: The folder of a trained model that scores every choice. Nothing is trained.
+        recovery: Files or folders in GuoFeng's format, on which each resolver is trained as well.
+        folds: The number of folds.
+        layers: How many of the encoder's top layers to train: none by default, and two with `recovery`.
+        epochs: The most passes over the training data.
+        learning_rate: The learning rate at its peak.
+        seed: The same seed gives the same scores.
+        encoding: The encoding of the files.
+        device: `auto`, `cpu` or `gpu`.
+        progress: Whether to print progress, and how often the referent was right, on standard error.
+
+    Returns:
+        A row for each choice: its `id`; its `score`, which is the probability of the true referent and is missing
+        when there is no candidate; the number of `candidates`; and, unless `model` is given, its `fold`.
+
+    Example:
+        >>> scores = zpr2.listen("multicast/mandarin", "scores.csv")
+    """
+    if model and (init or recovery or encoder or (layers, epochs, learning_rate) != (None, None, None)):
+        raise InputError("--model trains nothing, so it takes no training options; --init trains further")
+    if init and encoder:
+        raise InputError("--init brings its own encoder; leave out --encoder")
+    defaults, folds = JOINT_LISTENER if recovery else LISTENER, checked("folds", folds)
+    settings = defaults.changed(layers=layers, epochs=epochs, learning_rate=learning_rate, seed=seed)
+    if out is not None:
+        require_writable(Path(out))
+    require_neural()
+    from zpr2.evaluation.referents import referent_scores
+    from zpr2.listener.cross_fitting import assign_folds, cross_fit, listen_with, load_unless_seen
+    from zpr2.network.devices import choose_device
+    from zpr2.network.model import ZPR2Model
+
+    where, corpus = choose_device(device), read_corpus(corpus, encoding)
+    documents = from_corpus(corpus)
+    with showing_progress(progress):
+        if model:
+            resolver = load_unless_seen(Path(model), documents, where)
+            resolver.require("resolution", Path(model))
+            if "ranking" not in resolver.tasks:
+                note("this model was not trained to rank mentions, so its scores are not calibrated.")
+            table = listen_with(resolver, corpus)
+        else:
+            fold_of = assign_folds(corpus.choices, folds)
+            passages = Sources(read_recovery(recovery or (), encoding)).for_training("train")
+            if init:
+                resolver = replace(load_unless_seen(Path(init), documents, where), settings=settings)
+            else:
+                resolver = ZPR2Model.pretrained(encoder, documents, settings, where)
+            table = cross_fit(resolver, corpus, fold_of, passages)
+
+        scores = corpus.choices[["id"]].merge(table, how="left", on="id").filter(["id", "score", "candidates", "fold"])
+        if out is not None:
+            write_csv(scores, out)
+        if len(true_zeros := table[table["id"].isin(corpus.choices.query("form == 'zero'")["id"])]):
+            tell(describe_referents(referent_scores(true_zeros, settings.seed)))
+    return scores
+
+
+def _is_gold(zeros: str) -> bool:
+    require_known("--zeros", zeros, ("auto", "gold"))
+    return zeros == "gold"
