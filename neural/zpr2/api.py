@@ -182,6 +182,7 @@ def listen(
     init: str | Path | None = None,
     model: str | Path | None = None,
     recovery: Files | None = None,
+    features_only: bool = False,
     folds: int = 5,
     layers: int | None = None,
     epochs: int | None = None,
@@ -202,6 +203,7 @@ def listen(
         init: The folder of a trained model from which each resolver starts.
         model: The folder of a trained model that scores every choice. Nothing is trained.
         recovery: Files or folders in GuoFeng's format, on which each resolver is trained as well.
+        features_only: Rank the candidates by their features alone. This is quick, since no encoder is loaded.
         folds: The number of folds.
         layers: How many of the encoder's top layers to train: none by default, and two with `recovery`.
         epochs: The most passes over the training data.
@@ -218,7 +220,10 @@ def listen(
     Example:
         >>> scores = zpr2.listen("multicast/mandarin", "scores.csv")
     """
-    if model and (init or recovery or encoder or (layers, epochs, learning_rate) != (None, None, None)):
+    trains_encoder = init or recovery or encoder or (layers, epochs, learning_rate) != (None, None, None)
+    if features_only and (model or trains_encoder):
+        raise InputError("--features-only has no encoder, so it takes no model and no training options")
+    if model and trains_encoder:
         raise InputError("--model trains nothing, so it takes no training options; --init trains further")
     if init and encoder:
         raise InputError("--init brings its own encoder; leave out --encoder")
@@ -228,7 +233,7 @@ def listen(
         require_writable(Path(out))
     require_neural()
     from zpr2.evaluation.referents import referent_scores
-    from zpr2.listener.cross_fitting import assign_folds, cross_fit, listen_with, load_unless_seen
+    from zpr2.listener.cross_fitting import assign_folds, cross_fit, cross_fit_features, listen_with, load_unless_seen
     from zpr2.network.devices import choose_device
     from zpr2.network.model import ZPR2Model
 
@@ -241,6 +246,8 @@ def listen(
             if "ranking" not in resolver.tasks:
                 note("this model was not trained to rank mentions, so its scores are not calibrated.")
             table = listen_with(resolver, corpus)
+        elif features_only:
+            table = cross_fit_features(corpus, assign_folds(corpus.choices, folds))
         else:
             fold_of = assign_folds(corpus.choices, folds)
             passages = Sources(read_recovery(recovery or (), encoding)).for_training("train")

@@ -9,7 +9,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, logsumexp
 
 from zpr2.evaluation.scoring import resampled_sums, with_interval
-from zpr2.network.heads import Network
+from zpr2.network.heads import Resolver
 from zpr2.progress import progress
 from zpr2.text.queries import Query
 
@@ -18,18 +18,16 @@ CALIBRATION_BINS = 10
 
 
 @torch.no_grad()
-def _log_probabilities(network: Network, queries: Sequence[Query]) -> list[np.ndarray]:
+def _log_probabilities(network: Resolver, queries: Sequence[Query]) -> list[np.ndarray]:
     """Queries are run one at a time. In a batch, the rounding of a score would depend on the other choices."""
     network.eval()
     return [
-        network.ranking(network.encoder([query.ids]), [query])[0].double().cpu().numpy()
-        if len(query.right)
-        else np.zeros(0)
+        network.ranker(network.read_queries([query]))[0].double().cpu().numpy() if len(query.right) else np.zeros(0)
         for query in progress(queries, "Resolving")
     ]
 
 
-def referent_table(network: Network, queries: Sequence[Query]) -> pd.DataFrame:
+def referent_table(network: Resolver, queries: Sequence[Query]) -> pd.DataFrame:
     """One row for each query.
 
     `score` is L_zpr2, the probability of the true referent, and is missing where there is no candidate.
@@ -50,7 +48,7 @@ def referent_table(network: Network, queries: Sequence[Query]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def calibrate(network: Network, queries: Sequence[Query]) -> None:
+def calibrate(network: Resolver, queries: Sequence[Query]) -> None:
     """Set the temperature on held-out zeros. A prior keeps it near 1 when they are few."""
     network.ranker.temperature.fill_(1)
     beliefs = list(zip(queries, _log_probabilities(network, queries), strict=True))

@@ -1,7 +1,8 @@
 """L_zpr2 for every choice of a corpus, from a resolver that was not trained on the choice's document."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -13,12 +14,13 @@ from sklearn.model_selection import GroupKFold
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
-from zpr2.evaluation.referents import referent_table
+from zpr2.evaluation.referents import calibrate, referent_table
+from zpr2.network.heads import FeatureNetwork, Resolver
 from zpr2.network.model import ZPR2Model
 from zpr2.progress import tell
 from zpr2.text.documents import AnnotatedDocument, Documents
-from zpr2.text.queries import FEATURES, UNREAD, Query, answerable
-from zpr2.training.optimisation import optimise_without_stopping
+from zpr2.text.queries import FEATURES, UNREAD, Query, answerable, make_queries
+from zpr2.training.optimisation import fit_ranker, optimise_without_stopping
 from zpr2.training.stages import Dataset, train
 
 # A fifth of the training zeros are held out for early stopping and calibration. They are taken in runs of
@@ -74,6 +76,44 @@ def cross_fit(
     training, development = recovery
     participants = "recovery" in {*model.tasks, *training}
     queries = model.queries(corpus, participants=participants)
+    network = model.network
+    network.encoder.train_top(model.settings.layers)
+    initial = copy.deepcopy({name: weight for name, weight in network.named_parameters() if weight.requires_grad})
+
+    def fit(zeros: list[Query]) -> Resolver:
+        stopping, learning = _hold_out(zeros)
+        network.load_state_dict(initial, strict=False)
+        epochs = train(model, Dataset(training, learning), Dataset(development, stopping))
+        if model.settings.layers == 0 and not training:
+            # With a frozen encoder training is cheap, so train again on all the zeros, the held-out ones included.
+            # The number of epochs and the temperature come from the first run.
+            with _keeping_temperature(network):
+                network.load_state_dict(initial, strict=False)
+                optimise_without_stopping(model, zeros, epochs)
+        return network
+
+    return _score_folds(corpus, queries, fold_of, fit)
+
+
+def cross_fit_features(corpus: Corpus, fold_of: pd.Series) -> pd.DataFrame:
+    """As `cross_fit`, with resolvers that have only the features. No encoder is loaded, and nothing is random."""
+
+    def fit(zeros: list[Query]) -> Resolver:
+        network = FeatureNetwork()
+        held_out, learning = _hold_out(zeros)
+        fit_ranker(network, learning)
+        calibrate(network, held_out)
+        with _keeping_temperature(network):
+            fit_ranker(network, zeros)
+        return network
+
+    return _score_folds(corpus, make_queries(corpus), fold_of, fit)
+
+
+def _score_folds(
+    corpus: Corpus, queries: list[Query], fold_of: pd.Series, fit: Callable[[list[Query]], Resolver]
+) -> pd.DataFrame:
+    """Score each fold's queries with the resolver that `fit` makes from the true zeros of the other folds."""
     zero_ids = set(corpus.choices.loc[corpus.choices["form"] == "zero", "id"])
     zeros = answerable([query for query in queries if query.id in zero_ids])
     folds = {fold: [zero for zero in zeros if fold_of[zero.document] != fold] for fold in sorted(set(fold_of))}
@@ -81,27 +121,21 @@ def cross_fit(
         raise InputError(
             "too few zeros to train on: every fold needs two with an antecedent in the other folds", corpus.name
         )
-
-    network = model.network
-    network.encoder.train_top(model.settings.layers)
-    initial = copy.deepcopy({name: weight for name, weight in network.named_parameters() if weight.requires_grad})
     tables = []
     for fold, known in folds.items():
         tell(f"Fold {fold + 1} of {len(folds)}: training on {len(known):,} zeros.")
-        stopping, learning = _hold_out(known)
-        network.load_state_dict(initial, strict=False)
-        epochs = train(model, Dataset(training, learning), Dataset(development, stopping))
-        if model.settings.layers == 0 and not training:
-            # With a frozen encoder training is cheap, so train again on all the zeros, the held-out ones included.
-            # The number of epochs and the temperature come from the first run.
-            temperature = network.ranker.temperature.item()
-            network.load_state_dict(initial, strict=False)
-            network.ranker.temperature.fill_(1)
-            optimise_without_stopping(model, known, epochs)
-            network.ranker.temperature.fill_(temperature)
         own = [query for query in queries if fold_of[query.document] == fold]
-        tables.append(referent_table(network, own).assign(fold=fold + 1))
+        tables.append(referent_table(fit(known), own).assign(fold=fold + 1))
     return pd.concat(tables, ignore_index=True)
+
+
+@contextmanager
+def _keeping_temperature(network: Resolver) -> Iterator[None]:
+    """Train at temperature 1, and then put the calibrated temperature back."""
+    calibrated = network.ranker.temperature.item()
+    network.ranker.temperature.fill_(1)
+    yield
+    network.ranker.temperature.fill_(calibrated)
 
 
 def _hold_out(zeros: list[Query]) -> tuple[list[Query], list[Query]]:

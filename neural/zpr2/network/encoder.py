@@ -21,7 +21,7 @@ PLAIN_STACKS = ("bert", "camembert", "electra", "ernie", "roberta", "xlm-roberta
 
 
 class Encoder(nn.Module):
-    def __init__(self, transformer: transformers.PreTrainedModel, padding: int) -> None:
+    def __init__(self, transformer: "transformers.PreTrainedModel", padding: int) -> None:
         super().__init__()
         self.transformer: Any = transformer
         self.padding = padding

@@ -85,20 +85,33 @@ class Network(nn.Module):
             terms["resolution"] = _span_loss(start, end, [window.antecedents[gap] for gap in trained])
         return terms
 
-    def ranking(
-        self, H: Float[Tensor, "query token width"], queries: Sequence[Query]
-    ) -> Float[Tensor, "query candidate"]:
-        """log p(candidate): Eq. 3 at each query's gap, restricted to its candidate mentions."""
-        return self.ranker(self.ranker_inputs(H, queries))
+    def read_queries(self, queries: Sequence[Query]) -> RankerInputs:
+        return self.ranker_inputs(self.encoder([query.ids for query in queries]), queries)
 
     def ranker_inputs(self, H: Float[Tensor, "query token width"], queries: Sequence[Query]) -> RankerInputs:
+        """Eq. 3 at each query's gap, restricted to its candidate mentions, beside their features."""
         h = H[range(len(queries)), [query.gap for query in queries]]
         first, last = stacked(queries, "spans", H.device).unbind(-1)
         start, end = self.start_attention(H, h[:, None])[:, 0], self.end_attention(H, h[:, None])[:, 0]
         return gather_inputs(queries, start.gather(1, first) + end.gather(1, last), self.recovery(h))
 
     def ranking_loss(self, H: Float[Tensor, "query token width"], queries: Sequence[Query]) -> Tensor:
-        return referent_loss(self.ranking(H, queries), stacked(queries, "right", H.device))
+        return referent_loss(self.ranker(self.ranker_inputs(H, queries)), stacked(queries, "right", H.device))
+
+
+class FeatureNetwork(nn.Module):
+    """The ranker without an encoder. It gives every span the same score, and every pronoun the same probability."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.ranker = MentionRanker()
+
+    def read_queries(self, queries: Sequence[Query]) -> RankerInputs:
+        span_scores = torch.zeros(len(queries), max(len(query.right) for query in queries))
+        return gather_inputs(queries, span_scores, torch.zeros(len(queries), len(LABELS)))
+
+
+Resolver = Network | FeatureNetwork
 
 
 def _span_loss(start: Tensor, end: Tensor, answers: Sequence[Sequence[tuple[int, int]]]) -> Tensor:

@@ -56,13 +56,15 @@ class Excerpt:
 class DocumentWords:
     """One document's words."""
 
-    def __init__(self, words: pd.DataFrame, tokeniser: Tokeniser, context: int) -> None:
+    def __init__(self, words: pd.DataFrame, tokeniser: Tokeniser | None, context: int) -> None:
         self.rows = range(words.index[0], words.index[-1] + 1)
         self.word, self.sentence = words["word"].to_dict(), words["sentence"].to_dict()
         self.tokeniser, self.context = tokeniser, context
         self.pause = "，" if is_chinese(" ".join(words["word"][:500])) else ","
 
     def excerpt(self, choice: Any) -> Excerpt:
+        if self.tokeniser is None:
+            return Excerpt((), 0, {})
         cut = set(choice.cut)
 
         def kept(rows: range) -> Iterator[int]:
@@ -94,9 +96,14 @@ class DocumentWords:
 
 
 def make_queries(
-    corpus: Corpus, tokeniser: Tokeniser, context: int, *, zeros_only: bool = False, participants: bool = False
+    corpus: Corpus,
+    tokeniser: Tokeniser | None = None,
+    context: int = 0,
+    *,
+    zeros_only: bool = False,
+    participants: bool = False,
 ) -> list[Query]:
-    """One query for each choice, with `context` tokens before its gap.
+    """One query for each choice, with `context` tokens before its gap. Without a tokeniser, it has no text.
 
     `participants` adds two candidates that need no earlier mention: the speaker and the addressee.
     """

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from bayes_zp.outputs import write_csv
 from zpr2.network.batches import batches
-from zpr2.network.heads import Network
+from zpr2.network.heads import Network, Resolver
 from zpr2.network.model import ZPR2Model
 from zpr2.network.ranking import stacked
 from zpr2.progress import Tell, progress
@@ -72,19 +72,19 @@ def optimise_without_stopping(model: ZPR2Model, examples: Sequence[Example], epo
 def _start(model: ZPR2Model, examples: Sequence[Example]) -> TrainingState:
     model.network.encoder.train_top(model.settings.layers)
     if queries := [example for example in examples if isinstance(example, Query)]:
-        _fit_ranker(model.network, queries)
+        fit_ranker(model.network, queries)
     weights = {name: weight for name, weight in model.network.named_parameters() if weight.requires_grad}
     return TrainingState(dict(weights), _optimiser(model.network, model.settings))
 
 
-def _fit_ranker(network: Network, queries: Sequence[Query]) -> None:
+def fit_ranker(network: Resolver, queries: Sequence[Query]) -> None:
     """Fit the features' weights before the first epoch. Otherwise the span scores overfit before those are learnt."""
     network.eval()
     known = []
     with torch.no_grad():
         for batch in progress(batches(queries, RANKER_BATCH_TOKENS), "Reading"):
-            H = network.encoder([query.ids for query in batch])
-            known.append((network.ranker_inputs(H, batch), stacked(batch, "right", H.device)))
+            inputs = network.read_queries(batch)
+            known.append((inputs, stacked(batch, "right", inputs.features.device)))
     network.ranker.fit(known)
 
 

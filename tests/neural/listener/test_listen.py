@@ -38,12 +38,12 @@ def test_the_resolver_learns_what_only_the_words_tell(listen, encoder):
     assert choices.groupby("document")["fold"].nunique().eq(1).all()
 
 
-def test_a_document_has_no_part_in_its_own_resolver(listen, encoder):
+@pytest.mark.parametrize("features_only", [False, True])
+def test_a_document_has_no_part_in_its_own_resolver(listen, encoder, features_only):
+    options = ["--features-only"] if features_only else ["--encoder", encoder, "--epochs", 2]
     rows = STRANGERS["new0"]
     later_forms_changed = rows[:45] + [row("他", "pro", "s", r[3]) if r[0] == "ZERO" else r for r in rows[45:]]
-    one, other = (
-        listen(STRANGERS | {"new0": each}, "--encoder", encoder, "--epochs", 2) for each in (rows, later_forms_changed)
-    )
+    one, other = (listen(STRANGERS | {"new0": each}, *options) for each in (rows, later_forms_changed))
     early = (one["document"] == "toy/new0") & (one["sentence"] <= 15)
     pd.testing.assert_series_equal(one.loc[early, "score"], other.loc[early, "score"], check_exact=True)
     elsewhere = one["document"] == "toy/new1"
@@ -92,6 +92,7 @@ def test_bad_input(listen, encoder, joint_model, tmp_path):
     assert "at least two documents" in listen({"one": STRANGERS["new0"]}, status=2)
     assert "cannot be downloaded or loaded" in listen(STRANGERS, "--encoder", tmp_path / "absent", status=2)
     assert "trains nothing" in listen(STRANGERS, "--model", joint_model, "--epochs", 1, status=2)
+    assert "has no encoder" in listen(STRANGERS, "--features-only", "--encoder", encoder, status=2)
     no_zeros = {name: story(random.Random(0), 3) for name in "ab"}
     assert "too few zeros" in listen(no_zeros, "--encoder", encoder, status=2)
 
@@ -120,10 +121,20 @@ app(["listen", "sample", "--out", "scores.csv"])
     assert result.stderr == "error: ZPR² needs torch, transformers: pip install 'bayes-zp[neural]'\n"
 
 
-def test_the_features_are_fitted_before_any_epoch(listen, encoder, monkeypatch):
-    """Every zero continues the previous subject, and no gradient step is taken."""
-    monkeypatch.setattr(torch.optim.AdamW, "step", lambda optimiser: None)
-    animals = random.Random(0).choices("狗鱼鸟", k=30)
+def chained(seed):
+    """Every zero continues the previous subject."""
+    animals = random.Random(seed).choices("狗鱼鸟", k=30)
     pairs = ([OPEN, row(a, "np", "s", a), OPEN, row("ZERO", "0", "s", a), row("来", "v", "pred")] for a in animals)
-    rows = [each for pair in pairs for each in pair]
-    assert true_zeros(listen({"a": rows, "b": rows}, "--encoder", encoder, "--epochs", 1)).min() > 0.8
+    return [each for pair in pairs for each in pair]
+
+
+def test_the_features_are_fitted_before_any_epoch(listen, encoder, monkeypatch):
+    monkeypatch.setattr(torch.optim.AdamW, "step", lambda optimiser: None)
+    assert true_zeros(listen({"a": chained(0), "b": chained(0)}, "--encoder", encoder, "--epochs", 1)).min() > 0.8
+
+
+def test_the_features_alone_learn_without_an_encoder(listen, monkeypatch):
+    monkeypatch.setattr("zpr2.network.model.load_pretrained", lambda *_: pytest.fail("an encoder was loaded"))
+    choices = listen({"a": chained(0), "b": chained(1)}, "--features-only")
+    assert true_zeros(choices).min() > 0.8
+    assert choices["score"].isna().equals(choices["sentence"] == 1)

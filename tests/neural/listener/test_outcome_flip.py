@@ -8,8 +8,9 @@ import pytest
 import torch
 
 import bayes_zp as zp
+import zpr2
 from bayes_zp.corpus.sources import SAMPLE
-from neural.toy_chinese import OPEN, multicast_text, row
+from neural.toy_chinese import OPEN, multicast_text, row, story
 from tiny_encoder import make_tiny_encoder
 from zpr2.evaluation.referents import referent_table
 from zpr2.network.model import ZPR2Model
@@ -66,6 +67,17 @@ def test_a_subject_leaves_no_trace(resolver, tmp_path, overt):
     query = assert_alike(resolver, clause_three(tmp_path, [OPEN, ZERO, VERB], overt), "sentence == 3")
     assert resolver.tokeniser.backend.decode(query.ids) == "狗 来 ， 鸟 飞 ， 看 ，"
     assert query.ids[query.gap] == resolver.tokeniser.backend.token_to_id("看")
+
+
+@pytest.mark.parametrize("overt", SUBJECTS.values(), ids=SUBJECTS)
+def test_a_subject_leaves_no_trace_in_the_score_from_features_alone(tmp_path, overt):
+    scores = []
+    for rows in ([OPEN, ZERO, VERB], overt):
+        texts = {"text": BEFORE + rows} | {f"other{n}": story(random.Random(n), 30) for n in range(2)}
+        (tmp_path / "a.tsv").write_text(multicast_text(texts), encoding="utf-8")
+        choices = zp.read(tmp_path / "a.tsv").choices.merge(zpr2.listen(tmp_path / "a.tsv", features_only=True))
+        scores.append(choices.query("document == 'toy/text' and sentence == 3")["score"].item())
+    assert 0 < scores[0] == scores[1] < 1
 
 
 def test_an_object_takes_its_adposition_with_it(resolver, tmp_path):
