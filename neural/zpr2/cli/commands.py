@@ -1,0 +1,148 @@
+"""The `zpr2` commands. Each parses its arguments, calls the Python interface and prints."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import zpr2
+from bayes_zp.cli.reading import CorpusArgument, Reading
+from bayes_zp.cli.support import command, new_app
+from bayes_zp.errors import InputError
+from bayes_zp.files import read_text
+from zpr2.cli.display import show_scores
+from zpr2.cli.options import Device, ModelFolder, Recovery, Resolution, Seed, Split, TrainingOptions, WithLists, Zeros
+from zpr2.evaluation.summary import describe_referents
+from zpr2.extra import require_neural
+
+app = new_app("ZPR²: find the zero pronouns of a text, restore them and resolve them (Song et al. 2020).")
+
+
+@app.command(cls=WithLists)
+@command
+def train(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The model's folder. An interrupted run resumes from it.")],
+    training: TrainingOptions,
+    reading: Reading,
+    recovery: Recovery = None,
+    resolution: Resolution = None,
+    preset: Annotated[str, typer.Option(help="default, or paper for the paper's settings and protocol.")] = "default",
+    split: Split = "train",
+    zeros: Zeros = "auto",
+    detection_weight: Annotated[float | None, typer.Option(min=0, max=100, help="0.1 unless given.")] = None,
+    pretraining_epochs: Annotated[
+        int | None, typer.Option(min=0, help="First passes over the recovery data with its overt pronouns removed.")
+    ] = None,
+    device: Device = "auto",
+) -> None:
+    """Train one model for recovery, resolution or both, with detection beside them."""
+    zpr2.train(
+        out,
+        recovery=recovery,
+        resolution=reading.read(resolution) if resolution else None,
+        preset=preset,
+        split=split,
+        zeros=zeros,
+        detection_weight=detection_weight,
+        pretraining_epochs=pretraining_epochs,
+        encoding=reading.encoding,
+        device=device,
+        **asdict(training),
+    )
+
+
+@app.command(cls=WithLists)
+@command
+def evaluate(
+    folder: ModelFolder,
+    reading: Reading,
+    recovery: Recovery = None,
+    resolution: Resolution = None,
+    split: Split = "test",
+    candidates: Annotated[
+        str, typer.Option(help="Antecedents may be any span (none), the corpus's phrases (gold), or a tree file's.")
+    ] = "none",
+    zeros: Zeros = "auto",
+    out: Annotated[Path | None, typer.Option(help="The folder for the CSV files; DIR/evaluation by default.")] = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+) -> None:
+    """Precision, recall and F1 with intervals, beside a baseline, and the predictions gap by gap."""
+    tables = zpr2.evaluate(
+        folder,
+        out or folder / "evaluation",
+        recovery=recovery,
+        resolution=reading.read(resolution) if resolution else None,
+        split=split,
+        candidates=candidates,
+        zeros=zeros,
+        seed=seed,
+        encoding=reading.encoding,
+        device=device,
+    )
+    show_scores(tables["scores"])
+    if "referent_scores" in tables:
+        typer.echo(describe_referents(tables["referent_scores"].to_dict("records")[0]))
+
+
+@app.command()
+@command
+def annotate(
+    folder: ModelFolder,
+    text_file: Annotated[Path | None, typer.Argument(help="Plain text; standard input without it.")] = None,
+    jsonl: Annotated[bool, typer.Option("--jsonl", help="Write a line of JSON for each zero, not the text.")] = False,
+    encoding: Annotated[str, typer.Option(help="The text's encoding. The output is UTF-8.")] = "utf-8",
+    device: Device = "auto",
+) -> None:
+    """Write a text out again with its dropped pronouns restored as <他>."""
+    text = _standard_input(encoding) if text_file in (None, Path("-")) else read_text(Path(str(text_file)), encoding)
+    if not text.strip():
+        raise InputError("the text is empty", text_file or "standard input")
+    annotator = zpr2.load(folder, device=device)
+    if jsonl:
+        output = "".join(json.dumps(zero._asdict(), ensure_ascii=False) + "\n" for zero in annotator.zeros(text))
+    else:
+        output = annotator.restore(text)
+    typer.echo(output.encode(), nl=False)
+
+
+def _standard_input(encoding: str) -> str:
+    try:
+        return sys.stdin.buffer.read().decode(encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError):
+        raise InputError(f"this is not {encoding} text; name its encoding with --encoding", "standard input") from None
+
+
+@app.command(cls=WithLists)
+@command
+def listen(
+    sources: CorpusArgument,
+    out: Annotated[Path, typer.Option(help="The CSV file of scores.")],
+    training: TrainingOptions,
+    reading: Reading,
+    init: Annotated[Path | None, typer.Option(metavar="DIR", help="Start each resolver from this model.")] = None,
+    recovery: Recovery = None,
+    features_only: Annotated[
+        bool, typer.Option("--features-only", help="Rank candidates by their features alone, without an encoder.")
+    ] = False,
+    folds: Annotated[int, typer.Option(min=2, help="Groups of documents, each scored by its own resolver.")] = 5,
+    model: Annotated[Path | None, typer.Option(metavar="DIR", help="Apply this model, and train nothing.")] = None,
+    device: Device = "auto",
+) -> None:
+    """Score every choice: how likely a listener would be to find its referent, were it a zero."""
+    require_neural()  # before reading, which takes minutes for a large corpus
+    zpr2.listen(
+        reading.read(sources),
+        out,
+        init=init,
+        model=model,
+        recovery=recovery,
+        features_only=features_only,
+        folds=folds,
+        encoding=reading.encoding,
+        device=device,
+        **asdict(training),
+    )

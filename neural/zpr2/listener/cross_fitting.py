@@ -1,0 +1,144 @@
+"""L_zpr2 for every choice of a corpus, from a resolver that was not trained on the choice's document."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.model_selection import GroupKFold
+
+from bayes_zp.corpus import Corpus
+from bayes_zp.errors import InputError
+from zpr2.evaluation.referents import calibrate, referent_table
+from zpr2.network.heads import FeatureNetwork, Resolver
+from zpr2.network.model import ZPR2Model
+from zpr2.progress import tell
+from zpr2.text.documents import AnnotatedDocument, Documents
+from zpr2.text.queries import FEATURES, UNREAD, Query, answerable, make_queries
+from zpr2.training.optimisation import fit_ranker, optimise_without_stopping
+from zpr2.training.stages import Dataset, train
+
+# A fifth of the training zeros are held out for early stopping and calibration. They are taken in runs of
+# consecutive zeros, because neighbouring zeros share most of their text.
+HELD_OUT_EVERY = 5
+LONGEST_RUN = 10
+
+
+def load_unless_seen(folder: Path, documents: Sequence[AnnotatedDocument], device: torch.device) -> ZPR2Model:
+    """Load a model, and refuse it if it was trained on any of these documents, recognised by name or by text."""
+    model = ZPR2Model.load(folder, device, exact=True)
+    if seen := model.has_seen(documents):
+        more = f" and {len(seen) - 1} more" if len(seen) > 1 else ""
+        raise InputError(f"this model was trained on {seen[0]}{more}, so its scores would know the answers", folder)
+    return model
+
+
+def listen_with(model: ZPR2Model, corpus: Corpus, *, zeros_only: bool = False) -> pd.DataFrame:
+    """The `referent_table` of a trained model."""
+    model.network.encoder.for_inference()
+    ranks = "ranking" in model.tasks
+    queries = model.queries(corpus, zeros_only=zeros_only, participants=ranks and "recovery" in model.tasks)
+    return referent_table(model.network, queries if ranks else [_spans_only(query) for query in queries])
+
+
+def _spans_only(query: Query) -> Query:
+    """Keep the overt candidates inside the excerpt. A model without a trained ranker can point only at those."""
+    kept = (query.spans[:, 0] != UNREAD) & (query.features[:, FEATURES.index("zero")] == 0)
+    return replace(
+        query, **{f: getattr(query, f)[kept] for f in ("spans", "features", "pronoun_classes", "referents", "right")}
+    )
+
+
+def assign_folds(choices: pd.DataFrame, folds: int) -> pd.Series:
+    """Each document's fold. It depends on the number of choices alone, never on their forms."""
+    documents = choices["document"]
+    if documents.nunique() < 2:
+        raise InputError(
+            "the neural listener needs choices in at least two documents, since it scores each with a resolver "
+            "trained on the others; `zpr2 listen --model` scores one with a model trained elsewhere"
+        )
+    splits = GroupKFold(min(folds, documents.nunique())).split(documents, groups=documents)
+    return pd.Series({name: fold for fold, (_, rows) in enumerate(splits) for name in documents.iloc[rows].unique()})
+
+
+def cross_fit(
+    model: ZPR2Model, corpus: Corpus, fold_of: pd.Series, recovery: tuple[Documents, Documents]
+) -> pd.DataFrame:
+    """The `referent_table`, with each `fold` scored by `model` as trained on the other folds' true zeros.
+
+    `recovery` is training and development data that joins every fold's. `model` is changed in place.
+    """
+    training, development = recovery
+    participants = "recovery" in {*model.tasks, *training}
+    queries = model.queries(corpus, participants=participants)
+    network = model.network
+    network.encoder.train_top(model.settings.layers)
+    initial = copy.deepcopy({name: weight for name, weight in network.named_parameters() if weight.requires_grad})
+
+    def fit(zeros: list[Query]) -> Resolver:
+        stopping, learning = _hold_out(zeros)
+        network.load_state_dict(initial, strict=False)
+        epochs = train(model, Dataset(training, learning), Dataset(development, stopping))
+        if model.settings.layers == 0 and not training:
+            # With a frozen encoder training is cheap, so train again on all the zeros, the held-out ones included.
+            # The number of epochs and the temperature come from the first run.
+            with _keeping_temperature(network):
+                network.load_state_dict(initial, strict=False)
+                optimise_without_stopping(model, zeros, epochs)
+        return network
+
+    return _score_folds(corpus, queries, fold_of, fit)
+
+
+def cross_fit_features(corpus: Corpus, fold_of: pd.Series) -> pd.DataFrame:
+    """As `cross_fit`, with resolvers that have only the features. No encoder is loaded, and nothing is random."""
+
+    def fit(zeros: list[Query]) -> Resolver:
+        network = FeatureNetwork()
+        held_out, learning = _hold_out(zeros)
+        fit_ranker(network, learning)
+        calibrate(network, held_out)
+        with _keeping_temperature(network):
+            fit_ranker(network, zeros)
+        return network
+
+    return _score_folds(corpus, make_queries(corpus), fold_of, fit)
+
+
+def _score_folds(
+    corpus: Corpus, queries: list[Query], fold_of: pd.Series, fit: Callable[[list[Query]], Resolver]
+) -> pd.DataFrame:
+    """Score each fold's queries with the resolver that `fit` makes from the true zeros of the other folds."""
+    zero_ids = set(corpus.choices.loc[corpus.choices["form"] == "zero", "id"])
+    zeros = answerable([query for query in queries if query.id in zero_ids])
+    folds = {fold: [zero for zero in zeros if fold_of[zero.document] != fold] for fold in sorted(set(fold_of))}
+    if min(map(len, folds.values())) < 2:
+        raise InputError(
+            "too few zeros to train on: every fold needs two with an antecedent in the other folds", corpus.name
+        )
+    tables = []
+    for fold, known in folds.items():
+        tell(f"Fold {fold + 1} of {len(folds)}: training on {len(known):,} zeros.")
+        own = [query for query in queries if fold_of[query.document] == fold]
+        tables.append(referent_table(fit(known), own).assign(fold=fold + 1))
+    return pd.concat(tables, ignore_index=True)
+
+
+@contextmanager
+def _keeping_temperature(network: Resolver) -> Iterator[None]:
+    """Train at temperature 1, and then put the calibrated temperature back."""
+    calibrated = network.ranker.temperature.item()
+    network.ranker.temperature.fill_(1)
+    yield
+    network.ranker.temperature.fill_(calibrated)
+
+
+def _hold_out(zeros: list[Query]) -> tuple[list[Query], list[Query]]:
+    run = np.clip(len(zeros) // (2 * HELD_OUT_EVERY), 1, LONGEST_RUN)
+    held_out = np.arange(len(zeros)) // run % HELD_OUT_EVERY == 1
+    return list(compress(zeros, held_out)), list(compress(zeros, ~held_out))

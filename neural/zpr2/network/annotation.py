@@ -1,0 +1,96 @@
+"""Finding, restoring and resolving the zeros of plain text."""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from bayes_zp.errors import InputError
+from zpr2.network.model import ZPR2Model
+from zpr2.network.prediction import decide
+from zpr2.text.documents import AnnotatedDocument
+
+UNNAMED = "∅"
+
+
+class Zero(NamedTuple):
+    """A predicted zero pronoun. Offsets count characters from 0. A field that the model cannot fill is None."""
+
+    offset: int
+    """The zero stands just before this character."""
+    line: int
+    """Counted from 1."""
+    p_zero: float
+    pronoun: str | None
+    p_pronoun: float | None
+    antecedent: tuple[int, int] | None
+    """Its start and end, the end excluded."""
+    antecedent_text: str | None
+    p_antecedent: float | None
+
+
+class Annotator:
+    """A trained model, ready to read plain text. `zpr2.load` and `zpr2.train` return one."""
+
+    def __init__(self, model: ZPR2Model) -> None:
+        model.network.encoder.for_inference()
+        self._model = model
+
+    def zeros(self, text: str) -> list[Zero]:
+        """Find the zero pronouns of a text.
+
+        Args:
+            text: Plain text of any length. It need not be segmented into words.
+
+        Returns:
+            The zeros in order. Each is a named tuple with its `offset`, `line` and `p_zero`; its `pronoun` and
+            `p_pronoun` if the model does recovery; and its `antecedent`, `antecedent_text` and `p_antecedent` if the
+            model does resolution and finds one.
+
+        Example:
+            >>> [(zero.offset, zero.pronoun) for zero in zpr2.load("model").zeros("他看了看表，就走了。")]
+        """
+        if not text.strip():
+            raise InputError("the text is empty")
+        model, document = self._model, [AnnotatedDocument("text", text)]
+        recovers, resolves = "recovery" in model.tasks, "resolution" in model.tasks
+        spans = pronouns = model.predict(document, "resolution" if resolves else "recovery")
+        if recovers and resolves and model.settings.by_sentence:  # the two tasks then read different windows
+            pronouns = model.predict(document, "recovery")
+        resolved = decide(spans, "resolution", model.thresholds) & resolves
+        found = decide(pronouns, "recovery", model.thresholds) if recovers else resolved
+        line_ends = [match.end() for match in re.finditer("\r\n|\r|\n", text)]
+        return [
+            Zero(
+                offset=gap.offset,
+                line=int(np.searchsorted(line_ends, gap.offset, "right")) + 1,
+                p_zero=gap.p_zero,
+                pronoun=gap.pronoun if recovers else None,
+                p_pronoun=gap.p_pronoun if recovers else None,
+                antecedent=(span.start, span.end) if has_span else None,
+                antecedent_text=text[span.start : span.end] if has_span else None,
+                p_antecedent=span.p_span if has_span else None,
+            )
+            for gap, span, has_span in zip(
+                pronouns[found].itertuples(), spans[found].itertuples(), resolved[found], strict=True
+            )
+        ]
+
+    def restore(self, text: str) -> str:
+        """Write a text's dropped pronouns back in.
+
+        Args:
+            text: Plain text of any length.
+
+        Returns:
+            The text with a mark such as `<他>` at each zero, and nothing else changed. A model that does not do
+            recovery writes `<∅>`.
+
+        Example:
+            >>> zpr2.load("model").restore("他看了看表，就走了。")
+        """
+        zeros = self.zeros(text)
+        pieces = [text[start:end] for start, end in pairwise([0, *(zero.offset for zero in zeros), len(text)])]
+        marks = [f"<{zero.pronoun or UNNAMED}>" for zero in zeros]
+        return "".join(piece + mark for piece, mark in zip(pieces, [*marks, ""], strict=True))
