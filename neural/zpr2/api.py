@@ -8,16 +8,19 @@ import pandas as pd
 
 from bayes_zp.corpus import CorpusLike
 from bayes_zp.errors import InputError, require_known
-from bayes_zp.outputs import require_writable, write_csv
+from bayes_zp.outputs import require_output, write_csv
 from zpr2.evaluation.summary import describe_referents
 from zpr2.extra import require_neural
+from zpr2.outputs import encoder_files, model_files, write_together
 from zpr2.progress import note, showing_progress, tell
 from zpr2.settings import JOINT_LISTENER, LISTENER, PRESETS, checked
 from zpr2.text.documents import from_corpus
-from zpr2.text.sources import Files, Sources, read_corpus, read_recovery
+from zpr2.text.sources import Files, Sources, read_corpus
 
 if TYPE_CHECKING:
     from zpr2.network.annotation import Annotator
+
+EVALUATION_TABLES = ("scores", "recovery_gaps", "resolution_gaps", "referents", "referent_scores")
 
 
 def load(folder: str | Path, *, device: str = "auto") -> "Annotator":
@@ -97,6 +100,8 @@ def train(
         seed=seed,
     )
     sources = Sources.read(recovery, resolution, encoding)
+    for file in model_files(Path(out)):
+        require_output(file, sources.files)
     documents = sources.for_training(split, hold_out=settings.hold_out_training)
     require_neural()
     from zpr2.network.annotation import Annotator
@@ -149,6 +154,9 @@ def evaluate(
     """
     gold_zeros, seed, folder = _is_gold(zeros), checked("seed", seed), Path(model)
     sources = Sources.read(recovery, resolution, encoding, candidates)
+    paths = {} if out is None else {name: Path(out, f"{name}.csv") for name in EVALUATION_TABLES}
+    for path in paths.values():
+        require_output(path, [*sources.files, *model_files(folder)])
     documents = sources.documents(split)
     require_neural()
     from zpr2.evaluation.referents import referent_scores
@@ -160,17 +168,16 @@ def evaluate(
     trained = ZPR2Model.load(folder, choose_device(device))
     for task in documents:
         trained.require(task, folder)
-    if out is not None:
-        require_writable(Path(out, "scores.csv"))
     with showing_progress(progress):
         tables = evaluate_tasks(trained, documents, gold_zeros=gold_zeros, seed=seed)
         corpus = sources.corpus_split(split)
         if corpus is not None and len(referents := listen_with(trained, corpus, zeros_only=True)):
             tables |= {"referents": referents, "referent_scores": pd.DataFrame([referent_scores(referents, seed)])}
         if out is not None:
-            for name, table in tables.items():
-                write_csv(table, Path(out, f"{name}.csv"))
-            tell(f"Wrote {', '.join(f'{name}.csv' for name in tables)} in {out}.")
+            write_together({paths[name]: table for name, table in tables.items()})
+            tell(f"Wrote {', '.join(paths[name].name for name in tables)} in {out}.")
+            if older := [path.name for name, path in paths.items() if name not in tables and path.exists()]:
+                note(f"{out} also holds {', '.join(older)}, which this evaluation did not write.")
     return tables
 
 
@@ -229,8 +236,6 @@ def listen(
         raise InputError("--init brings its own encoder; leave out --encoder")
     defaults, folds = JOINT_LISTENER if recovery else LISTENER, checked("folds", folds)
     settings = defaults.changed(layers=layers, epochs=epochs, learning_rate=learning_rate, seed=seed)
-    if out is not None:
-        require_writable(Path(out))
     require_neural()
     from zpr2.evaluation.referents import referent_scores
     from zpr2.listener.cross_fitting import assign_folds, cross_fit, cross_fit_features, listen_with, load_unless_seen
@@ -238,7 +243,9 @@ def listen(
     from zpr2.network.model import ZPR2Model
 
     where, corpus = choose_device(device), read_corpus(corpus, encoding)
-    documents = from_corpus(corpus)
+    documents, joint = from_corpus(corpus), Sources.read(recovery, None, encoding) if recovery else Sources()
+    if out is not None:
+        require_output(Path(out), [*corpus.files, *joint.files, *model_files(model or init), *encoder_files(encoder)])
     with showing_progress(progress):
         if model:
             resolver = load_unless_seen(Path(model), documents, where)
@@ -250,7 +257,7 @@ def listen(
             table = cross_fit_features(corpus, assign_folds(corpus.choices, folds))
         else:
             fold_of = assign_folds(corpus.choices, folds)
-            passages = Sources(read_recovery(recovery or (), encoding)).for_training("train")
+            passages = joint.for_training("train")
             if init:
                 resolver = replace(load_unless_seen(Path(init), documents, where), settings=settings)
             else:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 # A part may import from itself and from those before it.
-ORDER = ["extra", "progress", "settings", "text", "network", "evaluation", "training", "listener", "api"]
+ORDER = ["extra", "outputs", "progress", "settings", "text", "network", "evaluation", "training", "listener", "api"]
 ORDER += ["__init__", "cli", "__main__"]
 NAMED_TUPLE = {"_asdict", "_fields", "_replace"}
 # torch 2.6 has no public way to ask this.

@@ -15,10 +15,10 @@ from bayes_zp import __version__
 from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
-from bayes_zp.outputs import replacing
 from zpr2.network.encoder import blank_encoder, load_pretrained
 from zpr2.network.heads import Network
 from zpr2.network.prediction import predict
+from zpr2.outputs import LOG, MANIFEST, PARTS, part_files, write_together
 from zpr2.settings import CHINESE_ENCODER, MULTILINGUAL_ENCODER, Settings, Task
 from zpr2.text.documents import AnnotatedDocument
 from zpr2.text.queries import Query, make_queries
@@ -27,8 +27,6 @@ from zpr2.text.windows import Window, cut_windows
 from zpr2.text.writing import is_chinese
 
 FORMAT = 1
-MANIFEST = "zpr2.json"
-PARTS = {"weights": ".safetensors", "tokenizer": ".json"}
 
 
 @dataclass
@@ -44,6 +42,8 @@ class ZPR2Model:
     """The commonest pronoun in its training data, which the baseline always predicts."""
     seen: list[str] = field(default_factory=list)
     """The names and fingerprints of the documents that it was trained, stopped or calibrated on."""
+    log: pd.DataFrame | None = None
+    """The losses and development scores of each epoch, if it has just been trained."""
 
     @classmethod
     def pretrained(
@@ -100,14 +100,11 @@ class ZPR2Model:
             "special_tokens": self.tokeniser.special,
             "encoder_config": self.network.encoder.transformer.config.to_dict(),
         } | {name: getattr(self, name) for name in PLAIN_FIELDS}
-        for part, content in contents.items():
-            with replacing(folder / files[part]) as scratch:
-                scratch.write_bytes(content)
-        with replacing(folder / MANIFEST) as scratch:
-            scratch.write_text(json.dumps(manifest, ensure_ascii=False, indent=1), encoding="utf-8")
-        for part, suffix in PARTS.items():
-            for old in set(folder.glob(f"{part}-{'[0-9a-f]' * 12}{suffix}")) - {folder / files[part]}:
-                old.unlink()
+        parts = {folder / files[part]: content for part, content in contents.items()}
+        log = {} if self.log is None else {folder / LOG: self.log}
+        write_together({**parts, **log, folder / MANIFEST: json.dumps(manifest, ensure_ascii=False, indent=1).encode()})
+        for old in part_files(folder) - parts.keys():
+            old.unlink()
 
     @classmethod
     def load(cls, folder: Path, device: torch.device, *, exact: bool = False) -> "ZPR2Model":

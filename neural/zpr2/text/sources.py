@@ -36,13 +36,17 @@ def read_corpus(given: CorpusLike, encoding: str) -> Corpus:
     return corpus
 
 
-def read_recovery(names: Files, encoding: str = "utf-8") -> list[Passage]:
-    """GuoFeng files, and the .zh files of folders."""
+def _recovery_files(names: Files) -> list[Path]:
+    """GuoFeng files, and the .zh files of folders, each once and in the order of their names."""
     files: dict[str, Path] = {}
     for path in _files(names, ".zh"):
         if not (first := files.setdefault(path.stem, path)).samefile(path):
             raise InputError(f"this has the same name as {first}, and documents are named after their file", path)
-    return [passage for _, path in sorted(files.items()) for passage in read_guofeng(path, encoding)]
+    return [path for _, path in sorted(files.items())]
+
+
+def read_recovery(names: Files, encoding: str = "utf-8") -> list[Passage]:
+    return [passage for path in _recovery_files(names) for passage in read_guofeng(path, encoding)]
 
 
 def _files(names: Files, suffix: str = "") -> list[Path]:
@@ -57,14 +61,10 @@ def _files(names: Files, suffix: str = "") -> list[Path]:
     return paths
 
 
-def _candidate_phrases(choice: str | Path, corpus: Corpus, encoding: str) -> pd.DataFrame | None:
-    """What `--candidates` names: nothing, the corpus's own noun phrases (or else its mentions), or a parser's."""
-    if choice == "none":
-        return None
-    if choice == "gold":
-        phrases = text_of(corpus).phrases
-        return placed_mentions(corpus)[["start", "end"]] if phrases is None else phrases
-    return noun_phrases(_files(choice), corpus, encoding)
+def _gold_phrases(corpus: Corpus) -> pd.DataFrame:
+    """The corpus's own noun phrases, or else its mentions."""
+    phrases = text_of(corpus).phrases
+    return placed_mentions(corpus)[["start", "end"]] if phrases is None else phrases
 
 
 @dataclass
@@ -73,6 +73,8 @@ class Sources:
     corpus: Corpus | None = None
     phrases: pd.DataFrame | None = None
     """The corpus's spans that may be antecedents. None allows any."""
+    files: Sequence[Path] = ()
+    """Every file that was read. No result may be written over one of these."""
 
     @classmethod
     def read(
@@ -82,11 +84,16 @@ class Sources:
             raise InputError("give --recovery, --resolution or both")
         if resolution is None and candidates != "none":
             raise InputError("--candidates is for --resolution")
-        passages = read_recovery(recovery or (), encoding)
+        files = _recovery_files(recovery or ())
+        passages = read_recovery(files, encoding)
         if resolution is None:
-            return cls(passages)
+            return cls(passages, files=files)
         corpus = read_corpus(resolution, encoding)
-        return cls(passages, corpus, _candidate_phrases(candidates, corpus, encoding))
+        phrases = _gold_phrases(corpus) if candidates == "gold" else None
+        if candidates not in ("none", "gold"):
+            trees = _files(candidates)
+            phrases, files = noun_phrases(trees, corpus, encoding), files + trees
+        return cls(passages, corpus, phrases, [*files, *corpus.files])
 
     def corpus_split(self, split: str) -> Corpus | None:
         return self.corpus if self.corpus is None or split == "all" else self.corpus.split(split)

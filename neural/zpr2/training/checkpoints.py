@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pandas as pd
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
@@ -29,7 +30,10 @@ class TrainingState:
         groups = {"weights": self.weights, "best": self.best} | {str(index): moments[index] for index in moments}
         tensors = {f"{group}/{name}": t.detach().cpu() for group, named in groups.items() for name, t in named.items()}
         with replacing(path) as scratch:
-            save_file(tensors, scratch, metadata={"signature": signature, "log": json.dumps(self.log)})
+            try:
+                save_file(tensors, scratch, metadata={"signature": signature, "log": json.dumps(self.log)})
+            except SafetensorError as error:  # it reports a full disk with its own error, not with OSError
+                raise OSError(str(error).rpartition(": ")[2]) from None
 
     def resume(self, path: Path, signature: str) -> None:
         groups: dict[str, Weights] = {}
@@ -47,6 +51,9 @@ class TrainingState:
         self.best = groups.pop("best")
         moments = {int(index): state for index, state in groups.items()}
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+
+    def log_table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.log, pd.RangeIndex(1, len(self.log) + 1, name="epoch")).reset_index()
 
     def snapshot(self) -> Weights:
         return {name: weight.detach().to("cpu", copy=True) for name, weight in self.weights.items()}

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
@@ -15,14 +14,13 @@ from zpr2.network.batches import batches
 from zpr2.network.heads import Network, Resolver
 from zpr2.network.model import ZPR2Model
 from zpr2.network.ranking import stacked
+from zpr2.outputs import CHECKPOINT, LOG, MANIFEST
 from zpr2.progress import Tell, progress
 from zpr2.settings import Settings
 from zpr2.text.queries import Query
 from zpr2.text.windows import Window
 from zpr2.training.checkpoints import TrainingState
 
-CHECKPOINT = "checkpoint.safetensors"
-LOG = "log.csv"
 RANKER_BATCH_TOKENS = 8192
 Example = Window | Query
 
@@ -36,7 +34,8 @@ def optimise(
 ) -> int:
     """Leave the network at the epoch for which `assess` gave the highest `score`, and return its number.
 
-    `folder` gets the log, and a checkpoint from which the same call resumes.
+    `folder` gets a checkpoint from which the same call resumes. It also gets the log so far, unless it holds an
+    earlier model, which keeps its own log until it is replaced.
     """
     network, settings = model.network, model.settings
     state = _start(model, examples)
@@ -55,9 +54,11 @@ def optimise(
             state.best = state.snapshot()
         if folder:
             state.save(folder / CHECKPOINT, signature)
-            write_csv(pd.DataFrame(state.log, pd.RangeIndex(1, epoch + 2, name="epoch")).reset_index(), folder / LOG)
+            if not (folder / MANIFEST).exists():
+                write_csv(state.log_table(), folder / LOG)
         tell_epoch(f"epoch {epoch + 1}: " + ", ".join(f"{name} {value:.4g}" for name, value in state.log[-1].items()))
     state.restore(state.best)
+    model.log = state.log_table()
     tell_epoch(f"Keeping epoch {best_epoch() + 1}.")
     return best_epoch() + 1
 

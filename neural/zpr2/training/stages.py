@@ -9,16 +9,16 @@ import numpy as np
 import torch
 
 from bayes_zp.corpus import Corpus
-from bayes_zp.outputs import require_writable
 from zpr2.evaluation.referents import calibrate, referent_table
 from zpr2.evaluation.scoring import best_threshold, f1, is_right, true_zeros
 from zpr2.network.model import ZPR2Model
 from zpr2.network.prediction import CONFIDENCE, decide
+from zpr2.outputs import CHECKPOINT
 from zpr2.progress import Tell, tell
 from zpr2.settings import Settings
 from zpr2.text.documents import Documents, counts_for
 from zpr2.text.queries import Query, answerable
-from zpr2.training.optimisation import CHECKPOINT, LOG, Example, optimise
+from zpr2.training.optimisation import Example, optimise
 from zpr2.training.pretraining import pretrain
 
 
@@ -43,7 +43,6 @@ def train_new(
     `documents` are the training and the development documents. `corpus` has the mentions of those for resolution.
     """
     training, development = (Dataset(each) for each in documents)
-    require_writable(folder / LOG)
     model = ZPR2Model.pretrained(encoder, [d for each in training.documents.values() for d in each], settings, device)
     if corpus is not None and settings.rank_mentions:
         queries = model.queries(corpus, zeros_only=True, participants="recovery" in training.documents)

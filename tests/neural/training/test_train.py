@@ -9,6 +9,7 @@ import torch
 import zpr2
 from bayes_zp import InputError
 from zpr2.network.model import ZPR2Model
+from zpr2.outputs import CHECKPOINT
 from zpr2.settings import Settings
 from zpr2.text.documents import AnnotatedDocument, TrueZero
 from zpr2.text.sources import Sources, read_recovery
@@ -38,7 +39,7 @@ def test_a_model_is_safetensors_and_json_with_a_log(joint_model):
 
 def test_a_crash_while_saving_resumes_to_the_same_model(train, tmp_path, monkeypatch):
     def crash_in_second_epoch(tensors, path, metadata):
-        if Path(path).with_name(optimisation.CHECKPOINT).exists():
+        if Path(path).with_name(CHECKPOINT).exists():
             Path(path).write_bytes(b"half")
             raise KeyboardInterrupt
         save_file(tensors, path, metadata)
@@ -63,7 +64,7 @@ def test_a_crash_while_replacing_a_model_leaves_the_old_one(joint_model, tmp_pat
     model = ZPR2Model.load(folder, torch.device("cpu"))
     model.network.recovery_head.weight.data.zero_()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(Path, "write_text", lambda *args, **kwargs: 1 / 0)
+        patch.setattr(Path, "replace", lambda path, to: 1 / 0 if to.name == "zpr2.json" else path.rename(to))
         model.save(folder)
     assert zpr2.load(folder).zeros("好了，走了。") == before
     model.save(folder)
