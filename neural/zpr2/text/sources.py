@@ -24,6 +24,7 @@ from zpr2.text.documents import (
 )
 
 SPLITS = ("train", "development", "test", "all")
+MOST_NAMED = 20
 Files = str | Path | Sequence[str | Path]
 
 
@@ -50,15 +51,26 @@ def read_recovery(names: Files, encoding: str = "utf-8") -> list[Passage]:
 
 
 def _files(names: Files, suffix: str = "") -> list[Path]:
-    def inside(folder: Path) -> list[Path]:
-        return sorted(path for path in folder.rglob("[!.]*") if path.is_file() and path.name.lower().endswith(suffix))
-
     paths = []
     for place in map(locate, [names] if isinstance(names, str | Path) else names):
-        if not (found := inside(place) if place.is_dir() else [place]):
-            raise InputError(f"no *{suffix} files in this folder", place)
-        paths += found
+        paths += _inside(place, suffix) if place.is_dir() else [place]
     return paths
+
+
+def _inside(folder: Path, suffix: str) -> list[Path]:
+    """A folder's files with this suffix. A note names the others, and counts those that are hidden."""
+    files = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    visible = [path for path in files if not any(part.startswith(".") for part in path.parts)]
+    others = [path.as_posix() for path in visible if not path.name.lower().endswith(suffix)]
+    named = ", ".join(others[:MOST_NAMED]) + (f" and {len(others) - MOST_NAMED} more" if others[MOST_NAMED:] else "")
+    if len(others) == len(visible):
+        hint = f"; to read another file, give its own path: {named}" if others else ""
+        raise InputError(f"no *{suffix} files in this folder{hint}", folder)
+    if others:
+        note(f"{folder}: only *{suffix} files are read from a folder. Not read: {named}.")
+    if hidden := len(files) - len(visible):
+        note(f"{folder}: hidden files not read: {hidden:,}.")
+    return [folder / path for path in visible if path.name.lower().endswith(suffix)]
 
 
 def _gold_phrases(corpus: Corpus) -> pd.DataFrame:

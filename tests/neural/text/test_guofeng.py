@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bayes_zp import InputError
 from bayes_zp.corpus.readers.guofeng import PRONOUNS, read_guofeng
-from zpr2.text.sources import read_recovery
+from zpr2.text.sources import Sources, read_recovery
 
 
 def read(folder, text, encoding="utf-8"):
@@ -56,6 +56,18 @@ def test_a_folder_gives_its_zh_files_in_any_case_but_no_hidden_ones(tmp_path):
     for name in ("a.zh", "b.ZH", "._a.zh", "LICENSE"):
         (tmp_path / name).write_text("好", encoding="utf-8")
     assert [passage.domain for passage in read_recovery([tmp_path])] == ["a", "b"]
+
+
+def test_the_files_of_a_folder_that_are_not_read_are_named_once(tmp_path, capsys):
+    for name in ("a.zh", "b.txt", "more/c.zh", "more/d.en", ".backup/a-copy.zh"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("好", encoding="utf-8")
+    assert [passage.domain for passage in Sources.read(tmp_path, None, "utf-8").passages] == ["a", "c"]
+    unread, hidden = capsys.readouterr().err.splitlines()
+    assert unread.endswith("Not read: b.txt, more/d.en.") and hidden.endswith("hidden files not read: 1.")
+    (tmp_path / "more/c.zh").unlink()
+    with pytest.raises(InputError, match=r"give its own path: d\.en"):
+        read_recovery(tmp_path / "more")
 
 
 def test_a_file_without_text_is_refused(tmp_path):
