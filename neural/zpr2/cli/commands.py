@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -14,11 +15,23 @@ from bayes_zp.cli.support import command, new_app
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
 from zpr2.cli.display import show_scores
-from zpr2.cli.options import Device, ModelFolder, Recovery, Resolution, Seed, Split, TrainingOptions, WithLists, Zeros
+from zpr2.cli.options import (
+    AnyCodePage,
+    Device,
+    ModelFolder,
+    Recovery,
+    Resolution,
+    Seed,
+    Split,
+    TrainingOptions,
+    WithLists,
+    Zeros,
+)
 from zpr2.evaluation.summary import describe_referents
 from zpr2.extra import require_neural
 
-app = new_app("ZPR²: find the zero pronouns of a text, restore them and resolve them (Song et al. 2020).")
+app = new_app("ZPR2: find the zero pronouns of a text, restore them and resolve them (Song et al. 2020).")
+app.info.cls = AnyCodePage
 
 
 @app.command(cls=WithLists)
@@ -97,7 +110,7 @@ def annotate(
     encoding: Annotated[str, typer.Option(help="The text's encoding. The output is UTF-8.")] = "utf-8",
     device: Device = "auto",
 ) -> None:
-    """Write a text out again with its dropped pronouns restored as <他>."""
+    """Write a text out again with its dropped pronouns restored, each in angle brackets."""
     text = _standard_input(encoding) if text_file in (None, Path("-")) else read_text(Path(str(text_file)), encoding)
     if not text.strip():
         raise InputError("the text is empty", text_file or "standard input")
@@ -106,7 +119,14 @@ def annotate(
         output = "".join(json.dumps(zero._asdict(), ensure_ascii=False) + "\n" for zero in annotator.zeros(text))
     else:
         output = annotator.restore(text)
-    typer.echo(output.encode(), nl=False)
+    try:
+        typer.echo(output.encode(), nl=False)
+    except BrokenPipeError:  # typer ends quietly when a reader such as `head` has had enough
+        raise
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python would try again to write its buffer at exit
+        raise InputError(f"cannot be written: {error.strerror}", "standard output") from None
 
 
 def _standard_input(encoding: str) -> str:

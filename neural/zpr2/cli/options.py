@@ -1,11 +1,13 @@
 """The options that the `zpr2` commands share."""
 
 import dataclasses
+import io
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 LISTS = ("--recovery", "--resolution")
 
@@ -21,6 +23,15 @@ Split = Annotated[str, typer.Option(help="Which documents: train, development, t
 Zeros = Annotated[str, typer.Option(help="auto finds the zeros; gold is given their positions.")]
 Device = Annotated[str, typer.Option(help="auto, cpu or gpu.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+
+
+class AnyCodePage(TyperGroup):
+    """Prints an escape for a character that the output's encoding lacks, such as 他 in a Western Windows code page."""
+
+    def main(self, *arguments: Any, **keywords: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # standard error does so already
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **keywords)
 
 
 class WithLists(TyperCommand):
