@@ -15,7 +15,7 @@ import pandas as pd
 
 import bayes_zp as zp
 from zpr2.evaluation.tasks import evaluate_task
-from zpr2.network.devices import choose_device
+from zpr2.network.devices import choose_hardware
 from zpr2.network.model import ZPR2Model
 from zpr2.settings import CHINESE_ENCODER, Settings
 from zpr2.text.sources import Sources, read_recovery
@@ -41,7 +41,7 @@ variants = {
 
 # Every run starts from the same network, so that its frozen layers read each window only once.
 settings = Settings(given.layers, given.epochs, patience=given.epochs, learning_rate=2e-4, batch_tokens=512)
-start = ZPR2Model.pretrained(CHINESE_ENCODER, [], settings, choose_device("auto"))
+start = ZPR2Model.pretrained(CHINESE_ENCODER, [], settings, choose_hardware("auto"))
 start.network.encoder.train_top(given.layers)
 initial = copy.deepcopy({name: weight for name, weight in start.network.named_parameters() if weight.requires_grad})
 

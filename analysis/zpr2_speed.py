@@ -13,6 +13,7 @@ from pathlib import Path
 import torch
 
 import zpr2
+from zpr2.network.devices import choose_hardware
 from zpr2.network.model import ZPR2Model
 from zpr2.network.prediction import decide, predict
 from zpr2.text.documents import AnnotatedDocument
@@ -25,7 +26,7 @@ text = "".join(
     "\n".join(p.text for p in development if p.domain == domain)[: characters // len(domains)] + "\n"
     for domain in domains
 )
-annotator, plain = zpr2.load(folder, device="cpu"), ZPR2Model.load(folder, torch.device("cpu"), exact=True)
+annotator, plain = zpr2.load(folder, device="cpu"), ZPR2Model.load(folder, choose_hardware("cpu", "float32"))
 
 
 def annotate():

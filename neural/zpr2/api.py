@@ -23,12 +23,13 @@ if TYPE_CHECKING:
 EVALUATION_TABLES = ("scores", "recovery_gaps", "resolution_gaps", "referents", "referent_scores")
 
 
-def load(folder: str | Path, *, device: str = "auto") -> "Annotator":
+def load(folder: str | Path, *, device: str = "auto", precision: str = "auto") -> "Annotator":
     """Open a trained model.
 
     Args:
         folder: Where `train` saved the model.
         device: `auto`, `cpu` or `gpu`.
+        precision: The encoder's: `float32`, `bfloat16`, or `auto` for bfloat16 where it works and is faster.
 
     Returns:
         An annotator, with the methods `zeros(text)` and `restore(text)`.
@@ -38,10 +39,10 @@ def load(folder: str | Path, *, device: str = "auto") -> "Annotator":
     """
     require_neural()
     from zpr2.network.annotation import Annotator
-    from zpr2.network.devices import choose_device
+    from zpr2.network.devices import choose_hardware
     from zpr2.network.model import ZPR2Model
 
-    return Annotator(ZPR2Model.load(Path(folder), choose_device(device)))
+    return Annotator(ZPR2Model.load(Path(folder), choose_hardware(device, precision)))
 
 
 def train(
@@ -61,6 +62,7 @@ def train(
     seed: int = 0,
     encoding: str = "utf-8",
     device: str = "auto",
+    precision: str = "auto",
     progress: bool = True,
 ) -> "Annotator":
     """Train one model for recovery, resolution or both, and save it. A number left at None is the preset's.
@@ -81,6 +83,7 @@ def train(
         seed: The same seed gives the same model.
         encoding: The encoding of the files.
         device: `auto`, `cpu` or `gpu`.
+        precision: The encoder's: `float32`, `bfloat16`, or `auto` for bfloat16 where it works and is faster.
         progress: Whether to print progress on standard error.
 
     Returns:
@@ -105,11 +108,11 @@ def train(
     documents = sources.for_training(split, hold_out=settings.hold_out_training)
     require_neural()
     from zpr2.network.annotation import Annotator
-    from zpr2.network.devices import choose_device
+    from zpr2.network.devices import choose_hardware
     from zpr2.training.stages import train_new
 
     with showing_progress(progress):
-        model = train_new(encoder, settings, documents, sources.corpus, Path(out), choose_device(device))
+        model = train_new(encoder, settings, documents, sources.corpus, Path(out), choose_hardware(device, precision))
         tell(f"Saved the model in {out}.")
     return Annotator(model)
 
@@ -126,6 +129,7 @@ def evaluate(
     seed: int = 0,
     encoding: str = "utf-8",
     device: str = "auto",
+    precision: str = "auto",
     progress: bool = True,
 ) -> dict[str, pd.DataFrame]:
     """Score a model on annotated documents, beside a baseline.
@@ -142,6 +146,7 @@ def evaluate(
         seed: The seed of the bootstrap.
         encoding: The encoding of the files.
         device: `auto`, `cpu` or `gpu`.
+        precision: The encoder's: `float32`, `bfloat16`, or `auto` for bfloat16 where it works and is faster.
         progress: Whether to print progress on standard error.
 
     Returns:
@@ -162,10 +167,11 @@ def evaluate(
     from zpr2.evaluation.referents import referent_scores
     from zpr2.evaluation.tasks import evaluate_tasks
     from zpr2.listener.cross_fitting import listen_with
-    from zpr2.network.devices import choose_device
+    from zpr2.network.devices import choose_hardware
     from zpr2.network.model import ZPR2Model
 
-    trained = ZPR2Model.load(folder, choose_device(device))
+    trained = ZPR2Model.load(folder, choose_hardware(device, precision))
+    trained.network.encoder.for_inference()
     for task in documents:
         trained.require(task, folder)
     with showing_progress(progress):
@@ -197,6 +203,7 @@ def listen(
     seed: int = 0,
     encoding: str = "utf-8",
     device: str = "auto",
+    precision: str = "auto",
     progress: bool = True,
 ) -> pd.DataFrame:
     """Score every choice: how likely a listener would be to find its referent, were it a zero.
@@ -218,6 +225,7 @@ def listen(
         seed: The same seed gives the same scores.
         encoding: The encoding of the files.
         device: `auto`, `cpu` or `gpu`.
+        precision: The encoder's: `float32`, `bfloat16`, or `auto` for bfloat16 where it works and is faster.
         progress: Whether to print progress, and how often the referent was right, on standard error.
 
     Returns:
@@ -239,16 +247,16 @@ def listen(
     require_neural()
     from zpr2.evaluation.referents import referent_scores
     from zpr2.listener.cross_fitting import assign_folds, cross_fit, cross_fit_features, listen_with, load_unless_seen
-    from zpr2.network.devices import choose_device
+    from zpr2.network.devices import choose_hardware
     from zpr2.network.model import ZPR2Model
 
-    where, corpus = choose_device(device), read_corpus(corpus, encoding)
+    hardware, corpus = choose_hardware(device, precision), read_corpus(corpus, encoding)
     documents, joint = from_corpus(corpus), Sources.read(recovery, None, encoding) if recovery else Sources()
     if out is not None:
         require_output(Path(out), [*corpus.files, *joint.files, *model_files(model or init), *encoder_files(encoder)])
     with showing_progress(progress):
         if model:
-            resolver = load_unless_seen(Path(model), documents, where)
+            resolver = load_unless_seen(Path(model), documents, hardware)
             resolver.require("resolution", Path(model))
             if "ranking" not in resolver.tasks:
                 note("this model was not trained to rank mentions, so its scores are not calibrated.")
@@ -259,9 +267,9 @@ def listen(
             fold_of = assign_folds(corpus.choices, folds)
             passages = joint.for_training("train")
             if init:
-                resolver = replace(load_unless_seen(Path(init), documents, where), settings=settings)
+                resolver = replace(load_unless_seen(Path(init), documents, hardware), settings=settings)
             else:
-                resolver = ZPR2Model.pretrained(encoder, documents, settings, where)
+                resolver = ZPR2Model.pretrained(encoder, documents, settings, hardware)
             table = cross_fit(resolver, corpus, fold_of, passages)
 
         scores = corpus.choices[["id"]].merge(table, how="left", on="id").filter(["id", "score", "candidates", "fold"])

@@ -19,6 +19,7 @@ from zpr2.cli.options import (
     AnyCodePage,
     Device,
     ModelFolder,
+    Precision,
     Recovery,
     Resolution,
     Seed,
@@ -50,6 +51,7 @@ def train(
         int | None, typer.Option(min=0, help="First passes over the recovery data with its overt pronouns removed.")
     ] = None,
     device: Device = "auto",
+    precision: Precision = "auto",
 ) -> None:
     """Train one model for recovery, resolution or both, with detection beside them."""
     zpr2.train(
@@ -63,6 +65,7 @@ def train(
         pretraining_epochs=pretraining_epochs,
         encoding=reading.encoding,
         device=device,
+        precision=precision,
         **asdict(training),
     )
 
@@ -82,6 +85,7 @@ def evaluate(
     out: Annotated[Path | None, typer.Option(help="The folder for the CSV files; DIR/evaluation by default.")] = None,
     seed: Seed = 0,
     device: Device = "auto",
+    precision: Precision = "auto",
 ) -> None:
     """Precision, recall and F1 with intervals, beside a baseline, and the predictions gap by gap."""
     tables = zpr2.evaluate(
@@ -95,6 +99,7 @@ def evaluate(
         seed=seed,
         encoding=reading.encoding,
         device=device,
+        precision=precision,
     )
     show_scores(tables["scores"])
     if "referent_scores" in tables:
@@ -109,12 +114,13 @@ def annotate(
     jsonl: Annotated[bool, typer.Option("--jsonl", help="Write a line of JSON for each zero, not the text.")] = False,
     encoding: Annotated[str, typer.Option(help="The text's encoding. The output is UTF-8.")] = "utf-8",
     device: Device = "auto",
+    precision: Precision = "auto",
 ) -> None:
     """Write a text out again with its dropped pronouns restored, each in angle brackets."""
     text = _standard_input(encoding) if text_file in (None, Path("-")) else read_text(Path(str(text_file)), encoding)
     if not text.strip():
         raise InputError("the text is empty", text_file or "standard input")
-    annotator = zpr2.load(folder, device=device)
+    annotator = zpr2.load(folder, device=device, precision=precision)
     if jsonl:
         output = "".join(json.dumps(zero._asdict(), ensure_ascii=False) + "\n" for zero in annotator.zeros(text))
     else:
@@ -151,6 +157,7 @@ def listen(
     folds: Annotated[int, typer.Option(min=2, help="Groups of documents, each scored by its own resolver.")] = 5,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="Apply this model, and train nothing.")] = None,
     device: Device = "auto",
+    precision: Precision = "auto",
 ) -> None:
     """Score every choice: how likely a listener would be to find its referent, were it a zero."""
     require_neural()  # before reading, which takes minutes for a large corpus
@@ -164,5 +171,6 @@ def listen(
         folds=folds,
         encoding=reading.encoding,
         device=device,
+        precision=precision,
         **asdict(training),
     )

@@ -22,6 +22,7 @@ Resolution = Annotated[
 Split = Annotated[str, typer.Option(help="Which documents: train, development, test or all.")]
 Zeros = Annotated[str, typer.Option(help="auto finds the zeros; gold is given their positions.")]
 Device = Annotated[str, typer.Option(help="auto, cpu or gpu.")]
+Precision = Annotated[str, typer.Option(help="float32, bfloat16, or auto: bfloat16 where it works and is faster.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.model_selection import GroupKFold
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
 from zpr2.evaluation.referents import calibrate, referent_table
+from zpr2.network.devices import Hardware
 from zpr2.network.heads import FeatureNetwork, Resolver
 from zpr2.network.model import ZPR2Model
 from zpr2.progress import tell
@@ -29,9 +29,9 @@ HELD_OUT_EVERY = 5
 LONGEST_RUN = 10
 
 
-def load_unless_seen(folder: Path, documents: Sequence[AnnotatedDocument], device: torch.device) -> ZPR2Model:
+def load_unless_seen(folder: Path, documents: Sequence[AnnotatedDocument], hardware: Hardware) -> ZPR2Model:
     """Load a model, and refuse it if it was trained on any of these documents, recognised by name or by text."""
-    model = ZPR2Model.load(folder, device, exact=True)
+    model = ZPR2Model.load(folder, hardware)
     if seen := model.has_seen(documents):
         more = f" and {len(seen) - 1} more" if len(seen) > 1 else ""
         raise InputError(f"this model was trained on {seen[0]}{more}, so its scores would know the answers", folder)

@@ -1,15 +1,24 @@
 """Where the network runs, and in what precision."""
 
+from typing import NamedTuple
+
 import torch
 
 from bayes_zp.errors import InputError, require_known
 
 
-def choose_device(name: str) -> torch.device:
+class Hardware(NamedTuple):
+    device: torch.device
+    precision: str
+    """Of the encoder: `auto`, `float32` or `bfloat16`. The heads always run in float32."""
+
+
+def choose_hardware(name: str, precision: str = "auto") -> Hardware:
     require_known("device", name, ("auto", "cpu", "gpu"))
+    require_known("precision", precision, ("auto", "float32", "bfloat16"))
     if name == "gpu" and not torch.cuda.is_available():
         raise InputError("--device gpu was asked for, but torch finds no GPU")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    return Hardware(torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu"), precision)
 
 
 def gains_from_bfloat16(device: torch.device) -> bool:

@@ -15,6 +15,7 @@ from zpr2.network.devices import gains_from_bfloat16
 from zpr2.text.tokens import Tokeniser
 
 Ids = tuple[int, ...]
+MOST_TOKENS = 512
 CACHE_BYTES = 4 << 30
 # These architectures are a plain stack of layers, so training can start from the cached output of a frozen layer.
 PLAIN_STACKS = ("bert", "camembert", "electra", "ernie", "roberta", "xlm-roberta")
@@ -26,9 +27,7 @@ class Encoder(nn.Module):
         self.transformer: Any = transformer
         self.padding = padding
         self.width: int = transformer.config.hidden_size
-        # RoBERTa's positions start at 2, so its table of 514 holds 512.
-        positions = getattr(transformer.config, "max_position_embeddings", 512)
-        self.limit: int = 512 if positions == 512 else min(positions - 2, 512)
+        self.limit = _length_limit(transformer)
         self._bfloat16 = False
         self._cached_layers = 0
         self._cache: dict[Ids, Tensor] = {}
@@ -48,20 +47,42 @@ class Encoder(nn.Module):
         cached = frozen if frozen == depth or self.transformer.config.model_type in PLAIN_STACKS else 0
         if cached != self._cached_layers:
             self._cached_layers, self._cache, self._cache_bytes = cached, {}, 0
-        self._set_precision(gains_from_bfloat16(self.transformer.device))
+        self._round_frozen_weights()
 
-    def for_inference(self, *, exact: bool = False) -> None:
-        """Freeze everything and cache nothing. `exact` keeps float32 where bfloat16 would be faster."""
+    def for_inference(self) -> None:
+        """Freeze everything and cache nothing."""
         self.transformer.requires_grad_(False)
         self._cached_layers, self._cache, self._cache_bytes = 0, {}, 0
-        self._set_precision(not exact and gains_from_bfloat16(self.transformer.device))
+        self._round_frozen_weights()
 
-    def _set_precision(self, bfloat16: bool) -> None:
-        """Store frozen weight matrices in bfloat16, so that autocast need not convert them on every call."""
-        self._bfloat16 = bfloat16
+    def choose_precision(self, precision: str) -> None:
+        """`auto` takes bfloat16 if the hardware is faster in it and this encoder can run in it."""
+        self._bfloat16 = precision == "bfloat16" or (
+            precision == "auto" and gains_from_bfloat16(self.transformer.device)
+        )
+        if self._bfloat16 and not self._passes_trial():
+            self._bfloat16 = False
+            if precision == "bfloat16":
+                raise InputError("this encoder cannot run in bfloat16 on this device; use --precision float32")
+
+    def _passes_trial(self) -> bool:
+        """Run a tiny padded batch. DeBERTa, for one, masks padding with a number that overflows bfloat16."""
+        self.eval()
+        try:
+            with torch.no_grad():
+                return bool(self._run([(0, 1, 2, 3) * 2, (0, 1, 2, 3)]).isfinite().all())
+        except RuntimeError:
+            return False
+
+    def _round_frozen_weights(self) -> None:
+        """Store frozen weight matrices in bfloat16, so that autocast need not convert them on every call.
+
+        Other architectures keep float32, since they may use these weights in operations that autocast leaves alone.
+        """
+        rounds = self._bfloat16 and self.transformer.config.model_type in PLAIN_STACKS
         for layer in self.transformer.modules():
             if isinstance(layer, nn.Linear):
-                layer.to(torch.bfloat16 if bfloat16 and not layer.weight.requires_grad else torch.float32)
+                layer.to(torch.bfloat16 if rounds and not layer.weight.requires_grad else torch.float32)
 
     def forward(self, batch: Sequence[Ids]) -> Float[Tensor, "window token width"]:
         if not self._cached_layers:
@@ -109,6 +130,19 @@ class Encoder(nn.Module):
 
     def _starting_from(self, states: Tensor) -> Any:
         return self.transformer.encoder.layer[0].register_forward_pre_hook(lambda _, inputs: (states, *inputs[1:]))
+
+
+def _length_limit(transformer: "transformers.PreTrainedModel") -> int:
+    """The most tokens to give the encoder at once."""
+    positions = getattr(transformer.config, "max_position_embeddings", None)
+    if positions is None or positions <= 0:  # relative positions have no limit, which XLNet reports as -1
+        return MOST_TOKENS
+    # RoBERTa and its relatives number their positions from just after the padding token's id.
+    table = getattr(getattr(transformer, "embeddings", None), "position_embeddings", None)
+    padding = getattr(table, "padding_idx", None)
+    first = 0 if padding is None else padding + 1
+    # A table of unusual size may reserve two positions without saying so.
+    return min(positions - max(first, 0 if positions == MOST_TOKENS else 2), MOST_TOKENS)
 
 
 @contextmanager

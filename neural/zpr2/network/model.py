@@ -15,6 +15,7 @@ from bayes_zp import __version__
 from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
+from zpr2.network.devices import Hardware
 from zpr2.network.encoder import blank_encoder, load_pretrained
 from zpr2.network.heads import Network
 from zpr2.network.prediction import predict
@@ -51,14 +52,14 @@ class ZPR2Model:
         encoder: str | Path | None,
         documents: Sequence[AnnotatedDocument],
         settings: Settings,
-        device: torch.device,
+        hardware: Hardware,
     ) -> "ZPR2Model":
         """New heads on a pretrained encoder: by default, the one for these documents' script."""
         chinese = is_chinese("".join(document.text[:1000] for document in documents))
         name = str(encoder or (CHINESE_ENCODER if chinese else MULTILINGUAL_ENCODER))
         torch.manual_seed(settings.seed)
         pretrained, tokeniser = load_pretrained(name)
-        return cls(Network(pretrained).to(device), tokeniser, settings, name)
+        return cls(_on(hardware, Network(pretrained)), tokeniser, settings, name)
 
     def windows(self, documents: Iterable[AnnotatedDocument], task: Task) -> list[Window]:
         limit = self.network.encoder.limit
@@ -107,8 +108,7 @@ class ZPR2Model:
             old.unlink()
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device, *, exact: bool = False) -> "ZPR2Model":
-        """`exact` keeps float32, which further training needs."""
+    def load(cls, folder: Path, hardware: Hardware) -> "ZPR2Model":
         if not (folder / MANIFEST).is_file():
             raise InputError(f"this is no ZPR² model: it has no {MANIFEST}; `zpr2 train` makes one", folder)
         try:
@@ -129,11 +129,15 @@ class ZPR2Model:
         except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
             cause = f"{MANIFEST} has no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
             raise InputError(f"this model is damaged: {cause}", folder) from None
-        network.to(device).encoder.for_inference(exact=exact)
-        return cls(network, tokeniser, settings, **plain)
+        return cls(_on(hardware, network), tokeniser, settings, **plain)
 
 
 PLAIN_FIELDS = ("encoder_name", "tasks", "thresholds", "commonest_pronoun", "seen")
+
+
+def _on(hardware: Hardware, network: Network) -> Network:
+    network.to(hardware.device).encoder.choose_precision(hardware.precision)
+    return network
 
 
 def _file_name(part: str, content: bytes) -> str:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from bayes_zp.corpus import Corpus
 from zpr2.evaluation.referents import calibrate, referent_table
 from zpr2.evaluation.scoring import best_threshold, f1, is_right, true_zeros
+from zpr2.network.devices import Hardware
 from zpr2.network.model import ZPR2Model
 from zpr2.network.prediction import CONFIDENCE, decide
 from zpr2.outputs import CHECKPOINT
@@ -36,14 +36,14 @@ def train_new(
     documents: tuple[Documents, Documents],
     corpus: Corpus | None,
     folder: Path,
-    device: torch.device,
+    hardware: Hardware,
 ) -> ZPR2Model:
     """Train a new model on a pretrained encoder, and save it in `folder`.
 
     `documents` are the training and the development documents. `corpus` has the mentions of those for resolution.
     """
     training, development = (Dataset(each) for each in documents)
-    model = ZPR2Model.pretrained(encoder, [d for each in training.documents.values() for d in each], settings, device)
+    model = ZPR2Model.pretrained(encoder, [d for each in training.documents.values() for d in each], settings, hardware)
     if corpus is not None and settings.rank_mentions:
         queries = model.queries(corpus, zeros_only=True, participants="recovery" in training.documents)
         for data in (training, development):

@@ -8,6 +8,7 @@ import torch
 
 import bayes_zp as zp
 from neural.toy_chinese import OPEN, multicast_text, row, story
+from zpr2.network.devices import choose_hardware
 from zpr2.network.model import ZPR2Model
 
 STRANGERS = {f"new{n}": story(random.Random(100 + n), 30) for n in range(3)}
@@ -82,7 +83,7 @@ def test_a_speaker_without_an_antecedent_is_a_candidate_and_a_long_chain_keeps_i
         row("想", "v", "pred"),
     ]
     (tmp_path / "a.tsv").write_text(multicast_text({"a": rows}).replace("\ts\tme", "1\ts\tme"), encoding="utf-8")
-    model = ZPR2Model.load(joint_model, torch.device("cpu"))
+    model = ZPR2Model.load(joint_model, choose_hardware("cpu"))
     *_, dog, fish, speaker = model.queries(zp.read(tmp_path / "a.tsv"), participants=True)
     assert (dog.right.sum(), fish.right.sum()) == (24, 1)
     assert speaker.right.tolist()[-3:] == [False, True, False]

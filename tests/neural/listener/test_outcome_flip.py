@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
-import torch
 
 import bayes_zp as zp
 import zpr2
@@ -13,6 +12,7 @@ from bayes_zp.corpus.sources import SAMPLE
 from neural.toy_chinese import OPEN, multicast_text, row, story
 from tiny_encoder import make_tiny_encoder
 from zpr2.evaluation.referents import referent_table
+from zpr2.network.devices import choose_hardware
 from zpr2.network.model import ZPR2Model
 from zpr2.settings import Settings
 
@@ -41,7 +41,7 @@ SUBJECTS = {
 
 @pytest.fixture(scope="module")
 def resolver(joint_model):
-    return ZPR2Model.load(joint_model, torch.device("cpu"))
+    return ZPR2Model.load(joint_model, choose_hardware("cpu"))
 
 
 def assert_alike(model, corpora, pick):
@@ -101,7 +101,7 @@ def test_capitals_and_commas_do_not_betray_a_spanish_subject(tmp_path):
     for name, text in (("zero", zero), ("overt", overt)):
         (tmp_path / f"{name}.conllu").write_text(start + text + zero, encoding="utf-8")
     model = ZPR2Model.pretrained(
-        str(make_tiny_encoder(tmp_path / "bert", "Ana vino cantó")), [], Settings(), torch.device("cpu")
+        str(make_tiny_encoder(tmp_path / "bert", "Ana vino cantó")), [], Settings(), choose_hardware("cpu")
     )
     model.tokeniser.backend.add_tokens(["C"])
     corpora = [zp.read(tmp_path / f"{name}.conllu") for name in ("zero", "overt")]

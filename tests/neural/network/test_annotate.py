@@ -2,11 +2,11 @@ import json
 import re
 
 import pytest
-import torch
 
 import zpr2
 from bayes_zp import InputError
 from zpr2.network.annotation import Annotator
+from zpr2.network.devices import choose_hardware
 from zpr2.network.model import ZPR2Model
 
 AWKWARD = "ABC“天气”😀\ufffd很好\u3000說，走了。\r\n\r\n\t[SEP]好了，想了。"
@@ -35,7 +35,7 @@ def test_nothing_of_a_long_text_is_skipped(joint_model, joint):
 
 
 def test_antecedents_precede_their_zeros(joint_model):
-    model = ZPR2Model.load(joint_model, torch.device("cpu"))
+    model = ZPR2Model.load(joint_model, choose_hardware("cpu"))
     model.tasks.remove("recovery")  # the toy resolution data has its own verbs
     annotator = Annotator(model)
     text = "😀鸟来\n鱼来\n狗来\n游\n啃"

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from zpr2.network.devices import choose_hardware
 from zpr2.network.model import ZPR2Model
 from zpr2.network.prediction import best_spans
 from zpr2.settings import Settings
@@ -16,7 +17,7 @@ GAP, SPANS = 7, [(1, 2), (5, 5)]
 
 @pytest.fixture
 def model(encoder):
-    model = ZPR2Model.pretrained(str(encoder), [], Settings(), torch.device("cpu"))
+    model = ZPR2Model.pretrained(str(encoder), [], Settings(), choose_hardware("cpu", "float32"))
     for name, weight in model.network.named_parameters():
         if not name.startswith("encoder"):
             torch.nn.init.normal_(weight, std=0.2)
@@ -50,8 +51,7 @@ def test_the_loss_is_equations_1_to_5(model, task, gold_zeros):
 
 
 @pytest.mark.parametrize("layers", [0, 1])
-def test_cached_layers_change_nothing_and_get_no_gradient(model, layers, monkeypatch):
-    monkeypatch.setattr("zpr2.network.encoder.gains_from_bfloat16", lambda device: False)
+def test_cached_layers_change_nothing_and_get_no_gradient(model, layers):
     encoder, batch = model.network.encoder, [(2, 7, 8, 9, 3), (2, 9, 3)]
     whole = encoder(batch)
     encoder.train_top(layers)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import torch
 
 import zpr2
 from bayes_zp import InputError
+from zpr2.network.devices import choose_hardware
 from zpr2.network.model import ZPR2Model
 from zpr2.outputs import CHECKPOINT
 from zpr2.settings import Settings
@@ -61,7 +61,7 @@ def test_a_crash_while_saving_resumes_to_the_same_model(train, tmp_path, monkeyp
 def test_a_crash_while_replacing_a_model_leaves_the_old_one(joint_model, tmp_path, monkeypatch):
     folder = shutil.copytree(joint_model, tmp_path / "model")
     before = zpr2.load(folder).zeros("好了，走了。")
-    model = ZPR2Model.load(folder, torch.device("cpu"))
+    model = ZPR2Model.load(folder, choose_hardware("cpu"))
     model.network.recovery_head.weight.data.zero_()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(Path, "replace", lambda path, to: 1 / 0 if to.name == "zpr2.json" else path.rename(to))
@@ -74,7 +74,7 @@ def test_a_crash_while_replacing_a_model_leaves_the_old_one(joint_model, tmp_pat
 
 def test_training_stops_early_and_keeps_the_best_epoch(encoder, short_file):
     documents = Sources(read_recovery([short_file])).documents("development")["recovery"]
-    model = ZPR2Model.pretrained(str(encoder), documents, Settings(epochs=9, patience=2), torch.device("cpu"))
+    model = ZPR2Model.pretrained(str(encoder), documents, Settings(epochs=9, patience=2), choose_hardware("cpu"))
     scores, biases = iter([1, 5, 4, 3, 9]), []
 
     def assess():
