@@ -28,7 +28,7 @@ class ChoiceClause(NamedTuple):
     subordinate: bool
 
 
-class Features(NamedTuple):
+class CandidateFeatures(NamedTuple):
     """Each field is an array with one value for each earlier mention."""
 
     log_distance: np.ndarray
@@ -100,7 +100,7 @@ class MentionHistory:
         """
         n = int(np.searchsorted(self.position, clause.position))
         if n == 0:
-            return np.zeros(0, int), np.zeros((0, len(Features._fields)))
+            return np.zeros(0, int), np.zeros((0, len(CandidateFeatures._fields)))
         features = self._features(clause, n)
         recent = self.position[:n] >= self.position[max(n - RECENT_MENTIONS, 0)]
         rows = np.flatnonzero(
@@ -108,7 +108,7 @@ class MentionHistory:
         )
         return rows, np.stack([feature[rows] for feature in features], axis=1)
 
-    def _features(self, clause: ChoiceClause, n: int) -> Features:
+    def _features(self, clause: ChoiceClause, n: int) -> CandidateFeatures:
         referent, position, role, form = self.referent[:n], self.position[:n], self.role[:n], self.form[:n]
 
         def total(weights: np.ndarray) -> np.ndarray:
@@ -129,7 +129,7 @@ class MentionHistory:
             like_predicate |= np.strings.find(self.predicate[:n], character) >= 0
         spoken, main, human = self.direct_speech[:n], ~self.subordinate[:n], self.human[:n]
         same_voice = spoken == clause.direct_speech
-        return Features(
+        return CandidateFeatures(
             log_distance=np.log1p(distance),
             log_rank=np.log1p(steps[-1] - steps),
             same_sentence=distance == 0,

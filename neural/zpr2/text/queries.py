@@ -15,13 +15,13 @@ from jaxtyping import Bool, Float, Int
 
 from bayes_zp.corpus import Corpus
 from zpr2.text.documents import placed_mentions, text_of
-from zpr2.text.features import Features, MentionHistory
+from zpr2.text.features import CandidateFeatures, MentionHistory
 from zpr2.text.tokens import Tokeniser
 from zpr2.text.writing import is_chinese, is_punctuation, write_out
 
 WORDS_AFTER_PREDICATE = 4
 MOST_WORDS_AFTER_GAP = 12
-FEATURES = (*Features._fields, "unread", "new_speaker", "new_addressee")
+FEATURES = (*CandidateFeatures._fields, "unread", "new_speaker", "new_addressee")
 UNREAD = 0
 """The position of a candidate that lies outside the text which the encoder reads."""
 
@@ -127,7 +127,7 @@ def _query(row: int, mentions: list[Any], history: MentionHistory, excerpt: Exce
     spans = np.array([_span(mentions[each], excerpt) for each in rows], dtype=np.int64).reshape(-1, 2)
     referents, pronoun_classes = history.referent[rows], history.pronoun_class[rows]
     right = referents == history.referent[row]
-    latest_subject = referents[known[:, Features._fields.index("latest_subject")] > 0]
+    latest_subject = referents[known[:, CandidateFeatures._fields.index("latest_subject")] > 0]
 
     features = np.zeros((len(rows), len(FEATURES)), np.float32)
     features[:, : known.shape[1]] = known
