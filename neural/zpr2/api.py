@@ -8,24 +8,28 @@ import pandas as pd
 
 from bayes_zp.corpus import CorpusLike
 from bayes_zp.errors import InputError, require_known
-from bayes_zp.outputs import require_writable, write_csv
+from bayes_zp.outputs import require_output, write_csv
 from zpr2.evaluation.summary import describe_referents
 from zpr2.extra import require_neural
+from zpr2.outputs import encoder_files, model_files, write_together
 from zpr2.progress import note, showing_progress, tell
 from zpr2.settings import JOINT_LISTENER, LISTENER, PRESETS, checked
 from zpr2.text.documents import from_corpus
-from zpr2.text.sources import Files, Sources, read_corpus, read_recovery
+from zpr2.text.sources import Files, Sources, read_corpus
 
 if TYPE_CHECKING:
     from zpr2.network.annotation import Annotator
 
+EVALUATION_TABLES = ("scores", "recovery_gaps", "resolution_gaps", "referents", "referent_scores")
 
-def load(folder: str | Path, *, device: str = "auto") -> "Annotator":
+
+def load(folder: str | Path, *, device: str = "auto", precision: str = "auto") -> "Annotator":
     """Open a trained model.
 
     Args:
         folder: Where `train` saved the model.
         device: `auto`, `cpu` or `gpu`.
+        precision: The encoder's: `float32`, `bfloat16`, or `auto` for bfloat16 where it works and is faster.
 
     Returns:
         An annotator, with the methods `zeros(text)` and `restore(text)`.
@@ -35,10 +39,10 @@ def load(folder: str | Path, *, device: str = "auto") -> "Annotator":
     """
     require_neural()
     from zpr2.network.annotation import Annotator
-    from zpr2.network.devices import choose_device
+    from zpr2.network.devices import choose_hardware
     from zpr2.network.model import ZPR2Model
 
-    return Annotator(ZPR2Model.load(Path(folder), choose_device(device)))
+    return Annotator(ZPR2Model.load(Path(folder), choose_hardware(device, precision)))
 
 
 def train(
@@ -58,6 +62,7 @@ def train(
     seed: int = 0,
     encoding: str = "utf-8",
     device: str = "auto",
+    precision: str = "auto",
     progress: bool = True,
 ) -> "Annotator":
     """Train one model for recovery, resolution or both, and save it. A number left at None is the preset's.
@@ -78,6 +83,7 @@ def train(
         seed: The same seed gives the same model.
         encoding: The encoding of the files.
         device: `auto`, `cpu` or `gpu`.
+        precision: The encoder's: `float32`, `bfloat16`, or `auto` for bfloat16 where it works and is faster.
         progress: Whether to print progress on standard error.
 
     Returns:
@@ -97,14 +103,16 @@ def train(
         seed=seed,
     )
     sources = Sources.read(recovery, resolution, encoding)
+    for file in model_files(Path(out)):
+        require_output(file, sources.files)
     documents = sources.for_training(split, hold_out=settings.hold_out_training)
     require_neural()
     from zpr2.network.annotation import Annotator
-    from zpr2.network.devices import choose_device
+    from zpr2.network.devices import choose_hardware
     from zpr2.training.stages import train_new
 
     with showing_progress(progress):
-        model = train_new(encoder, settings, documents, sources.corpus, Path(out), choose_device(device))
+        model = train_new(encoder, settings, documents, sources.corpus, Path(out), choose_hardware(device, precision))
         tell(f"Saved the model in {out}.")
     return Annotator(model)
 
@@ -121,6 +129,7 @@ def evaluate(
     seed: int = 0,
     encoding: str = "utf-8",
     device: str = "auto",
+    precision: str = "auto",
     progress: bool = True,
 ) -> dict[str, pd.DataFrame]:
     """Score a model on annotated documents, beside a baseline.
@@ -137,6 +146,7 @@ def evaluate(
         seed: The seed of the bootstrap.
         encoding: The encoding of the files.
         device: `auto`, `cpu` or `gpu`.
+        precision: The encoder's: `float32`, `bfloat16`, or `auto` for bfloat16 where it works and is faster.
         progress: Whether to print progress on standard error.
 
     Returns:
@@ -149,28 +159,31 @@ def evaluate(
     """
     gold_zeros, seed, folder = _is_gold(zeros), checked("seed", seed), Path(model)
     sources = Sources.read(recovery, resolution, encoding, candidates)
+    paths = {} if out is None else {name: Path(out, f"{name}.csv") for name in EVALUATION_TABLES}
+    for path in paths.values():
+        require_output(path, [*sources.files, *model_files(folder)])
     documents = sources.documents(split)
     require_neural()
     from zpr2.evaluation.referents import referent_scores
     from zpr2.evaluation.tasks import evaluate_tasks
     from zpr2.listener.cross_fitting import listen_with
-    from zpr2.network.devices import choose_device
+    from zpr2.network.devices import choose_hardware
     from zpr2.network.model import ZPR2Model
 
-    trained = ZPR2Model.load(folder, choose_device(device))
+    trained = ZPR2Model.load(folder, choose_hardware(device, precision))
+    trained.network.encoder.for_inference()
     for task in documents:
         trained.require(task, folder)
-    if out is not None:
-        require_writable(Path(out, "scores.csv"))
     with showing_progress(progress):
         tables = evaluate_tasks(trained, documents, gold_zeros=gold_zeros, seed=seed)
         corpus = sources.corpus_split(split)
         if corpus is not None and len(referents := listen_with(trained, corpus, zeros_only=True)):
             tables |= {"referents": referents, "referent_scores": pd.DataFrame([referent_scores(referents, seed)])}
         if out is not None:
-            for name, table in tables.items():
-                write_csv(table, Path(out, f"{name}.csv"))
-            tell(f"Wrote {', '.join(f'{name}.csv' for name in tables)} in {out}.")
+            write_together({paths[name]: table for name, table in tables.items()})
+            tell(f"Wrote {', '.join(paths[name].name for name in tables)} in {out}.")
+            if older := [path.name for name, path in paths.items() if name not in tables and path.exists()]:
+                note(f"{out} also holds {', '.join(older)}, which this evaluation did not write.")
     return tables
 
 
@@ -190,6 +203,7 @@ def listen(
     seed: int = 0,
     encoding: str = "utf-8",
     device: str = "auto",
+    precision: str = "auto",
     progress: bool = True,
 ) -> pd.DataFrame:
     """Score every choice: how likely a listener would be to find its referent, were it a zero.
@@ -211,6 +225,7 @@ def listen(
         seed: The same seed gives the same scores.
         encoding: The encoding of the files.
         device: `auto`, `cpu` or `gpu`.
+        precision: The encoder's: `float32`, `bfloat16`, or `auto` for bfloat16 where it works and is faster.
         progress: Whether to print progress, and how often the referent was right, on standard error.
 
     Returns:
@@ -229,19 +244,19 @@ def listen(
         raise InputError("--init brings its own encoder; leave out --encoder")
     defaults, folds = JOINT_LISTENER if recovery else LISTENER, checked("folds", folds)
     settings = defaults.changed(layers=layers, epochs=epochs, learning_rate=learning_rate, seed=seed)
-    if out is not None:
-        require_writable(Path(out))
     require_neural()
     from zpr2.evaluation.referents import referent_scores
     from zpr2.listener.cross_fitting import assign_folds, cross_fit, cross_fit_features, listen_with, load_unless_seen
-    from zpr2.network.devices import choose_device
+    from zpr2.network.devices import choose_hardware
     from zpr2.network.model import ZPR2Model
 
-    where, corpus = choose_device(device), read_corpus(corpus, encoding)
-    documents = from_corpus(corpus)
+    hardware, corpus = choose_hardware(device, precision), read_corpus(corpus, encoding)
+    documents, joint = from_corpus(corpus), Sources.read(recovery, None, encoding) if recovery else Sources()
+    if out is not None:
+        require_output(Path(out), [*corpus.files, *joint.files, *model_files(model or init), *encoder_files(encoder)])
     with showing_progress(progress):
         if model:
-            resolver = load_unless_seen(Path(model), documents, where)
+            resolver = load_unless_seen(Path(model), documents, hardware)
             resolver.require("resolution", Path(model))
             if "ranking" not in resolver.tasks:
                 note("this model was not trained to rank mentions, so its scores are not calibrated.")
@@ -250,11 +265,11 @@ def listen(
             table = cross_fit_features(corpus, assign_folds(corpus.choices, folds))
         else:
             fold_of = assign_folds(corpus.choices, folds)
-            passages = Sources(read_recovery(recovery or (), encoding)).for_training("train")
+            passages = joint.for_training("train")
             if init:
-                resolver = replace(load_unless_seen(Path(init), documents, where), settings=settings)
+                resolver = replace(load_unless_seen(Path(init), documents, hardware), settings=settings)
             else:
-                resolver = ZPR2Model.pretrained(encoder, documents, settings, where)
+                resolver = ZPR2Model.pretrained(encoder, documents, settings, hardware)
             table = cross_fit(resolver, corpus, fold_of, passages)
 
         scores = corpus.choices[["id"]].merge(table, how="left", on="id").filter(["id", "score", "candidates", "fold"])

@@ -15,10 +15,11 @@ from bayes_zp import __version__
 from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
-from bayes_zp.outputs import replacing
+from zpr2.network.devices import Hardware
 from zpr2.network.encoder import blank_encoder, load_pretrained
 from zpr2.network.heads import Network
 from zpr2.network.prediction import predict
+from zpr2.outputs import LOG, MANIFEST, PARTS, part_files, write_together
 from zpr2.settings import CHINESE_ENCODER, MULTILINGUAL_ENCODER, Settings, Task
 from zpr2.text.documents import AnnotatedDocument
 from zpr2.text.queries import Query, make_queries
@@ -27,8 +28,6 @@ from zpr2.text.windows import Window, cut_windows
 from zpr2.text.writing import is_chinese
 
 FORMAT = 1
-MANIFEST = "zpr2.json"
-PARTS = {"weights": ".safetensors", "tokenizer": ".json"}
 
 
 @dataclass
@@ -44,6 +43,8 @@ class ZPR2Model:
     """The commonest pronoun in its training data, which the baseline always predicts."""
     seen: list[str] = field(default_factory=list)
     """The names and fingerprints of the documents that it was trained, stopped or calibrated on."""
+    log: pd.DataFrame | None = None
+    """The losses and development scores of each epoch, if it has just been trained."""
 
     @classmethod
     def pretrained(
@@ -51,14 +52,14 @@ class ZPR2Model:
         encoder: str | Path | None,
         documents: Sequence[AnnotatedDocument],
         settings: Settings,
-        device: torch.device,
+        hardware: Hardware,
     ) -> "ZPR2Model":
         """New heads on a pretrained encoder: by default, the one for these documents' script."""
         chinese = is_chinese("".join(document.text[:1000] for document in documents))
         name = str(encoder or (CHINESE_ENCODER if chinese else MULTILINGUAL_ENCODER))
         torch.manual_seed(settings.seed)
         pretrained, tokeniser = load_pretrained(name)
-        return cls(Network(pretrained).to(device), tokeniser, settings, name)
+        return cls(_on(hardware, Network(pretrained)), tokeniser, settings, name)
 
     def windows(self, documents: Iterable[AnnotatedDocument], task: Task) -> list[Window]:
         limit = self.network.encoder.limit
@@ -100,18 +101,14 @@ class ZPR2Model:
             "special_tokens": self.tokeniser.special,
             "encoder_config": self.network.encoder.transformer.config.to_dict(),
         } | {name: getattr(self, name) for name in PLAIN_FIELDS}
-        for part, content in contents.items():
-            with replacing(folder / files[part]) as scratch:
-                scratch.write_bytes(content)
-        with replacing(folder / MANIFEST) as scratch:
-            scratch.write_text(json.dumps(manifest, ensure_ascii=False, indent=1), encoding="utf-8")
-        for part, suffix in PARTS.items():
-            for old in set(folder.glob(f"{part}-{'[0-9a-f]' * 12}{suffix}")) - {folder / files[part]}:
-                old.unlink()
+        parts = {folder / files[part]: content for part, content in contents.items()}
+        log = {} if self.log is None else {folder / LOG: self.log}
+        write_together({**parts, **log, folder / MANIFEST: json.dumps(manifest, ensure_ascii=False, indent=1).encode()})
+        for old in part_files(folder) - parts.keys():
+            old.unlink()
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device, *, exact: bool = False) -> "ZPR2Model":
-        """`exact` keeps float32, which further training needs."""
+    def load(cls, folder: Path, hardware: Hardware) -> "ZPR2Model":
         if not (folder / MANIFEST).is_file():
             raise InputError(f"this is no ZPR² model: it has no {MANIFEST}; `zpr2 train` makes one", folder)
         try:
@@ -132,11 +129,15 @@ class ZPR2Model:
         except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
             cause = f"{MANIFEST} has no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
             raise InputError(f"this model is damaged: {cause}", folder) from None
-        network.to(device).encoder.for_inference(exact=exact)
-        return cls(network, tokeniser, settings, **plain)
+        return cls(_on(hardware, network), tokeniser, settings, **plain)
 
 
 PLAIN_FIELDS = ("encoder_name", "tasks", "thresholds", "commonest_pronoun", "seen")
+
+
+def _on(hardware: Hardware, network: Network) -> Network:
+    network.to(hardware.device).encoder.choose_precision(hardware.precision)
+    return network
 
 
 def _file_name(part: str, content: bytes) -> str:
