@@ -31,11 +31,20 @@ class Collector:
         self._seen: Counter[str] = Counter()
 
     def add(
-        self, mention: dict[str, Any], no_choice: str | None, place: Mapping[str, object], origin: tuple[Path, int]
+        self,
+        mention: dict[str, Any],
+        no_choice: str | None,
+        place: Mapping[str, object],
+        origin: tuple[Path, int],
+        number: int | None = None,
     ) -> None:
-        """`place` is the mention's row of `Text.spans`, and `origin` its file and line."""
+        """`place` is the mention's row of `Text.spans`, and `origin` its file and line.
+
+        `number` takes the place of the mention's `sentence` in its id.
+        """
         # The id must be the same for a zero and an overt form, so it holds neither the form nor the position.
-        key = "{document}:{sentence}:{referent}:{role}".format_map(mention)
+        number = mention["sentence"] if number is None else number
+        key = f"{mention['document']}:{number}:{mention['referent']}:{mention['role']}"
         self._seen[key] += 1
         key += f":{self._seen[key]}" if self._seen[key] > 1 else ""
         self.mentions.append({"id": key} | mention | {"choice": no_choice is None, "no_choice": no_choice})

@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import io
 import re
 
@@ -10,18 +11,19 @@ import bayes_zp as zp
 from bayes_zp.corpus.sources import SAMPLE
 from corpus_fixtures import multicast_text, save
 
-# Documents, mentions, choices, zero choices and mean length, from an independent implementation of the reading rules.
+# Documents, mentions, choices, zero choices, mean length, and the accuracy in percent of Yeh and Mellish's rule.
+# They come from an independent implementation of the reading rules.
 REFERENCE = {
-    "bora": (2, 1898, 1324, 89, 1.1204),
-    "cypgreek": (3, 1940, 1230, 753, 1.6630),
-    "english": (4, 6910, 4573, 390, 1.4831),
-    "jinghpaw": (11, 2077, 1491, 734, 1.7827),
-    "kalamang": (6, 1675, 1284, 358, 1.5319),
-    "mandarin": (3, 2070, 1325, 555, 1.7865),
-    "matukar": (8, 2442, 1842, 1104, 1.4912),
-    "nkurd": (2, 2604, 1626, 756, 1.3753),
-    "sanzhi": (8, 1563, 1170, 663, 1.3611),
-    "teop": (4, 1869, 1311, 435, 1.8637),
+    "bora": (2, 1898, 1324, 89, 1.1204, 56.72),
+    "cypgreek": (3, 1940, 1230, 753, 1.6630, 74.07),
+    "english": (4, 6910, 4573, 390, 1.4831, 73.04),
+    "jinghpaw": (11, 2077, 1491, 734, 1.7827, 63.65),
+    "kalamang": (6, 1675, 1284, 358, 1.5319, 61.14),
+    "mandarin": (3, 2070, 1325, 555, 1.7865, 76.45),
+    "matukar": (8, 2442, 1842, 1104, 1.4912, 64.60),
+    "nkurd": (2, 2604, 1626, 756, 1.3753, 65.81),
+    "sanzhi": (8, 1563, 1170, 663, 1.3611, 65.13),
+    "teop": (4, 1869, 1311, 435, 1.8637, 63.23),
 }
 TALE = """
 ## an/ln old/ln woman/np.h:s/0001 came/v:pred
@@ -45,7 +47,21 @@ def test_counts_of_the_real_corpora(everything, language):
     corpus = zp.Corpus(everything.mentions[everything.mentions["language"] == language])
     zeros = (corpus.choices["form"] == "zero").sum()
     counts = corpus.mentions["document"].nunique(), len(corpus.mentions), len(corpus.choices), zeros
-    assert (*counts, round(corpus.mean_length, 4)) == REFERENCE[language]
+    mentions, choices = corpus.mentions, corpus.choices
+    follows = set(zip(mentions["document"], mentions["referent"], mentions["sentence"] + 1, strict=True))
+    rule = choices.set_index(["document", "referent", "sentence"]).index.isin(follows) & (choices["role"] == "subject")
+    accuracy = 100 * (rule == (choices["form"] == "zero")).mean()
+    assert (*counts, round(corpus.mean_length, 4), round(accuracy, 2)) == REFERENCE[language]
+
+
+def test_every_id_names_the_mention_that_it_named_in_the_release(everything):
+    """The checksum was computed with release 691b8ad, from each mention's id, first word and form."""
+    rows = everything.mentions.join(everything.text.spans["start"], on="id").sort_values("id")
+    listing = rows[["id", "start", "form"]].to_csv(index=False, lineterminator="\n")
+    assert (
+        hashlib.sha256(listing.encode()).hexdigest()
+        == "131429b026c60ca24468937adf71e818c2ac18cd9b085954d0ab88a5e81c7cea"
+    )
 
 
 def test_real_corpora_come_with_their_cautions_credit_and_characters(everything):
@@ -84,6 +100,24 @@ def test_mentions_and_choices(tmp_path):
     assert corpus.mentions["participant"].tolist() == [False] * 6 + [True] * 3
     assert not corpus.mentions["bound"].any()
     assert sorted(corpus.left_out.values()) == [1, 1, 1]
+
+
+def test_clauses_are_numbered_as_spoken_and_ids_count_markers(tmp_path):
+    text = """
+    ## then/other #ac Bo/pn_np.h:s/0001 sat/v:pred % ZERO/0.h:a/0001 ate/v:pred rice/np:p/0002
+    ## he/pro.h:s/0001 #ac ZERO/0.h:s/0001 humming/v:pred % left/v:pred
+    ## oh/other #ac rice/np:obl/0002 %
+    ## #cc:p it/pro:s/0002 burnt/v:pred % ZERO/0.h:a/0001 said/v:pred
+    """
+    corpus = read(tmp_path, multicast_text(text.replace("    ", "")))
+    mentions, (words, spans, _) = corpus.mentions, corpus.text
+    assert mentions["sentence"].tolist() == mentions["position"].tolist() == [1, 2, 2, 3, 4, 6, 7, 8]
+    assert [int(id.split(":")[1]) for id in mentions["id"]] == [2, 1, 1, 3, 4, 6, 8, 7]
+    assert mentions["distance"].fillna(0).tolist() == [0, 1, 0, 1, 1, 4, 1, 4]
+    assert mentions["clause_type"].tolist() == ["ac", "main", "main", "main", "ac", "ac", "cc", "main"]
+    assert words["sentence"].tolist() == [2, 1, 1, 2, 2, 3, 4, 3, 5, 6, 7, 7, 8]
+    zeros = spans.loc[mentions.loc[mentions["form"] == "zero", "id"]]
+    assert words["word"][zeros["gap"]].tolist() == ["ate", "humming", "said"]
 
 
 def rewritten(text, change=lambda cell: cell, **dialect):

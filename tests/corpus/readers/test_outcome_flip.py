@@ -58,8 +58,18 @@ def test_table(tmp_path):
             "## he/pro.h:a/0001 ate/v:pred up/rv ZERO/0:p/0003",
             "0003:object",
         ),
+        (
+            "## then/other #ac Bo/pn_np.h:s/0001 sat/v:pred % the/ln boy/np.h:a/0001 ate/v:pred it/pro:p/0003",
+            "## then/other #ac Bo/pn_np.h:s/0001 sat/v:pred % ZERO/0.h:a/0001 ate/v:pred it/pro:p/0003",
+            "0001:subject",
+        ),
+        (
+            "## he/pro.h:a/0001 #ac ZERO/0.h:s/0001 sitting/v:pred % ate/v:pred it/pro:p/0003",
+            "## ZERO/0.h:a/0001 #ac ZERO/0.h:s/0001 sitting/v:pred % ate/v:pred it/pro:p/0003",
+            "0001:subject",
+        ),
     ],
-    ids=["possessor", "relative clause", "object"],
+    ids=["possessor", "relative clause", "object", "after a fronted clause", "before an embedded clause"],
 )
 def test_multicast(tmp_path, overt, zero, id):
     start = "## Li/pn_np.h:a/0002 gave/v:pred Bo/pn_np.h:g/0001 pears/np:p/0003\n"

@@ -7,6 +7,8 @@ from pathlib import Path
 
 ROLE_OF_FUNCTION = {"s": "subject", "a": "subject", "ncs": "subject", "p": "object"}
 FORM_OF_SYMBOL = {"0": "zero", "f0": "zero", "pro": "pronoun", "refl": "pronoun", "np": "description"}
+# The first row with one of these functions shows when its clause is spoken.
+CORE_FUNCTIONS = (*ROLE_OF_FUNCTION, "pred", "predex", "dt")
 
 
 @dataclass
@@ -21,6 +23,9 @@ class Row:
     gfunc: str
     refind: str
     clause: int = 0
+    """Its clause's number in the order of speech."""
+    marker_number: int = 0
+    """Its clause's number in the order of the opening markers. Mention ids use this one."""
 
     @cached_property
     def parts(self) -> list[str]:
@@ -61,19 +66,38 @@ class Row:
         return self.parts[0].startswith(side)
 
 
-def number_clauses(rows: list[Row]) -> dict[int, int]:
-    """Give each row its clause's number. Returns the row that closes each opening marker, where one does."""
+def find_clauses(rows: list[Row]) -> dict[int, int]:
+    """Give each row its `marker_number`. Returns the row that closes each opening marker, where one does."""
     stack: list[tuple[int, int]] = []
     closers, count = {}, 0
     for index, row in enumerate(rows):
-        row.clause = stack[-1][0] if stack else 0
+        row.marker_number = stack[-1][0] if stack else 0
         if row.opens_clause:
             if row.parts[0] != "#nc":
-                row.clause = count = count + 1
-            stack.append((row.clause, index))
+                row.marker_number = count = count + 1
+            stack.append((row.marker_number, index))
         elif row.closes_clause and stack:
             closers[stack.pop()[1]] = index
     return closers
+
+
+def number_clauses(rows: list[Row]) -> None:
+    """Give each row its `clause`, after `find_clauses`.
+
+    A main clause's marker often stands before a subordinate clause that is spoken first. So clauses are ordered by
+    their first core argument or predicate, zeros included. A clause that has none is ordered by its marker.
+    Rows outside every clause have the number 0.
+    """
+    opened_at: dict[int, int] = {}
+    spoken_at: dict[int, int] = {}
+    for index, row in enumerate(rows):
+        opened_at.setdefault(row.marker_number, index)
+        if row.function in CORE_FUNCTIONS and not (row.opens_clause or row.closes_clause):
+            spoken_at.setdefault(row.marker_number, index)
+    starts = sorted((index, number) for number, index in (opened_at | spoken_at).items() if number)
+    clause_of = {number: clause for clause, (_, number) in enumerate(starts, 1)}
+    for row in rows:
+        row.clause = clause_of.get(row.marker_number, 0)
 
 
 def span(rows: list[Row], head: int) -> range:

@@ -66,13 +66,14 @@ def read_multicast(paths: list[Path], options: ReadOptions) -> Corpus:
             "speaker": about.get("Speaker"),
             "genre": about.get("Type"),
         }
-        closers = graid.number_clauses(rows)
+        closers = graid.find_clauses(rows)
+        graid.number_clauses(rows)
         _refuse_endless(rows)
         places = WordPlaces(rows, closers, len(found.words))
         markers = {row.clause: row for row in reversed(rows) if row.opens_clause}
         for index, no_choice in graid.find_mentions(rows, found.left_out).items():
             mention = shared | _describe(rows, index, markers.get(rows[index].clause))
-            found.add(mention, no_choice, places.place(index), rows[index].origin)
+            found.add(mention, no_choice, places.place(index), rows[index].origin, rows[index].marker_number)
         spoken = [row for row in rows if row.is_word]
         written = _spell(spoken, name, sidecar(folder / "utterances.csv"))
         found.words += [(document, row.clause, word) for row, word in zip(spoken, written, strict=True)]

@@ -47,6 +47,16 @@ class WordPlaces:
         lead_up = takewhile(lambda i: not rows[i].is_word or rows[i].parts[0] == "nc", reversed(range(clause[0])))
         return {index for index in (*clause, *lead_up) if rows[index].parts[0] in marks}
 
+    def _after_earlier_clauses(self, own: list[int], predicate: int | None, cut: set[int]) -> int:
+        """The first of a clause's `own` words, or the first after any earlier clause that precedes its predicate.
+
+        In "then, when Mira woke, drew water" the gap is before "drew", so that the history is read before the gap.
+        """
+        rows, clause = self.rows, self.rows[own[0]].clause
+        between = range(own[0], own[0] if predicate is None else predicate)
+        last = max((i for i in between if rows[i].clause < clause and rows[i].is_word and i not in cut), default=-1)
+        return next(index for index in own if index > last)
+
     def place(self, head: int) -> dict[str, object]:
         """The mention's row of `Text.spans`."""
         rows, word_at = self.rows, self.word_at
@@ -64,7 +74,7 @@ class WordPlaces:
                 last = index
             gap = last + 1
         else:
-            gap = others[0] if others else clause[0]
+            gap = self._after_earlier_clauses(others, predicate, cut) if others else clause[0]
         return {
             "start": word_at[own.start],
             "end": word_at[own.stop],
