@@ -169,3 +169,43 @@ def test_ancora_accounts_for_every_zero(corpora):
     assert set(corpus.choices["role"]) == {"subject"}
     assert corpus.text.words.groupby(["document", "sentence"]).ngroups == 1367
     assert corpus.mentions["document"].nunique() + corpus.left_out["a document without mentions"] == 131
+
+
+def persons_of_the_object(tmp_path, *sentences):
+    """The person of each mention of e2, which the last sentence drops as its object."""
+    last = f"1 Hledá VERB 0:root {FINITE}\n1.1 _ PRON 1:obj (e2--1)"
+    mentions = read(tmp_path, conllu_text("\n\n".join([*sentences, last]))).mentions.query("referent == 'e2'")
+    assert mentions["participant"].tolist() == (mentions["person"] != "3").tolist()
+    return "".join(mentions["person"])
+
+
+def test_an_object_takes_its_person_from_earlier_mentions(tmp_path):
+    you = f"1 Zná VERB 0:root {FINITE}\n2 tě PRON 1:obj Person=2 (e2--1)"
+    cook = "0.1 _ PRON 2:nsubj (e2--1)\n1 Jsem AUX 2:cop Person=1|VerbForm=Fin\n2 kuchař NOUN 0:root (e2--1)"
+    named = f"1 Zná VERB 0:root {FINITE}\n2 Evu PROPN 1:obj (e2--1)"
+    # The first is itself a choice. As a zero it would show no person, so as a pronoun it may not either.
+    assert persons_of_the_object(tmp_path, you, you) == "322"
+    assert persons_of_the_object(tmp_path, cook) == "131"
+    assert persons_of_the_object(tmp_path, you, named) == "323"
+
+
+@pytest.mark.parametrize(
+    ("header", "misc", "message"),
+    [
+        ("", "ClusterId=c1|MentionSpan=1", "line 1: .*CorefUD 0.1.*download"),
+        ("", "SpaceAfter=No|ClusterId[1]=c1", "line 1: .*CorefUD 0.1"),
+        ("", "start_char=0|coref_chains=unit-repr-id0", "line 1: .*Stanza.*as a table"),
+        ("# global.columns = ID FORM UPOS HEAD DEPREL MISC COREF\n", "Entity=(e1--1)", "line 1: .*CoNLL-U Plus"),
+    ],
+)
+def test_a_near_relative_is_named_even_beside_a_good_file(tmp_path, header, misc, message):
+    write_corefud(tmp_path / "good.conllu", documents=1)
+    save(tmp_path / "other.conllu", f"{header}1\tEva\tEva\tPROPN\t_\t_\t0\troot\t_\t{misc}\n")
+    with pytest.raises(zp.InputError, match=f"other.conllu, {message}"):
+        zp.read(tmp_path)
+
+
+def test_a_file_without_coreference_is_named(tmp_path):
+    write_corefud(tmp_path / "good.conllu", documents=1)
+    save(tmp_path / "plain.conllu", conllu_text("1 Eva PROPN 0:root"))
+    assert "plain.conllu has no Entity=" in zp.read(tmp_path).notes[0]

@@ -13,6 +13,20 @@ from bayes_zp.files import read_plain, unquoted
 COMMENT = re.compile(r"#\s*(newdoc|global\.Entity|speaker)(?:[ _]id)?\s*(?:=(.*))?")
 BRACKET = re.compile(r"(\(?)([^()]+)(\)?)")
 PART = re.compile(r"(.+)\[(\d{1,4})/(\d{1,4})\]")
+MORE_COLUMNS = re.compile(
+    r"# *global\.columns *=(?! *ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC\s*$)", re.MULTILINE
+)
+CONLLU_PLUS = (
+    "this is CoNLL-U Plus, which has columns of its own; save it as .conllu with the ten standard columns, and "
+    "with the coreference as CorefUD's Entity= in the last"
+)
+RELATIVES = {
+    MORE_COLUMNS: CONLLU_PLUS,
+    re.compile(r"[\t|]\"?ClusterId(\[\d+\])?="): "ClusterId= is the format of CorefUD 0.1 and 0.2; download "
+    "CorefUD 1.0 or later, or convert the file to Entity= with Udapi's reader read.OldCorefUD",
+    re.compile(r"[\t|]\"?coref_chains="): "coref_chains= is Stanza's coreference, not CorefUD's Entity=; write its "
+    "mentions, zeros included, as a table with the columns document, sentence, referent and form",
+}
 
 
 @dataclass(slots=True)
@@ -70,10 +84,12 @@ class ConlluDocument:
 
 def read_documents(path: Path, encoding: str, left_out: Counter[str]) -> Iterator[ConlluDocument]:
     document, sentence, brackets = ConlluDocument(None, 1), ConlluSentence(), Brackets(path, left_out)
-    for line, text in enumerate([*read_plain(path, encoding).split("\n"), ""], 1):
+    content = read_plain(path, encoding)
+    _refuse_relatives(content, path)
+    for line, text in enumerate([*content.split("\n"), ""], 1):
         cells = text.strip(" \t").split("\t")
         if '"' in text and (cells[0].startswith('"') or not cells[0].startswith("#")):
-            cells = [unquoted(cell) for cell in cells]
+            cells = [unquoted(cell) or cell for cell in cells]
         if cells[0] and not cells[0].startswith("#"):
             if node := _node(cells, path, line):
                 sentence.nodes.append(node)
@@ -97,6 +113,15 @@ def read_documents(path: Path, encoding: str, left_out: Counter[str]) -> Iterato
                 document = ConlluDocument(value or None, line)
     brackets.finish()
     yield from [document] if document.sentences else []
+
+
+def _refuse_relatives(content: str, path: Path) -> None:
+    """Name the formats that look like CorefUD but keep their coreference elsewhere."""
+    if re.search(r'[\t|]"?Entity=', content) and not MORE_COLUMNS.search(content):
+        return
+    for sign, cause in RELATIVES.items():
+        if found := sign.search(content):
+            raise InputError(cause, path, content.count("\n", 0, found.start()) + 1)
 
 
 def _node(cells: list[str], path: Path, line: int) -> Node | None:

@@ -107,7 +107,7 @@ class Tree:
         }
 
     def agreement(self, argument: Argument) -> dict[str, str | None]:
-        """Person, number and gender: of an anchored argument, only what its verb shows. Person may be unknown."""
+        """Person, number and gender, or None where unknown. For a choice, they come from its verb alone."""
         if not argument.anchored:
             head = self.nodes[argument.mention.head]
             sources, layer, person = [head] if head.upos != "VERB" else [], "", "3"
@@ -120,7 +120,23 @@ class Tree:
             name.lower(): next((value.lower() for node in sources if (value := node.feature(name + layer))), None)
             for name in ("Person", "Number", "Gender")
         }
-        return values | {"person": values["person"] or person or None}
+        # A mention that is no choice has no outcome to give away, so its own head may tell its person.
+        own = self.nodes[argument.mention.head].feature("Person") if argument.anchored and argument.no_choice else ""
+        return values | {"person": values["person"] or own or person or None}
+
+    def person_shown(self, argument: Argument) -> str | None:
+        """The person that this mention shows its referent to have, if it shows one.
+
+        This reads the mention's own words, so it may serve later mentions but never the mention itself.
+        """
+        index, head = argument.mention.head, self.nodes[argument.mention.head]
+        from_verb = self.agreement(argument)["person"] if argument.anchored else None
+        # In "I am a doctor" and "you, John", the noun does not make its referent third person. Nor is a verb's
+        # person that of the clause that it heads.
+        is_predicate = any(self.nodes[child].function == "cop" for child in self.children[index])
+        if is_predicate or head.upos in ("VERB", "AUX") or head.function in ("appos", "vocative", "xcomp"):
+            return from_verb
+        return from_verb or head.feature("Person") or ("3" if head.upos in ("NOUN", "PROPN") else None)
 
     def is_finite(self, argument: Argument) -> bool:
         """Whether the mention is the argument of a clause that is not infinitive or the like."""

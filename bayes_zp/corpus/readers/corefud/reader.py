@@ -33,6 +33,10 @@ def read_corefud(paths: list[Path], options: ReadOptions) -> Corpus:
         trees = [[_arguments(sentence, found) for sentence in document.sentences] for _, document in documents]
         arguments = (each for sentences in trees for _, mentions in sentences for each in mentions)
         droppable = {each.role for each in arguments if each.form == "zero" and not each.no_choice}
+        linked = {path for path, document in documents if any(each.mentions for each in document.sentences)}
+        found.notes += [
+            f"{path} has no Entity= annotation, so it gives no mentions." for path in files if path not in linked
+        ]
         if not droppable:
             found.notes.append(f"{files[0].name} marks no zero subjects or objects, so it holds no choices.")
         for count, ((path, document), sentences) in enumerate(zip(documents, trees, strict=True), 1):
@@ -70,17 +74,18 @@ def _add_document(
     path: Path,
 ) -> None:
     position = 0
-    persons: dict[str, tuple[int, str]] = {}
+    persons: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for number, (sentence, (tree, arguments)) in enumerate(zip(document.sentences, trees, strict=True), 1):
         tree.arrange(arguments, droppable)
         position_of = positions((each.key for each in arguments), position)
         choices = [each for each in arguments if not each.no_choice]
         for each in sorted(arguments, key=lambda each: (each.key, bool(each.no_choice))):
             entity, position, agreement = each.mention.entity, position_of[each.key], tree.agreement(each)
-            # Where the verb shows no person, the referent keeps the one that it last had.
-            since, last_person = persons.get(entity, (0, "3"))
-            person = agreement["person"] or (last_person if since < position else "3")
-            persons[entity] = position, person
+            # Where the verb shows no person, as for an object, the referent's earlier mentions tell it.
+            earlier = (shown for since, shown in reversed(persons[entity]) if since < position)
+            person = agreement["person"] or next(earlier, "3")
+            if shown := tree.person_shown(each):
+                persons[entity].append((position, shown))
             inside = (tree.words(c.cut) for c in choices if c.mention.entity == entity and c.key > each.key)
             mention = {
                 "sentence": number,
