@@ -8,10 +8,13 @@ from bayes_zp.errors import InputError
 from bayes_zp.files import read_plain
 
 PRONOUNS = ("我", "你", "他", "她", "它", "我们", "你们", "他们", "她们", "它们", "other")
-# Only the content tells a restored pronoun from a book title such as <玉台新咏>. Without an underscore, a suffix
-# counts only if it is not the start of a Latin word.
-SUFFIX = "(?:Pa|Pq|UN|S|O|P|R)"
-RESTORED = re.compile(rf"<([我你您他她它][们們]?(?:自己)?的?|这)>(?:_+{SUFFIX}?|{SUFFIX}(?![A-Za-z]))?")
+PERSONAL = "(?:[我你您妳咱俺他她它牠][们們]?(?:自己)?|自己)的?"
+DEMONSTRATIVE = "(?:[这這那][个個些里裡儿兒样樣种種]?|此)的?"
+# Without an underscore, a suffix counts only if it is not the start of a Latin word.
+TAG = "(?:Pa|Pq|UN|S|O|P|R)"
+SUFFIX = f"(?:_+{TAG}|{TAG}(?![A-Za-z]))"
+# A restored pronoun is told from a book title such as <玉台新咏> by its content or by its suffix.
+RESTORED = re.compile(rf"<({PERSONAL}|{DEMONSTRATIVE}|[^<>\n]{{1,12}}(?=>{SUFFIX}))>(?:{SUFFIX}|_+)?")
 
 
 class Passage(NamedTuple):
@@ -41,7 +44,7 @@ def read_guofeng(path: Path, encoding: str = "utf-8") -> list[Passage]:
 def _passage(marked: str, domain: str, number: int) -> Passage:
     pronouns, removed = [], 0
     for match in RESTORED.finditer(marked):
-        pronoun = match[1].replace("們", "们").replace("您", "你")
+        pronoun = match[1].strip().replace("們", "们").replace("您", "你")
         pronouns.append((match.start() - removed, pronoun if pronoun in PRONOUNS else "other"))
         removed += len(match[0])
     split = "test" if number % 5 == 0 else "development" if number % 10 == 1 else "train"
