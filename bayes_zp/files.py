@@ -5,6 +5,10 @@ from pathlib import Path
 from bayes_zp.errors import InputError
 
 MAX_BYTES = 2**30
+NOT_IN_ENCODING = (
+    "this is not {} text; save it as UTF-8, or, if all your files share its encoding, name that: "
+    "--encoding utf-16 for Excel's Unicode Text, --encoding cp1252 for Western Windows, --encoding gb18030 for Chinese"
+)
 
 
 def read_bytes(path: Path, most: int = -1) -> bytes:
@@ -17,11 +21,14 @@ def read_bytes(path: Path, most: int = -1) -> bytes:
         raise InputError(error.strerror or str(error), path) from None
 
 
-def read_text(path: Path, encoding: str = "utf-8") -> str:
-    """The file's text with its line endings as they are, less any byte-order mark."""
-    cause = f"this is not {encoding} text; name its encoding with --encoding (such as gb18030, big5 or utf-16)"
+def read_text(path: Path, encoding: str | None = "utf-8") -> str:
+    """The file's text with its line endings as they are, less any byte-order mark.
+
+    `encoding` is what `--encoding` gave. None is for a file that is always UTF-8, whatever that option says.
+    """
+    cause = NOT_IN_ENCODING.format(encoding) if encoding else "this file must be UTF-8 text; save it as UTF-8"
     try:
-        text = read_bytes(path).decode(encoding)
+        text = read_bytes(path).decode(encoding or "utf-8")
     except LookupError:
         raise InputError(f"unknown encoding {encoding!r}") from None
     except UnicodeDecodeError as error:
@@ -31,7 +38,7 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
     return text.removeprefix("\ufeff")
 
 
-def read_plain(path: Path, encoding: str = "utf-8") -> str:
+def read_plain(path: Path, encoding: str | None = "utf-8") -> str:
     """The text with Unix line endings, and without the byte-order marks that joining files leaves inside it."""
     text = read_text(path, encoding).replace("\ufeff", "")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

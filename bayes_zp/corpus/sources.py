@@ -70,7 +70,7 @@ def read(
         raise InputError(error.strerror or str(error), error.filename) from None
     _refuse_unused(options, format, places[0])
     corpus = READERS[format].read(paths, options)
-    corpus = replace(corpus, files=(*paths, *corpus.files))
+    corpus = replace(corpus, files=tuple(dict.fromkeys([*paths, *corpus.files])))
     names = [place.resolve().name if place.is_dir() else place.stem for place in places]
     return _annotated(corpus, ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more")
 

@@ -25,9 +25,11 @@ class Collector:
         self.left_out: Counter[str] = Counter()
         self.notes: list[str] = []
         self.citations: list[str] = []
+        self.files: list[Path] = []
+        """Files that were read besides those that the reader was given."""
         self.mentions: list[dict[str, Any]] = []
         self._places: list[Mapping[str, object]] = []
-        self._origins: list[tuple[Path, int]] = []
+        self._origins: list[tuple[Path | str, int]] = []
         self._seen: Counter[str] = Counter()
 
     def add(
@@ -35,7 +37,7 @@ class Collector:
         mention: dict[str, Any],
         no_choice: str | None,
         place: Mapping[str, object],
-        origin: tuple[Path, int],
+        origin: tuple[Path | str, int],
         number: int | None = None,
     ) -> None:
         """`place` is the mention's row of `Text.spans`, and `origin` its file and line.
@@ -51,7 +53,7 @@ class Collector:
         self._places.append(place)
         self._origins.append(origin)
 
-    def corpus(self, source: Path) -> Corpus:
+    def corpus(self, source: Path | str) -> Corpus:
         if not self.mentions:
             raise InputError(" ".join(["no mention is linked to a referent.", *self.notes[:1]]), source)
         silent = {word[0] for word in self.words}.difference(mention["document"] for mention in self.mentions)
@@ -68,6 +70,7 @@ class Collector:
             left_out=dict(+self.left_out),
             notes=tuple(dict.fromkeys(self.notes)),
             citations=tuple(dict.fromkeys(self.citations)),
+            files=tuple(self.files),
         )
 
 

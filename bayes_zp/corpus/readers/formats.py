@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.readers.corefud.reader import read_corefud
 from bayes_zp.corpus.readers.multicast.reader import is_multicast, read_multicast
-from bayes_zp.corpus.readers.ontonotes.reader import read_ontonotes
+from bayes_zp.corpus.readers.ontonotes.reader import ONTONOTES_SUFFIXES, read_ontonotes
 from bayes_zp.corpus.readers.options import ReadOptions
 from bayes_zp.corpus.readers.tabular.reader import read_tables
 
@@ -25,7 +25,7 @@ class Reader(NamedTuple):
 
 # By the name that `--format` takes. A file belongs to the first reader that has its suffix and recognises it.
 READERS = {
-    "ontonotes": Reader((".coref", ".parse", ".speaker"), read_ontonotes, takes=("split_ids", "skip_damaged")),
+    "ontonotes": Reader(ONTONOTES_SUFFIXES, read_ontonotes, takes=("split_ids", "skip_damaged")),
     "corefud": Reader((".conllu",), read_corefud),
     "multicast": Reader((".tsv", ".csv", ".xlsx", ".txt"), read_multicast, recognises=is_multicast),
     "table": Reader((".tsv", ".csv", ".xlsx"), read_tables, takes=("columns",)),

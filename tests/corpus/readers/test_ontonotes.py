@@ -118,7 +118,7 @@ def test_the_rest_of_the_release_is_passed_over(tmp_path):
         ({"coref": COREF.replace("书</COREF>", "书")}, "coref, line 5: a COREF tag is not closed"),
         ({"parse": PARSE.replace("(PU <)", "(PU <")}, "parse, line 13: this tree never closes"),
         ({"parse": "(NP " * 1000}, "parse, line 1: .*limit of 200"),
-        ({"speaker": "-\n"}, "speaker, line 1: 1 lines, but"),
+        ({"speaker": SPEAKER + "-\n"}, "speaker, line 6: 6 lines, but"),
     ],
     ids=["tokens", "sentences", "tag", "bracket", "depth", "speakers"],
 )
@@ -130,6 +130,20 @@ def test_a_damaged_document_stops_the_run_unless_skipped(tmp_path, damage, messa
     assert set(corpus.mentions["genre"]) == {"nw"}
     assert "talk_0001" in corpus.notes[0]
     assert corpus.left_out["a damaged file"] == 1
+
+
+def test_a_speaker_file_may_end_early(tmp_path):
+    corpus = zp.read(write(tmp_path, speaker="0.0 1.0 Lin female native\n"))
+    assert corpus.mentions["speaker"].fillna("").tolist() == ["Lin"] * 3 + [""] * 9
+    assert corpus.left_out["the speaker of a sentence past the end of its .speaker"] == 4
+
+
+def test_code_leaves_are_no_words(tmp_path):
+    tree = "(TOP (IP (CODE [A]) (NP-SBJ#1 (CODE [noise]) (PN 他)) (VP (VV 走))))"
+    corpus = zp.read(write_ontonotes_document(tmp_path, "tc/a/00/a_0001", [tree]))
+    assert corpus.text.words["word"].tolist() == ["他", "走"]
+    assert corpus.mentions[["form", "role", "length"]].to_numpy().tolist() == [["pronoun", "subject", 1]]
+    assert corpus.left_out == {"a CODE leaf, which is no word": 2}
 
 
 def test_conll_2012_files_are_refused(tmp_path):

@@ -36,7 +36,9 @@ class AlignedSentence:
     part: str
     links: list[Link]
     parse: Parse
-    speaker: str | None
+    speaker: str | None = None
+    past_speaker_file: bool = False
+    """Whether the .speaker file ends before this sentence."""
 
 
 def document_number(path: Path, encoding: str) -> str:
@@ -58,19 +60,21 @@ def read_sentences(path: Path, encoding: str) -> list[AlignedSentence]:
                 f"{tokens} tokens, but the tree at line {parse.line} of {tree_path.name} has {len(parse.leaves)} leaves"
             )
             raise InputError(cause, path, line)
-        sentences.append(AlignedSentence(line, part, links, parse, None))
+        sentences.append(AlignedSentence(line, part, links, parse))
     if len(lines) != len(parses):
         last = lines[min(len(parses), len(lines) - 1)][0] if lines else 1
         raise InputError(f"{len(lines)} sentences, but {tree_path.name} has {len(parses)} trees", path, last)
 
     if (speaker_path := path.with_suffix(".speaker")).exists():
         turns = [text.split() for text in read_plain(speaker_path, encoding).split("\n") if text.strip()]
-        if turns and len(turns) != len(parses):
+        if len(turns) > len(parses):
             cause = f"{len(turns)} lines, but {tree_path.name} has {len(parses)} trees"
-            raise InputError(cause, speaker_path, min(len(turns), len(parses) + 1))
+            raise InputError(cause, speaker_path, len(parses) + 1)
         for sentence, fields in zip(sentences, turns, strict=False):
             name = " ".join(fields[2:-2] or fields[2:3])
             sentence.speaker = name if name.strip("-") else None
+        for sentence in sentences[len(turns) :]:
+            sentence.past_speaker_file = True
     return sentences
 
 

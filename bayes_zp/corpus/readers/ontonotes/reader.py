@@ -14,6 +14,7 @@ from bayes_zp.corpus.readers.options import ReadOptions
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_plain
 
+ONTONOTES_SUFFIXES = (".coref", ".parse", ".speaker")
 GENRES = ("bc", "bn", "mz", "nw", "tc", "wb")
 NOMINAL = ("NP", "QP", "DP")
 PARTICIPANTS = {
@@ -56,11 +57,14 @@ class ChainMention:
 def read_ontonotes(paths: list[Path], options: ReadOptions) -> Corpus:
     """Chains never cross the parts of a file, so each part is a document."""
     found, counts, homes = Collector(), Counter[str](), dict[str, Path]()
-    splits = _read_splits(options.split_ids)
+    lists = _split_lists(options.split_ids)
+    splits = {_listed_name(name): split for path, split in lists.items() for name in read_plain(path, None).split()}
+    found.files += lists
     for path in dict.fromkeys(path.with_suffix(".coref") for path in paths):
         if not path.exists():
             found.left_out["a file with trees but no .coref"] += 1
             continue
+        found.files += [file for suffix in ONTONOTES_SUFFIXES if (file := path.with_suffix(suffix)).exists()]
         try:
             number = document_number(path, options.encoding)
             if number.endswith(("@en@on", "@ar@on")):
@@ -103,15 +107,17 @@ def _name(path: Path, number: str) -> str:
     return "/".join(folders) if folders[0] in GENRES else number.partition("@")[0] or path.stem
 
 
-def _read_splits(folder: Path | None) -> dict[str, str]:
+def _listed_name(line: str) -> str:
+    return "/".join(line.split("/")[-4:])
+
+
+def _split_lists(folder: Path | None) -> dict[Path, str]:
+    """The files that list the standard splits, each with its split's name."""
     given, folder = folder is not None, folder or data_folder() / "ontonotes_splits"
-    splits: dict[str, str] = {}
-    for split in SPLITS:
-        for path in folder.glob(f"{split.removesuffix('elopment')}*.id*"):
-            splits |= {"/".join(name.split("/")[-4:]): split for name in read_plain(path).split()}
-    if given and not splits:
+    lists = {path: split for split in SPLITS for path in folder.glob(f"{split.removesuffix('elopment')}*.id*")}
+    if given and not lists:
         raise InputError("no train.ids, development.ids or test.ids in this folder", folder)
-    return splits
+    return lists
 
 
 def _add_part(
@@ -189,6 +195,8 @@ def _mentions(sentence: AlignedSentence, left_out: Counter[str]) -> list[ChainMe
             start, end = parse.extent(node.start, node.end)
             phrases[start, end].append(node)
     zeros = {leaf.start for leaf in parse.leaves if leaf.is_empty and leaf.token == "*pro*"}
+    left_out["a CODE leaf, which is no word"] += sum(leaf.label == "CODE" for leaf in parse.leaves)
+    left_out["the speaker of a sentence past the end of its .speaker"] += sentence.past_speaker_file
     for link in sentence.links:
         extent = parse.extent(link.start, link.end)
         zero = None if extent[0] < extent[1] else next((i for i in range(link.start, link.end) if i in zeros), None)
@@ -208,7 +216,7 @@ def _mentions(sentence: AlignedSentence, left_out: Counter[str]) -> list[ChainMe
 
 def _mention(link: Link, parse: Parse, nodes: list[Constituent]) -> ChainMention:
     """`nodes` are the noun phrases with just the link's words, from the highest down."""
-    words = [leaf for leaf in parse.leaves[link.start : link.end] if not leaf.is_empty]
+    words = [leaf for leaf in parse.leaves[link.start : link.end] if leaf.is_word]
     argument = next((node for node in nodes if {"SBJ", "OBJ"} & set(node.tags)), None)
     if not words:
         form = "zero"

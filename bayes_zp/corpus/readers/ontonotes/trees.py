@@ -43,6 +43,11 @@ class Constituent:
     def is_empty(self) -> bool:
         return self.label == "-NONE-"
 
+    @property
+    def is_word(self) -> bool:
+        """Empty elements are no words, and nor are CODE leaves, which hold markup such as a turn's speaker."""
+        return self.label not in ("-NONE-", "CODE")
+
 
 @dataclass
 class Parse:
@@ -55,7 +60,7 @@ class Parse:
 
     @property
     def words(self) -> list[str]:
-        return [ESCAPE.sub(lambda m: ESCAPES[m[1]], leaf.token or "") for leaf in self.leaves if not leaf.is_empty]
+        return [ESCAPE.sub(lambda m: ESCAPES[m[1]], leaf.token or "") for leaf in self.leaves if leaf.is_word]
 
     def extent(self, start: int, end: int) -> tuple[int, int]:
         """A range of leaves as a range of words."""
@@ -91,7 +96,7 @@ def read_trees(path: Path, encoding: str = "utf-8") -> Iterator[Parse]:
                 if top.token is None and not top.children:
                     raise InputError(f"the bracket ({top.label[:40]}) holds no word", path, line)
                 if not stack:
-                    parse.word_at = list(accumulate((not leaf.is_empty for leaf in parse.leaves), initial=0))
+                    parse.word_at = list(accumulate((leaf.is_word for leaf in parse.leaves), initial=0))
                     yield parse
             elif top.children or top.token is not None:
                 raise InputError(f"the word {token[:40]!r} has no tag of its own", path, line)
