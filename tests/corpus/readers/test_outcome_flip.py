@@ -68,8 +68,23 @@ def test_table(tmp_path):
             "## ZERO/0.h:a/0001 #ac ZERO/0.h:s/0001 sitting/v:pred % ate/v:pred it/pro:p/0003",
             "0001:subject",
         ),
+        ("## #rc sang/v:pred % boy/np.h:s/0001 left/v:pred", "## ZERO/0.h:s/0001 left/v:pred", "0001:subject"),
+        pytest.param(
+            "## #rc ZERO/rel_0.h:s/0001 sang/v:pred % boy/np.h:s/0001 left/v:pred",
+            "## ZERO/0.h:s/0001 left/v:pred",
+            "0001:subject",
+            marks=pytest.mark.xfail(strict=True, reason="in spoken order, its own relative clause is its history"),
+        ),
     ],
-    ids=["possessor", "relative clause", "object", "after a fronted clause", "before an embedded clause"],
+    ids=[
+        "possessor",
+        "relative clause",
+        "object",
+        "after a fronted clause",
+        "before an embedded clause",
+        "after its relative clause",
+        "after a mention in its relative clause",
+    ],
 )
 def test_multicast(tmp_path, overt, zero, id):
     start = "## Li/pn_np.h:a/0002 gave/v:pred Bo/pn_np.h:g/0001 pears/np:p/0003\n"

@@ -1,6 +1,7 @@
 """GRAID's annotation of one text: its clauses, and which of its rows are mentions and choices."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -81,19 +82,25 @@ def find_clauses(rows: list[Row]) -> dict[int, int]:
     return closers
 
 
-def number_clauses(rows: list[Row]) -> None:
+def number_clauses(rows: list[Row], phrase: Callable[[int], range]) -> None:
     """Give each row its `clause`, after `find_clauses`.
 
     A main clause's marker often stands before a subordinate clause that is spoken first. So clauses are ordered by
     their first core argument or predicate, zeros included. A clause that has none is ordered by its marker.
     Rows outside every clause have the number 0.
+
+    `phrase` gives an argument's rows with its relative clauses. A relative clause before its head would go if the
+    argument were dropped, so it should not add to the argument's distance. It follows the argument's clause, unless
+    it holds a mention, which keeps its place in the order of speech.
     """
     opened_at: dict[int, int] = {}
     spoken_at: dict[int, int] = {}
     for index, row in enumerate(rows):
         opened_at.setdefault(row.marker_number, index)
         if row.function in CORE_FUNCTIONS and not (row.opens_clause or row.closes_clause):
-            spoken_at.setdefault(row.marker_number, index)
+            start = phrase(index).start if row.form and row.role != "other" else index
+            holds_mention = any(each.refind and each.marker_number != row.marker_number for each in rows[start:index])
+            spoken_at.setdefault(row.marker_number, index if holds_mention else start)
     starts = sorted((index, number) for number, index in (opened_at | spoken_at).items() if number)
     clause_of = {number: clause for clause, (_, number) in enumerate(starts, 1)}
     for row in rows:

@@ -67,9 +67,9 @@ def read_multicast(paths: list[Path], options: ReadOptions) -> Corpus:
             "genre": about.get("Type"),
         }
         closers = graid.find_clauses(rows)
-        graid.number_clauses(rows)
         _refuse_endless(rows)
         places = WordPlaces(rows, closers, len(found.words))
+        graid.number_clauses(rows, places.phrase)
         markers = {row.clause: row for row in reversed(rows) if row.opens_clause}
         for index, no_choice in graid.find_mentions(rows, found.left_out).items():
             mention = shared | _describe(rows, index, markers.get(rows[index].clause))
@@ -127,7 +127,7 @@ def _refuse_copy(earlier: list[graid.Row], later: list[graid.Row]) -> None:
 def _refuse_endless(rows: list[graid.Row]) -> None:
     sizes: Counter[int | str] = Counter()
     for row in rows:
-        for unit in (row.clause, row.uid):
+        for unit in (row.marker_number, row.uid):
             sizes[unit] += 1
             if sizes[unit] > MAX_WORDS:
                 raise InputError(f"a clause or utterance has more than the limit of {MAX_WORDS:,} rows", *row.origin)

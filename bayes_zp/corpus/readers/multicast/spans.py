@@ -14,7 +14,7 @@ class WordPlaces:
         self.word_at = list(accumulate((row.is_word for row in rows), initial=offset))
         self.clauses = defaultdict(list)
         for index, row in enumerate(rows):
-            self.clauses[row.clause].append(index)
+            self.clauses[row.marker_number].append(index)
         # A relative clause belongs to the noun phrase right after it. If there is none, it belongs to the one before.
         self.relative_before, self.relative_after = {}, {}
         for opener, closer in closers.items():
@@ -42,7 +42,7 @@ class WordPlaces:
         an adposition, such as Mandarin's 把.
         """
         rows = self.rows
-        clause = self.clauses[rows[head].clause]
+        clause = self.clauses[rows[head].marker_number]
         marks = ("nc", "adp") if rows[head].role == "object" else ("nc",)
         lead_up = takewhile(lambda i: not rows[i].is_word or rows[i].parts[0] == "nc", reversed(range(clause[0])))
         return {index for index in (*clause, *lead_up) if rows[index].parts[0] in marks}
@@ -62,7 +62,7 @@ class WordPlaces:
         rows, word_at = self.rows, self.word_at
         own = range(head, head) if rows[head].form == "zero" else span(rows, head)
         cut = {*self.phrase(head), *self.traces(head)}
-        clause = self.clauses[rows[head].clause]
+        clause = self.clauses[rows[head].marker_number]
         others = [i for i in clause if rows[i].is_word and i not in cut]
         predicate = next((i for i in others if rows[i].function.startswith("pred")), None)
 
