@@ -25,24 +25,35 @@ class Collector:
         self.left_out: Counter[str] = Counter()
         self.notes: list[str] = []
         self.citations: list[str] = []
+        self.files: list[Path] = []
+        """Files that were read besides those that the reader was given."""
         self.mentions: list[dict[str, Any]] = []
         self._places: list[Mapping[str, object]] = []
-        self._origins: list[tuple[Path, int]] = []
+        self._origins: list[tuple[Path | str, int]] = []
         self._seen: Counter[str] = Counter()
 
     def add(
-        self, mention: dict[str, Any], no_choice: str | None, place: Mapping[str, object], origin: tuple[Path, int]
+        self,
+        mention: dict[str, Any],
+        no_choice: str | None,
+        place: Mapping[str, object],
+        origin: tuple[Path | str, int],
+        number: int | None = None,
     ) -> None:
-        """`place` is the mention's row of `Text.spans`, and `origin` its file and line."""
+        """`place` is the mention's row of `Text.spans`, and `origin` its file and line.
+
+        `number` takes the place of the mention's `sentence` in its id.
+        """
         # The id must be the same for a zero and an overt form, so it holds neither the form nor the position.
-        key = "{document}:{sentence}:{referent}:{role}".format_map(mention)
+        number = mention["sentence"] if number is None else number
+        key = f"{mention['document']}:{number}:{mention['referent']}:{mention['role']}"
         self._seen[key] += 1
         key += f":{self._seen[key]}" if self._seen[key] > 1 else ""
         self.mentions.append({"id": key} | mention | {"choice": no_choice is None, "no_choice": no_choice})
         self._places.append(place)
         self._origins.append(origin)
 
-    def corpus(self, source: Path) -> Corpus:
+    def corpus(self, source: Path | str) -> Corpus:
         if not self.mentions:
             raise InputError(" ".join(["no mention is linked to a referent.", *self.notes[:1]]), source)
         silent = {word[0] for word in self.words}.difference(mention["document"] for mention in self.mentions)
@@ -59,6 +70,7 @@ class Collector:
             left_out=dict(+self.left_out),
             notes=tuple(dict.fromkeys(self.notes)),
             citations=tuple(dict.fromkeys(self.citations)),
+            files=tuple(self.files),
         )
 
 

@@ -58,8 +58,33 @@ def test_table(tmp_path):
             "## he/pro.h:a/0001 ate/v:pred up/rv ZERO/0:p/0003",
             "0003:object",
         ),
+        (
+            "## then/other #ac Bo/pn_np.h:s/0001 sat/v:pred % the/ln boy/np.h:a/0001 ate/v:pred it/pro:p/0003",
+            "## then/other #ac Bo/pn_np.h:s/0001 sat/v:pred % ZERO/0.h:a/0001 ate/v:pred it/pro:p/0003",
+            "0001:subject",
+        ),
+        (
+            "## he/pro.h:a/0001 #ac ZERO/0.h:s/0001 sitting/v:pred % ate/v:pred it/pro:p/0003",
+            "## ZERO/0.h:a/0001 #ac ZERO/0.h:s/0001 sitting/v:pred % ate/v:pred it/pro:p/0003",
+            "0001:subject",
+        ),
+        ("## #rc sang/v:pred % boy/np.h:s/0001 left/v:pred", "## ZERO/0.h:s/0001 left/v:pred", "0001:subject"),
+        pytest.param(
+            "## #rc ZERO/rel_0.h:s/0001 sang/v:pred % boy/np.h:s/0001 left/v:pred",
+            "## ZERO/0.h:s/0001 left/v:pred",
+            "0001:subject",
+            marks=pytest.mark.xfail(strict=True, reason="in spoken order, its own relative clause is its history"),
+        ),
     ],
-    ids=["possessor", "relative clause", "object"],
+    ids=[
+        "possessor",
+        "relative clause",
+        "object",
+        "after a fronted clause",
+        "before an embedded clause",
+        "after its relative clause",
+        "after a mention in its relative clause",
+    ],
 )
 def test_multicast(tmp_path, overt, zero, id):
     start = "## Li/pn_np.h:a/0002 gave/v:pred Bo/pn_np.h:g/0001 pears/np:p/0003\n"

@@ -1,12 +1,15 @@
 """GRAID's annotation of one text: its clauses, and which of its rows are mentions and choices."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 ROLE_OF_FUNCTION = {"s": "subject", "a": "subject", "ncs": "subject", "p": "object"}
 FORM_OF_SYMBOL = {"0": "zero", "f0": "zero", "pro": "pronoun", "refl": "pronoun", "np": "description"}
+# The first row with one of these functions shows when its clause is spoken.
+CORE_FUNCTIONS = (*ROLE_OF_FUNCTION, "pred", "predex", "dt")
 
 
 @dataclass
@@ -21,6 +24,9 @@ class Row:
     gfunc: str
     refind: str
     clause: int = 0
+    """Its clause's number in the order of speech."""
+    marker_number: int = 0
+    """Its clause's number in the order of the opening markers. Mention ids use this one."""
 
     @cached_property
     def parts(self) -> list[str]:
@@ -61,19 +67,44 @@ class Row:
         return self.parts[0].startswith(side)
 
 
-def number_clauses(rows: list[Row]) -> dict[int, int]:
-    """Give each row its clause's number. Returns the row that closes each opening marker, where one does."""
+def find_clauses(rows: list[Row]) -> dict[int, int]:
+    """Give each row its `marker_number`. Returns the row that closes each opening marker, where one does."""
     stack: list[tuple[int, int]] = []
     closers, count = {}, 0
     for index, row in enumerate(rows):
-        row.clause = stack[-1][0] if stack else 0
+        row.marker_number = stack[-1][0] if stack else 0
         if row.opens_clause:
             if row.parts[0] != "#nc":
-                row.clause = count = count + 1
-            stack.append((row.clause, index))
+                row.marker_number = count = count + 1
+            stack.append((row.marker_number, index))
         elif row.closes_clause and stack:
             closers[stack.pop()[1]] = index
     return closers
+
+
+def number_clauses(rows: list[Row], phrase: Callable[[int], range]) -> None:
+    """Give each row its `clause`, after `find_clauses`.
+
+    A main clause's marker often stands before a subordinate clause that is spoken first. So clauses are ordered by
+    their first core argument or predicate, zeros included. A clause that has none is ordered by its marker.
+    Rows outside every clause have the number 0.
+
+    `phrase` gives an argument's rows with its relative clauses. A relative clause before its head would go if the
+    argument were dropped, so it should not add to the argument's distance. It follows the argument's clause, unless
+    it holds a mention, which keeps its place in the order of speech.
+    """
+    opened_at: dict[int, int] = {}
+    spoken_at: dict[int, int] = {}
+    for index, row in enumerate(rows):
+        opened_at.setdefault(row.marker_number, index)
+        if row.function in CORE_FUNCTIONS and not (row.opens_clause or row.closes_clause):
+            start = phrase(index).start if row.form and row.role != "other" else index
+            holds_mention = any(each.refind and each.marker_number != row.marker_number for each in rows[start:index])
+            spoken_at.setdefault(row.marker_number, index if holds_mention else start)
+    starts = sorted((index, number) for number, index in (opened_at | spoken_at).items() if number)
+    clause_of = {number: clause for clause, (_, number) in enumerate(starts, 1)}
+    for row in rows:
+        row.clause = clause_of.get(row.marker_number, 0)
 
 
 def span(rows: list[Row], head: int) -> range:
