@@ -4,6 +4,7 @@ channels: [conda-forge]
 dependencies:
   - python=3.12
   - arviz>=1
+  - filelock
   - h5netcdf
   - h5py
   - jax>=0.9

@@ -9,7 +9,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from bayes_zp.corpus import Corpus, read
+from bayes_zp.corpus import Corpus, fetch, read
 from bayes_zp.errors import InputError
 from bayes_zp.version import __version__ as __version__
 
@@ -31,6 +31,7 @@ __all__ = [
     "Model",
     "baselines",
     "compare",
+    "fetch",
     "fit",
     "fit_all",
     "load",

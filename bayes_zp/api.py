@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,12 +21,14 @@ from bayes_zp.evaluation.assessment import arviz_datasets, assess_choices
 from bayes_zp.evaluation.baselines import baselines as baseline_models
 from bayes_zp.evaluation.baselines import is_baseline
 from bayes_zp.evaluation.comparison import compare, side_by_side
-from bayes_zp.evaluation.diagnostics import diagnose, prior_sensitivity
-from bayes_zp.evaluation.kfold import folds_of, hold_out, with_folds
+from bayes_zp.evaluation.diagnostics import cautions, diagnose, prior_sensitivity
+from bayes_zp.evaluation.refitting import folds_of, hold_out, with_checked_loo, with_folds
 from bayes_zp.job.folder import RunFolder
-from bayes_zp.job.neural_scores import neural_scores
+from bayes_zp.job.neural_scores import check_neural_listener, write_neural_scores
 from bayes_zp.job.speakers import listeners_of, speakers_of
+from bayes_zp.job.stamps import fingerprint
 from bayes_zp.model.specification import Function, Names
+from bayes_zp.outputs import require_output, write_files
 from bayes_zp.results.draws import labelled
 from bayes_zp.results.fit import Fit
 from bayes_zp.sampling.devices import in_float64
@@ -35,7 +37,11 @@ from bayes_zp.version import versions
 
 
 class UntrustedFitWarning(UserWarning):
-    """A fit failed its diagnostics."""
+    """A fit's sampler failed its diagnostics."""
+
+
+class UnreliableLooWarning(UserWarning):
+    """Some choices' LOO scores are in doubt."""
 
 
 @suggests_keywords
@@ -52,6 +58,7 @@ def fit(
     target_accept: float | None = None,
     vectorised: bool | None = None,
     loo: bool = True,
+    refits: int | None = None,
     kfold: int | None = None,
     mean_length: float | None = None,
     executor: Executor | None = None,
@@ -70,6 +77,8 @@ def fit(
             Unless you give a target, divergences lead to a second run at 0.98.
         vectorised: run the chains in one `vmap` and not in threads. That is the default on a GPU.
         loo: score each choice by PSIS-LOO, which `compare` needs.
+        refits: if LOO is unreliable for at most so many choices, score each of them by a fit without it. By default
+            20, or 3 for a corpus of 5,000 choices or more.
         kfold: also refit so many times, holding out whole documents.
         mean_length: use this in place of the corpus's mean length of an overt mention.
         executor: runs the fit and its folds side by side. The draws do not depend on it.
@@ -92,6 +101,7 @@ def fit(
         target_accept=target_accept,
         vectorised=vectorised,
         loo=loo,
+        refits=refits,
         kfold=kfold,
         mean_length=mean_length,
         executor=executor,
@@ -99,7 +109,7 @@ def fit(
     )["speaker"]
 
 
-def _fit_one(design: Design, settings: SamplerSettings, loo: bool, progress: str | None) -> Fit:
+def _fit_one(design: Design, settings: SamplerSettings, loo: bool, refits: int | None, progress: str | None) -> Fit:
     """The design holds the corpus as arrays, and the speaker whose equations read them (model/speaker.py)."""
     posterior = sample(design.speaker, Approximator(design), settings, progress)
     by_chain = labelled(design.table, posterior.draws, design.levels, settings.chains)
@@ -108,14 +118,13 @@ def _fit_one(design: Design, settings: SamplerSettings, loo: bool, progress: str
     none = np.zeros(0)
     with in_float64():
         sensitivity = prior_sensitivity(design.table, by_chain, posterior.statistics.get("total_log_likelihood", none))
-    pareto_k = np.asarray(estimates.get("pareto_k", none))
-    diagnostics = diagnose(by_chain, posterior.statistics.get("diverging", none), pareto_k, sensitivity)
+    diagnostics = diagnose(by_chain, posterior.statistics.get("diverging", none))
 
     about = {name: int(getattr(settings, name)) for name in ("chains", "draws", "seed")} | posterior.record
-    return Fit(
+    result = Fit(
         model=design.model,  # type: ignore[arg-type]
         corpus=design.corpus,
-        diagnostics=diagnostics,
+        diagnostics=replace(diagnostics, cautions=cautions(sensitivity)),
         about=about | {"versions": versions(), "kfold": None},
         checks=checks,
         sensitivity=sensitivity,
@@ -124,6 +133,7 @@ def _fit_one(design: Design, settings: SamplerSettings, loo: bool, progress: str
         datasets=arviz_datasets(design, posterior, by_chain, settings.seed),
         estimates=estimates,
     )
+    return with_checked_loo(result, design, settings, refits, progress) if loo else result
 
 
 @suggests_keywords
@@ -140,6 +150,7 @@ def fit_all(
     target_accept: float | None = None,
     vectorised: bool | None = None,
     loo: bool = True,
+    refits: int | None = None,
     kfold: int | None = None,
     mean_length: float | None = None,
     executor: Executor | None = None,
@@ -170,7 +181,7 @@ def fit_all(
 
     jobs = {
         name: [
-            start(_fit_one, design, settings, loo, label=name),
+            start(_fit_one, design, settings, loo, refits, label=name),
             *(start(hold_out, design, folds == k, settings, label=f"{name}, fold {k + 1}") for k in range(kfold or 0)),
         ]
         for name, design in designs.items()
@@ -180,8 +191,10 @@ def fit_all(
     for name in models:
         result, *held_out = (job() for job in jobs.pop(name))
         fits[name] = with_folds(result, folds, held_out) if held_out else result
-        if not fits[name].diagnostics.trusted:
-            warn(f"{name}: {fits[name].diagnostics}", UntrustedFitWarning)
+        if not (diagnostics := fits[name].diagnostics).trusted:
+            warn(f"{name}: {diagnostics.sampler_verdict}", UntrustedFitWarning)
+        if diagnostics.unreliable_loo:
+            warn(f"{name}: {diagnostics.loo_verdict}", UnreliableLooWarning)
     return fits
 
 
@@ -226,6 +239,7 @@ def run(
     warmup: int | None = None,
     target_accept: float | None = None,
     loo: bool = True,
+    refits: int | None = None,
     kfold: int | None = None,
     mean_length: float | None = None,
     text: bool = True,
@@ -246,7 +260,7 @@ def run(
         baselines: also fit the models of `baselines`.
         scores: for the neural listener. Without them, ZPR² makes them in a process of its own.
         encoder: ZPR²'s encoder, as a Hugging Face name or a folder.
-        chains, draws, seed, device, warmup, target_accept, loo, kfold, mean_length: as in `fit`.
+        chains, draws, seed, device, warmup, target_accept, loo, refits, kfold, mean_length: as in `fit`.
         text, figures: as in `write_report`. `text` also decides whether the saved fits keep the words.
         progress: show bars, and say on standard error what was written.
 
@@ -255,14 +269,15 @@ def run(
 
     >>> fits, comparison = zp.run("sample", "results", cost_functions=["global", "local"])  # doctest: +SKIP
     """
-    from bayes_zp.report.page import FIGURE_FORMATS, write_report  # Matplotlib is slow to import, and `fit` needs none
+    # Matplotlib is slow to import, and `fit` does not need it.
+    from bayes_zp.report.page import FIGURE_FORMATS, require_report_output, write_report
 
     # Refuse what can be refused before any long work starts.
     corpus, say = as_corpus(corpus), tell if progress else lambda message: None
     listeners = listeners_of(listeners, has_scores=scores is not None, has_encoder=encoder is not None)
     require_known("figure format", figures, FIGURE_FORMATS)
     settings = asdict(SamplerSettings(chains, draws, seed, device, warmup, target_accept))
-    settings |= {"loo": loo, "kfold": kfold, "mean_length": mean_length}
+    settings |= {"loo": loo, "refits": refits, "kfold": kfold, "mean_length": mean_length}
     if kfold is not None:
         if not loo:
             raise InputError("K-fold scores are compared beside LOO's; leave out --no-loo")
@@ -272,18 +287,35 @@ def run(
     if baselines:
         speakers |= {name: ("counts", model) for name, model in baseline_models(corpus, shared).items()}
 
-    folder, fits = RunFolder(Path(out), corpus, say), {}
-    heard: dict[str, Path | None] = {"counts": None}
-    if "neural" in listeners:
-        heard["neural"] = neural_scores(
-            corpus, folder, scores, encoder=encoder, seed=seed, device=device, progress=progress
-        )
-    for name, (listener, model) in speakers.items():
-        make = partial(fit_all, corpus, {name: model}, scores=heard[listener], progress=progress, **settings)
-        fits[name] = folder.fit_once(name, make, model, heard[listener], settings, text)
+    folder = RunFolder(Path(out), say)
+    inputs = [*corpus.files, scores]
+    require_report_output(folder.report, inputs)
+    for file in (folder.choices, folder.comparison, *map(folder.fit_file, speakers)):
+        require_output(file, inputs)
+    require_output(folder.scores, corpus.files)  # it may well be the scores that were given
+    if neural := "neural" in listeners:
+        check_neural_listener(corpus, scores)
 
-    comparison = compare(fits) if loo else None
-    folder.write_tables(side_by_side(fits), comparison, fits)
-    write_report(fits, folder.report, text=text, figures=figures)
+    with folder.locked():
+        if neural:
+            scores = write_neural_scores(
+                corpus, folder, scores, encoder=encoder, seed=seed, device=device, progress=progress
+            )
+        fits, data = {}, fingerprint(corpus)
+        for name, (listener, model) in speakers.items():
+            heard = scores if listener == "neural" else None
+            make = partial(_fit_named, corpus, name, model, scores=heard, progress=progress, **settings)
+            fits[name] = folder.fit_once(name, model, make, text, data, heard is not None and folder.scores, settings)
+
+        comparison = compare(fits) if loo else None
+        write_report(fits, folder.report, text=text, figures=figures)
+        tables = {folder.choices: side_by_side(fits)} | ({folder.comparison: comparison} if loo else {})
+        write_files(tables)
+        folder.set_aside_all_but([*tables, *map(folder.fit_file, fits), *([folder.scores] if neural else [])])
     say(f"wrote {folder.report}")
     return Run(fits, comparison)
+
+
+def _fit_named(corpus: CorpusLike, name: str, model: Model, **settings: Any) -> Fit:
+    """`fit`, with the speaker's name on its progress bar and its warnings."""
+    return fit_all(corpus, {name: model}, **settings)[name]

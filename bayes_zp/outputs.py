@@ -1,9 +1,11 @@
 """Writing results: a file is either whole or absent, and never takes the place of an input."""
 
+import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +15,8 @@ from bayes_zp.errors import InputError
 # What a spreadsheet would evaluate. Apostrophes in front count too, so that adding one can be undone.
 FORMULA = re.compile(r"(?![+-]?(\d+|\d*\.\d+)\Z|-\Z)['\s]*[=+\-@]")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+RUN_MARK = ".bayes_zp_run"
+RUN_FILES, RUN_FOLDERS = ("report.html", "comparison.csv", "choices.csv", "scores.csv"), ("fits", "earlier")
 
 
 def require_output(out: Path | None, inputs: Iterable[object] = ()) -> None:
@@ -21,7 +25,7 @@ def require_output(out: Path | None, inputs: Iterable[object] = ()) -> None:
         return
     if out.suffix.lower() in WORKBOOKS:
         raise InputError("tables are written as CSV, which spreadsheets open; name it .csv", out)
-    files = (Path(each).expanduser() for each in inputs if isinstance(each, str | Path))
+    files = (Path(each).expanduser() for each in inputs if isinstance(each, str | os.PathLike))
     if out.exists() and any(file.exists() and file.samefile(out) for file in files):
         raise InputError("this is also an input, and would be lost; give --out another name", out)
     require_writable(out)
@@ -29,7 +33,16 @@ def require_output(out: Path | None, inputs: Iterable[object] = ()) -> None:
 
 def written_by_us(file: Path) -> bool:
     """Whether this is a result of `run` or `report`, which a search for corpus files must pass over."""
-    return any((folder / "report.html").is_file() and (folder / "fits").is_dir() for folder in file.parents[:2])
+
+    def is_run(folder: Path) -> bool:
+        return (folder / RUN_MARK).exists() or any(folder.glob("fits/.*.nc.stamp"))
+
+    folder = file.absolute().parent
+    if folder.name.endswith("_files") and (folder / "diagnostics.tex").exists():
+        return True
+    return (file.name in RUN_FILES and is_run(folder)) or any(
+        each.name in RUN_FOLDERS and is_run(each.parent) for each in (folder, folder.parent)
+    )
 
 
 def require_writable(file: Path) -> None:
@@ -41,6 +54,14 @@ def require_writable(file: Path) -> None:
         raise InputError("cannot be written: this is no folder that you may write in", folder)
 
 
+def remove_scratch(folder: Path, pattern: str = "*") -> None:
+    """Remove what a killed process left half written, for the files that match the pattern."""
+    for file in folder.glob(f".[0-9]*.{pattern}"):
+        if file.name.split(".")[1].isdigit() and fnmatchcase(file.name.split(".", 2)[2], pattern):
+            with suppress(OSError):  # it may be another user's, or still open
+                file.unlink()
+
+
 @contextmanager
 def replacing(path: Path | str) -> Iterator[Path]:
     """A scratch path that takes the place of `path` only if the block finishes."""
@@ -49,13 +70,27 @@ def replacing(path: Path | str) -> Iterator[Path]:
     scratch = path.with_name(f".{os.getpid()}.{path.name}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        remove_scratch(path.parent, glob.escape(path.name))
         try:
             yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())  # a network disk may only now say that it is full
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot be written: {error.strerror or error}", path) from None
+
+
+def write_files(contents: Mapping[Path, bytes | memoryview | pd.DataFrame]) -> None:
+    """Write every file under a scratch name first. Only then do they take their places, in the order given."""
+    with ExitStack() as written:
+        for path, content in reversed(list(contents.items())):
+            scratch = written.enter_context(replacing(path))
+            if isinstance(content, pd.DataFrame):
+                _for_spreadsheets(content).to_csv(scratch, index=False, lineterminator="\n")
+            else:
+                scratch.write_bytes(content)
 
 
 def protected(cell: object) -> object:
@@ -71,11 +106,14 @@ def unprotected(cell: str) -> str:
 
 
 def write_csv(table: pd.DataFrame, path: Path | str) -> None:
+    write_files({Path(path): table})
+
+
+def _for_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
     """Every CSV that we write goes through here, so that text stays text in a spreadsheet."""
     table = table.rename(columns=protected)
     for index, (_, column) in enumerate(table.items()):
         texts = () if pd.api.types.is_numeric_dtype(column) else {c for c in column.tolist() if isinstance(c, str)}
         if any(protected(text) != text for text in texts):
             table.isetitem(index, column.astype(object).map(protected))
-    with replacing(path) as scratch:
-        table.to_csv(scratch, index=False, lineterminator="\n")
+    return table

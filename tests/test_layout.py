@@ -11,13 +11,15 @@ ROOT = Path(__file__).parents[1]
 LAYERS = {
     "bayes_zp": "deferred version threads errors files outputs corpus model design sampling results evaluation report "
     "job api __init__ cli __main__",
+    "zpr2": "extra outputs progress settings text network evaluation training listener api __init__ cli __main__",
 }
 MODULES = {
     ".".join(path.relative_to(home).with_suffix("").parts).removesuffix(".__init__"): ast.parse(path.read_text("utf-8"))
     for home, package in ((ROOT, "bayes_zp"), (ROOT / "neural", "zpr2"))
     for path in (home / package).rglob("*.py")
 }
-NAMED_TUPLES_OWN = {"_replace", "_asdict", "_fields"}
+# The first three are a named tuple's. torch 2.6 has no public way to ask the last.
+NOT_OURS = {"_replace", "_asdict", "_fields", "_is_avx512_bf16_supported"}
 
 
 def imported(module):
@@ -62,8 +64,13 @@ def test_jax_and_torch_keep_to_their_own_packages():
             assert stages <= {"version", "errors", "files", "outputs", "corpus", "cli"}, module
 
 
+def test_only_the_commands_use_the_command_line():
+    users = {module for module in MODULES for name in imported(module) if name.startswith(("bayes_zp.cli", "typer"))}
+    assert {module.split(".")[1] for module in users} == {"cli", "__main__"}
+
+
 def is_private(name):
-    return name.startswith("_") and not name.endswith("__") and name not in NAMED_TUPLES_OWN
+    return name.startswith("_") and not name.endswith("__") and name not in NOT_OURS
 
 
 def test_no_module_uses_anothers_private_names():

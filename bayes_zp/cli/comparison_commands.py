@@ -7,7 +7,7 @@ import pandas as pd
 import typer
 
 import bayes_zp as zp
-from bayes_zp.cli.options import Baselines, External, Figures, FitFiles, NoText, by_stem
+from bayes_zp.cli.options import Baselines, External, ExternalEncoding, Figures, FitFiles, NoText, by_stem
 from bayes_zp.cli.reading import CorpusArgument, Reading
 from bayes_zp.cli.support import write_table
 from bayes_zp.errors import tell
@@ -26,17 +26,25 @@ def show_comparison(table: pd.DataFrame) -> None:
             )
             typer.echo(f"{title}\n{text}")
     if len(failed := table.index[table["trusted"].eq(False)]):
-        typer.echo(f"Do not trust {', '.join(failed)}: the diagnostics failed.")
+        typer.echo(f"Do not trust {', '.join(failed)}: the sampler's diagnostics failed.")
+    if len(doubtful := table.index[table["unreliable_loo"] > 0]):
+        typer.echo(f"LOO is unreliable for some choices under {', '.join(doubtful)}, whose elpd may be too high.")
 
 
-def compare(fits: FitFiles, out: CsvFile = None, external: External = None, baselines: Baselines = False) -> None:
+def compare(
+    fits: FitFiles,
+    out: CsvFile = None,
+    external: External = None,
+    encoding: ExternalEncoding = "utf-8",
+    baselines: Baselines = False,
+) -> None:
     """Rank fits by how well they predict held-out choices."""
     from bayes_zp.api import with_baselines
     from bayes_zp.evaluation.comparison import named
 
     require_output(out, [*fits, *(external or ())])
     loaded = named(fits)
-    table = zp.compare(with_baselines(loaded) if baselines else loaded, external=by_stem(external))
+    table = zp.compare(with_baselines(loaded) if baselines else loaded, external=by_stem(external, encoding))
     write_table(table, out)
     show_comparison(table)
 
@@ -45,24 +53,24 @@ def report(
     fits: FitFiles,
     out: Annotated[Path, typer.Option(metavar="REPORT.html", help="The page. Its figures and tables go beside it.")],
     external: External = None,
+    encoding: ExternalEncoding = "utf-8",
     no_text: NoText = False,
     figures: Figures = "svg",
 ) -> None:
     """Write the findings, plots, text and methods as one HTML page."""
-    require_output(out, [*fits, *(external or ())])
-    zp.write_report(fits, out, external=by_stem(external), text=not no_text, figures=figures)
+    zp.write_report(fits, out, external=by_stem(external, encoding), text=not no_text, figures=figures)
     tell(f"wrote {out}")
 
 
 def replicate(corpus: CorpusArgument, reading: Reading, out: CsvFile = None) -> None:
     """Table 2 of Chen et al. (2018): their speaker, with their fixed values, as a classifier."""
-    from bayes_zp.evaluation.replication import CAVEAT
-
-    require_output(out, [*corpus])
-    table = zp.replicate(reading.read(corpus))
+    read = reading.read(corpus)
+    require_output(out, read.files)
+    table = zp.replicate(read)
     write_table(table, out)
     typer.echo(table.to_string(index=False, float_format="{:.2f}".format, na_rep="-"))
-    tell(f"note: {CAVEAT}")
+    for note in table.attrs["notes"]:
+        tell(f"note: {note}")
 
 
 COMMANDS = [compare, report, replicate]

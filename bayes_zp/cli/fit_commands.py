@@ -6,7 +6,16 @@ from typing import Annotated
 import typer
 
 import bayes_zp as zp
-from bayes_zp.cli.options import CostFunction, FitFile, ModelOptions, NoText, Salience, Sampling, ScoresFile
+from bayes_zp.cli.options import (
+    CostFunction,
+    FitFile,
+    ModelOptions,
+    NoText,
+    Salience,
+    Sampling,
+    ScoresFile,
+    scores_file,
+)
 from bayes_zp.cli.reading import CorpusArgument, Reading
 from bayes_zp.cli.support import write_table
 from bayes_zp.errors import tell
@@ -32,9 +41,10 @@ def fit(
     no_text: NoText = False,
 ) -> None:
     """Infer one speaker's parameters with NUTS, check the result and save it."""
-    require_output(out, [*corpus, scores])
+    read = reading.read(corpus)
+    require_output(out, [*read.files, scores])
     model = zp.Model(salience=salience, cost_function=cost_function, **speaker.arguments())
-    result = zp.fit(reading.read(corpus), model, scores=scores, **sampling.arguments())
+    result = zp.fit(read, model, scores=scores_file(scores, reading.encoding), **sampling.arguments())
     result.save(out, text=not no_text)
     typer.echo(result)
     tell(f"wrote {out}")
@@ -48,8 +58,9 @@ def predict(
     scores: ScoresFile = None,
 ) -> None:
     """Give each choice of a corpus its L, C, P(zero) and log score."""
-    require_output(out, [fit, *corpus, scores])
-    choices = _load(fit).predict(reading.read(corpus), scores)
+    read = reading.read(corpus)
+    require_output(out, [fit, *read.files, scores])
+    choices = _load(fit).predict(read, scores_file(scores, reading.encoding))
     write_table(choices, out)
     typer.echo(f"{len(choices):,} choices: elpd {choices['elpd'].sum():.1f}, log loss {-choices['elpd'].mean():.4f}")
 
@@ -61,8 +72,8 @@ def resolve(
     out: Annotated[Path | None, typer.Option(help="A CSV file for every zero's candidates.")] = None,
 ) -> None:
     """Resolve a corpus's zeros with the pragmatic listener of Eq. 1, and score it."""
-    require_output(out, [fit, *corpus])
     loaded, read = _load(fit), reading.read(corpus)
+    require_output(out, [fit, *read.files])
     candidates = loaded.resolve(read)
     write_table(candidates, out)
     typer.echo(

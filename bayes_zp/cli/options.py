@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from bayes_zp.errors import InputError
+from bayes_zp.files import read_text
 from bayes_zp.model.cost import COST_FUNCTIONS
 from bayes_zp.model.listener import LISTENERS
 from bayes_zp.model.salience import SALIENCES
@@ -36,6 +37,7 @@ FitFiles = Annotated[list[Path], typer.Argument(metavar="FIT.nc...", help="Saved
 External = Annotated[
     list[Path] | None, typer.Option(metavar="ELPD.csv", help="`id,elpd` of a model fitted elsewhere. Repeats.")
 ]
+ExternalEncoding = Annotated[str, typer.Option(help="The encoding of the --external files.")]
 Baselines = Annotated[
     bool, typer.Option("--baselines", help="Also fit the base rate, a rule, the paper's values and a regression.")
 ]
@@ -49,8 +51,21 @@ def listed(given: list[str] | None) -> list[str]:
     return list(dict.fromkeys(name for name in names if name))
 
 
-def by_stem(paths: list[Path] | None) -> dict[str, Path]:
-    named = {path.stem: path for path in paths or ()}
+def scores_file(path: Path | None, encoding: str) -> Any:
+    """`--encoding` applies to scores too. But those of `zpr2 listen` are UTF-8 whatever the corpus's encoding is."""
+    from bayes_zp.design.scores import EncodedFile
+
+    if path is None or encoding == "utf-8":
+        return path
+    try:
+        read_text(path)
+    except InputError:
+        return EncodedFile(path, encoding)
+    return path
+
+
+def by_stem(paths: list[Path] | None, encoding: str) -> dict[str, Any]:
+    named = {path.stem: scores_file(path, encoding) for path in paths or ()}
     if len(named) < len(set(paths or ())):
         raise InputError("two external models have the same file name; rename one")
     return named
@@ -104,6 +119,9 @@ class Sampling:
     warmup: Annotated[int | None, _sampling("Warm-up steps; by default 50 or 300, as the posterior needs.")] = None
     target_accept: Annotated[float | None, _sampling("NUTS's target; by default raised after divergences.")] = None
     loo: Annotated[bool, _sampling("Score each choice by PSIS-LOO, which comparing needs.")] = True
+    refits: Annotated[
+        int | None, _sampling("The most choices to score by a refit, where LOO fails; by default 20, or 3 if large.")
+    ] = None
     kfold: Annotated[int | None, _sampling("Also refit so many times, holding out whole documents.")] = None
     mean_length: Annotated[float | None, _sampling("In place of the corpus's mean length of overt mentions.")] = None
 

@@ -35,7 +35,7 @@ def run(
         saliences=listed(salience) or "recency",
         cost_functions=listed(cost_function),
         baselines=baselines,
-        scores=scores,
+        scores=options.scores_file(scores, reading.encoding),
         encoder=encoder,
         text=not no_text,
         figures=figures,

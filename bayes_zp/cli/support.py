@@ -3,6 +3,8 @@
 import dataclasses
 import functools
 import inspect
+import io
+import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -10,15 +12,25 @@ from typing import Any
 
 import pandas as pd
 import typer
+from typer.core import TyperGroup
 
 from bayes_zp.errors import InputError, tell
 from bayes_zp.outputs import write_csv
 
-__all__ = ["command", "new_app", "tell", "write_table"]
+
+class AnyCodePage(TyperGroup):
+    """Prints an escape for a character that the output's encoding lacks, such as 他 in a Western Windows code page."""
+
+    def main(self, *arguments: Any, **keywords: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # standard error does so already
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **keywords)
 
 
 def new_app(help: str) -> typer.Typer:
-    return typer.Typer(help=help, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    return typer.Typer(
+        cls=AnyCodePage, help=help, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
 
 
 def write_table(table: pd.DataFrame, out: Path | None) -> None:

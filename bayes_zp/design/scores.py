@@ -1,5 +1,7 @@
 """The neural listener's scores, or anyone else's: a probability for each choice."""
 
+from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,7 +13,19 @@ from bayes_zp.corpus.readers.tabular.spreadsheet import read_cells
 from bayes_zp.design.columns import filled_for_one_outcome
 from bayes_zp.errors import InputError
 
-Scores: TypeAlias = str | Path | pd.DataFrame | pd.Series
+
+@dataclass(frozen=True)
+class EncodedFile:
+    """A file of scores, with the `--encoding` that a command was given."""
+
+    path: Path
+    encoding: str
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+Scores: TypeAlias = str | Path | EncodedFile | pd.DataFrame | pd.Series
 
 
 def read_by_id(given: Scores, column: str, known: pd.Series, needed: pd.Series) -> pd.Series:
@@ -19,7 +33,11 @@ def read_by_id(given: Scores, column: str, known: pd.Series, needed: pd.Series) 
     if isinstance(given, pd.Series):
         given = pd.DataFrame({"id": given.index, column: given.to_numpy()})
     source = f"the {column} table" if isinstance(given, pd.DataFrame) else Path(given)
-    frame = given.set_axis(range(1, len(given) + 1)) if isinstance(given, pd.DataFrame) else read_cells(Path(given))
+    frame = (
+        given.set_axis(range(1, len(given) + 1))
+        if isinstance(given, pd.DataFrame)
+        else read_cells(Path(given), getattr(given, "encoding", "utf-8"))
+    )
     if missing := [name for name in ("id", column) if name not in frame]:
         raise InputError(f"no column {', '.join(missing)}; it needs id and {column}", source)
     cells = Cells(frame, source)
@@ -42,5 +60,5 @@ def read_scores(given: Scores | None, corpus: Corpus) -> pd.Series | None:
     zero = (choices["form"] == "zero").to_numpy()
     if scores.isna().all() or filled_for_one_outcome(scores.notna().to_numpy(), zero):
         cause = "zero and overt choices alike need scores, or the scores give the outcome away"
-        raise InputError(cause, given if isinstance(given, str | Path) else None)
+        raise InputError(cause, Path(given) if isinstance(given, str | PathLike) else None)
     return scores

@@ -47,13 +47,15 @@ def named(fits: Fits | Fit) -> dict[str, Fit]:
 
 
 def standard_errors(values: np.ndarray, documents: np.ndarray) -> tuple[float, float]:
-    """Of a sum over choices: as if they were independent, and clustered by document."""
-    residuals = values - values.mean()
+    """Of a sum over choices: as if they were independent, and clustered by document.
 
-    def error(parts: np.ndarray) -> float:
-        return np.sqrt(len(parts) * parts.var(ddof=1)) if len(parts) > 1 else np.nan
-
-    return error(residuals), error(np.bincount(documents, residuals))
+    A large document pulls the mean towards itself, which shrinks its own residual. The clustered error undoes that
+    with Bell and McCaffrey's (2002) correction, CR2.
+    """
+    residuals, shares = values - values.mean(), np.bincount(documents) / len(documents)
+    plain = np.sqrt(len(values) * values.var(ddof=1)) if len(values) > 1 else np.nan
+    clustered = np.sqrt((np.bincount(documents, residuals) ** 2 / (1 - shares)).sum()) if len(shares) > 1 else np.nan
+    return plain, clustered
 
 
 def pointwise(fits: dict[str, Fit]) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
@@ -80,12 +82,20 @@ def side_by_side(fits: dict[str, Fit]) -> pd.DataFrame:
     return beside(choices, pd.concat([each.add_suffix(f"_{slug(name)}") for name, each in estimates.items()], axis=1))
 
 
-def clustered_multiple(documents: int) -> float:
-    """How many clustered standard errors make a 95% interval."""
-    return stats.t.ppf(0.975, documents - 1)
+def clustered_multiple(documents: np.ndarray) -> float:
+    """How many clustered standard errors make a 95% interval.
+
+    The degrees of freedom are Satterthwaite's for CR2: one less than the number of documents if all are the same size,
+    and fewer the more their sizes differ.
+    """
+    shares = np.bincount(documents) / len(documents)
+    if len(shares) < 2:
+        return np.nan
+    weights = shares**2 / (1 - shares)
+    return stats.t.ppf(0.975, 1 / ((shares**2).sum() + weights.sum() ** 2 - (weights**2).sum()))
 
 
-def verdict_of(gap: float, error: float, clustered: float, documents: int) -> str:
+def verdict_of(gap: float, error: float, clustered: float, documents: np.ndarray) -> str:
     if abs(gap) < max(SMALL_GAP, 2 * error):
         return "within noise"
     return "worse" if abs(gap) > clustered_multiple(documents) * clustered else "worse on these texts"
@@ -104,7 +114,7 @@ def _scores(elpds: pd.DataFrame, documents: np.ndarray) -> pd.DataFrame:
             "dse": dse,
             "se_clustered": se_clustered,
             "dse_clustered": dse_clustered,
-            "verdict": "best" if name == best else verdict_of(gaps.sum(), dse, dse_clustered, documents.max() + 1),
+            "verdict": "best" if name == best else verdict_of(gaps.sum(), dse, dse_clustered, documents),
             "log_loss": -elpd.mean(),
         }
     return pd.DataFrame.from_dict(rows, "index")
@@ -144,7 +154,8 @@ def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.D
     - `elpd_form`: the score for all four forms, for fits that predict them.
     - `accuracy`, `balanced_accuracy`, `zero_f1`: of the held-out P(zero), cut at one half.
     - `calibration_error`: the mean gap between that P(zero) and the drop rate, over ten bins.
-    - `trusted`: whether the fit passed its diagnostics. This and the last are empty for an external model.
+    - `trusted`: whether the sampler passed its diagnostics.
+    - `unreliable_loo`: how many choices' LOO scores are in doubt. An external model lacks these last three.
 
     >>> zp.compare({"mine": fit})["verdict"].tolist()
     ['best']
@@ -175,6 +186,7 @@ def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.D
     table = table.join(pd.DataFrame({name: _as_classifier(zero, elpd.to_numpy()) for name, elpd in elpds.items()}).T)
     table["calibration_error"] = pd.Series({name: _calibration_error(zero, each) for name, each in estimates.items()})
     table["trusted"] = pd.Series({name: fit.diagnostics.trusted for name, fit in fits.items()})
+    table["unreliable_loo"] = pd.Series({name: fit.diagnostics.unreliable_loo for name, fit in fits.items()})
     table.insert(0, "model", table.index)
     if (count := int(documents.max()) + 1) < FEW_DOCUMENTS:
         message = (

@@ -1,5 +1,7 @@
 """Can the draws be trusted, and how much of each parameter is the prior's doing?"""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -16,9 +18,8 @@ UNINFORMED_WIDTH = 0.85
 LEAST_DRAWS_FOR_SENSITIVITY = 100
 
 
-def diagnose(
-    posterior: xr.Dataset, diverging: np.ndarray, pareto_k: np.ndarray, sensitivity: pd.DataFrame
-) -> Diagnostics:
+def diagnose(posterior: xr.Dataset, diverging: np.ndarray) -> Diagnostics:
+    """The sampler's health. `with_loo` and `cautions` supply the rest of a whole fit's diagnostics."""
     table, problems = summarise(scalars(posterior)), []
     more = "Draw more (--draws)."
     if len(table) and posterior.sizes["chain"] < 2:
@@ -34,31 +35,37 @@ def diagnose(
             f"{divergences:,} of {diverging.size:,} transitions diverged, so part of the posterior may be missed. "
             "Try narrower priors or fewer groups."
         )
-    limit = min(MOST_PARETO_K, 1 - 1 / np.log10(max(diverging.size, 11)))
-    if high := int((pareto_k > limit).sum()):
-        problems.append(f"LOO is unreliable for {high:,} choices (Pareto k above {limit:.2f}); compare with --kfold.")
     return Diagnostics(
         r_hat=float(table["r_hat"].max()),
         ess_bulk=float(table["ess_bulk"].min()),
         ess_tail=float(table["ess_tail"].min()),
         divergences=divergences,
-        pareto_k=float(pd.Series(pareto_k, dtype=float).max()),
+        pareto_k=np.nan,
         problems=problems,
-        cautions=_cautions(sensitivity),
+        cautions=[],
     )
 
 
-def _cautions(sensitivity: pd.DataFrame) -> list[str]:
+def unreliable(pareto_k: pd.Series, draws: int) -> pd.Series:
+    """Which LOO scores are in doubt. The fewer the draws, the lower the limit. A k that is NaN vouches for nothing."""
+    return ~(pareto_k <= min(MOST_PARETO_K, 1 - 1 / np.log10(max(draws, 11))))
+
+
+def with_loo(diagnostics: Diagnostics, pareto_k: pd.Series, draws: int) -> Diagnostics:
+    return replace(diagnostics, pareto_k=float(pareto_k.max()), unreliable_loo=int(unreliable(pareto_k, draws).sum()))
+
+
+def cautions(sensitivity: pd.DataFrame) -> list[str]:
     uninformed = sensitivity["width"] > UNINFORMED_WIDTH
     leaning = (sensitivity["prior"] > 2 * NOTABLE_SENSITIVITY) & ~uninformed
-    cautions = []
+    notes = []
     if uninformed.any():
         names = ", ".join(sensitivity.index[uninformed])
-        cautions.append(f"The data say little about {names}: the posterior is about as wide as the prior.")
+        notes.append(f"The data say little about {names}: the posterior is about as wide as the prior.")
     if leaning.any():
         names = ", ".join(sensitivity.index[leaning])
-        cautions.append(f"The prior moves the estimate of {names}; try another before you report it.")
-    return cautions
+        notes.append(f"The prior moves the estimate of {names}; try another before you report it.")
+    return notes
 
 
 def prior_sensitivity(table: ParameterTable, posterior: xr.Dataset, log_likelihood: np.ndarray) -> pd.DataFrame:

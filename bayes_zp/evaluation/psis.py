@@ -25,7 +25,7 @@ def fit_pareto(excess: Float[np.ndarray, "choices tail"]) -> tuple[np.ndarray, n
 def smoothed_weights(
     likelihood: Float[np.ndarray, "choices draws"], efficiency: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """1 / likelihood with its largest values smoothed, and Pareto k (NaN where the weights hardly vary)."""
+    """1 / likelihood with its largest values smoothed, and Pareto k, which is NaN where no tail can be fitted."""
     weights, draws = 1 / np.maximum(likelihood, 1e-300), likelihood.shape[1]
     size = int(3 * (draws / efficiency) ** 0.5 if draws * efficiency > 225 else draws / 5)
     if size < 5:
@@ -46,6 +46,8 @@ def loo(block: Block, efficiency: float) -> Columns:
     """`efficiency` is the effective sample size per draw."""
     weights, shape = smoothed_weights(block.p_used, efficiency)
     totals = weights.sum(1)
+    # If no draw changes a choice's likelihood, there is no tail to fit, and its LOO score is exact.
+    shape[np.ptp(block.p_used, axis=1) <= 1e-9 * block.p_used[:, 0]] = 0
     with np.errstate(divide="ignore"):
         elpd = np.log(np.einsum("cd,cd->c", weights, block.p_binary) / totals)
         columns = {"elpd": elpd, "pareto_k": shape}

@@ -14,9 +14,11 @@ from bayes_zp.model.listener import Salience, counts_listener
 from bayes_zp.model.terms import rule
 from bayes_zp.sampling.devices import in_float64
 
-CAVEAT = (
+NOTES = (
     "As in the paper, local length is taken over the whole document, the choice's own form included. That lets the "
-    "outcome into its own prediction, which no fitted model here does."
+    "outcome into its own prediction, which no fitted model here does.",
+    "A referent's earlier mentions are weighted by the person of the choice at hand, not by their own. The two differ "
+    "where a referent changes person, as in quoted speech.",
 )
 
 
@@ -30,7 +32,8 @@ def replicate(corpus: CorpusLike) -> pd.DataFrame:
     Returns:
         The paper's 13 rows, then "always overt", as percentages correct. `total` is over all choices, `zp` over zeros,
         `azp` over zeros with an earlier overt mention, `dnzp` over first and second person zeros without one, and
-        `nzre` over overt forms. `balanced` is the mean of `zp` and `nzre`.
+        `nzre` over overt forms. `balanced` is the mean of `zp` and `nzre`. A third person zero without an earlier overt
+        mention counts in `zp` alone. `attrs` has the number of `choices` behind each column, and `notes` to heed.
 
     >>> len(zp.replicate("sample"))
     14
@@ -91,4 +94,12 @@ def replicate(corpus: CorpusLike) -> pd.DataFrame:
                 listener = np.asarray(counts_listener(counted, participant, ratio))
                 # A tie is overt, however it was rounded.
                 rows += [row(listener * cost > 1 + 1e-12, discourse, model, name) for name, cost in costs.items()]
-    return pd.DataFrame([*rows, row(np.zeros_like(zero), "", "always overt", "")])
+    table = pd.DataFrame([*rows, row(np.zeros_like(zero), "", "always overt", "")])
+    sizes = {name: int(rows.sum()) for name, rows in kinds.items()}
+    table.attrs = {"choices": sizes, "notes": list(NOTES)}
+    if neither := sizes["zp"] - sizes["azp"] - sizes["dnzp"]:
+        table.attrs["notes"].append(
+            f"Of the {sizes['zp']:,} zeros, {neither:,} fall{'s' * (neither == 1)} in neither of the paper's classes. "
+            "Such zeros are third persons without an earlier overt mention. They count in total and zp alone."
+        )
+    return table

@@ -1,55 +1,87 @@
-"""The folder that `run` writes to."""
+"""The folder that `run` writes to. It holds one run's results, and keeps what other runs left in `earlier`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
-import pandas as pd
+from filelock import FileLock, Timeout
 
-from bayes_zp.corpus import Corpus
 from bayes_zp.design.model import Model
-from bayes_zp.job.stamps import Stamp, fingerprint
-from bayes_zp.outputs import require_output, write_csv
+from bayes_zp.errors import InputError
+from bayes_zp.job.stamps import Stamp, move_with_stamp, stamp_of
+from bayes_zp.outputs import RUN_MARK, remove_scratch
 from bayes_zp.results.fit import Fit, load
 from bayes_zp.results.storage import describe_model
 
 
 class RunFolder:
-    def __init__(self, path: Path, corpus: Corpus, say: Callable[[str], None]) -> None:
-        self.path, self.say, self.corpus = path, say, fingerprint(corpus)
+    def __init__(self, path: Path, say: Callable[[str], None]) -> None:
+        self.path, self.say = path, say
         self.report, self.scores = path / "report.html", path / "scores.csv"
-        for name in ("report.html", "comparison.csv", "choices.csv", "scores.csv", "fits/fit.nc"):
-            require_output(path / name, corpus.files)
+        self.choices, self.comparison = path / "choices.csv", path / "comparison.csv"
 
-    def fit_once(
-        self,
-        name: str,
-        make: Callable[[], dict[str, Fit]],
-        model: Model,
-        scores: Path | None,
-        settings: Any,
-        text: bool,
-    ) -> Fit:
-        """The fit that an earlier run made from the same corpus, model, scores and settings, or else a new one."""
-        stamp = Stamp(self.path / "fits" / f"{name}.nc", self.corpus, describe_model(model), scores, settings, text)
-        # A stamp cannot tell whether the user has edited her own function or distribution.
-        own = callable(model.salience) or callable(model.cost_function) or any(p.support for p in model.priors.values())
-        if stamp.is_current() and not own:
-            self.say(f"reusing {stamp.file}")
-            return load(stamp.file)
-        fit = make()[name]
-        fit.save(stamp.file, text=text)
+    def fit_file(self, name: str) -> Path:
+        return self.path / "fits" / f"{name}.nc"
+
+    def _earlier(self, file: Path) -> Path:
+        return self.path / "earlier" / file.relative_to(self.path)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps a second run out. The system lifts the lock when this process ends, even if it is killed."""
+        lock = FileLock(self.path / f"{RUN_MARK}.lock")
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            (self.path / RUN_MARK).touch()
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise InputError(
+                "another run is writing here; wait for it, or give --out another folder", self.path
+            ) from None
+        except OSError as error:
+            raise InputError(f"cannot be written: {error.strerror or error}", self.path) from None
+        try:
+            for folder in (self.path / "fits", self.path / "report_files"):
+                remove_scratch(folder)
+            for file in (self.report, self.scores, self.choices, self.comparison):
+                remove_scratch(self.path, file.name)
+                remove_scratch(self.path, stamp_of(file).name)
+            yield
+        finally:
+            lock.release()
+
+    def make_once(self, file: Path, make: Callable[[], object], *inputs: Any) -> bool:
+        """Make the file, unless a run has made it from the same inputs before. Returns whether it was made now."""
+        stamp = Stamp(file, *inputs)
+        if not stamp.is_current() and Stamp(self._earlier(file), *inputs).is_current():
+            move_with_stamp(self._earlier(file), file)
+        if stamp.is_current():
+            self.say(f"reusing {file}")
+            return False
+        make()
         stamp.record()
-        self.say(f"wrote {stamp.file}")
-        return fit
+        self.say(f"wrote {file}")
+        return True
 
-    def write_tables(self, choices: pd.DataFrame, comparison: pd.DataFrame | None, fits: dict[str, Fit]) -> None:
-        if stale := sorted(path.name for path in (self.path / "fits").glob("*.nc") if path.stem not in fits):
-            self.say(
-                f"note: {', '.join(stale)} in {self.path / 'fits'} came from another run, and stayed out of this one"
-            )
-        write_csv(choices, self.path / "choices.csv")
-        if comparison is None:
-            (self.path / "comparison.csv").unlink(missing_ok=True)
-        else:
-            write_csv(comparison, self.path / "comparison.csv")
+    def fit_once(self, name: str, model: Model, fit: Callable[[], Fit], text: bool, *inputs: Any) -> Fit:
+        file, made = self.fit_file(name), []
+
+        def make() -> None:
+            made.append(fit())
+            made[0].save(file, text=text)
+
+        # A stamp cannot tell whether the user has edited her own function or distribution, so those are never reused.
+        if callable(model.salience) or callable(model.cost_function) or any(p.support for p in model.priors.values()):
+            inputs += (uuid4().hex,)
+        return made[0] if self.make_once(file, make, describe_model(model), text, *inputs) else load(file)
+
+    def set_aside_all_but(self, files: Collection[Path]) -> None:
+        """Move the fits, scores and comparison that are not this run's, so that nobody takes them for its own."""
+        fits = [file for file in sorted(self.path.glob("fits/*.nc")) if stamp_of(file).exists()]
+        if stale := [file for file in (*fits, self.scores, self.comparison) if file.exists() and file not in files]:
+            for file in stale:
+                move_with_stamp(file, self._earlier(file))
+            names = ", ".join(file.name for file in stale)
+            self.say(f"note: moved to {self.path / 'earlier'}, as they are not from this run: {names}")

@@ -4,15 +4,15 @@ import pickle
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
+from os import PathLike
 from typing import Any
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.design.scores import Scores, read_scores
 from bayes_zp.errors import InputError
 from bayes_zp.job.folder import RunFolder
-from bayes_zp.job.stamps import Stamp
 from bayes_zp.outputs import write_csv
 
 LISTEN = """
@@ -28,22 +28,28 @@ except KeyboardInterrupt:
 """
 
 
-def neural_scores(corpus: Corpus, folder: RunFolder, given: Scores | None, *, progress: bool, **settings: Any) -> Path:
-    """Put them in the folder, and return their file. `settings` are for `zpr2.listen`."""
-    file = folder.scores
-    if (scores := read_scores(given, corpus)) is not None:
-        if not (isinstance(given, str | Path) and Path(given).resolve() == file.resolve()):
-            write_csv(scores.rename("score").reset_index(), file)
-        return file
+def check_neural_listener(corpus: Corpus, given: Scores | None) -> None:
+    if given is not None:
+        read_scores(given, corpus)
+    elif corpus.text is None:
+        raise InputError("the neural listener needs words, which a table lacks; give it --scores", corpus.name)
+    elif not find_spec("torch"):
+        raise InputError("the neural listener needs torch: install bayes-zp with its `neural` extra")
 
-    whole = _without_conditions(corpus)
-    stamp = Stamp(file, whole.mentions, whole.text, settings)
-    if stamp.is_current():
-        folder.say(f"reusing {file}")
-    else:
-        _listen({"corpus": whole, "out": file, "progress": progress, **settings})
-        stamp.record()
-    return file
+
+def write_neural_scores(
+    corpus: Corpus, folder: RunFolder, given: Scores | None, *, progress: bool, **settings: Any
+) -> Scores:
+    """Put them in the folder, and return them. `settings` are for `zpr2.listen`."""
+    file = folder.scores
+    if given is None:
+        whole = _without_conditions(corpus)
+        listen = partial(_listen, {"corpus": whole, "out": file, "progress": progress, **settings})
+        folder.make_once(file, listen, whole.mentions, whole.text, settings)
+        return file
+    if not (isinstance(given, PathLike | str) and file.exists() and file.samefile(given)):
+        write_csv(read_scores(given, corpus).rename("score").reset_index(), file)  # type: ignore[union-attr]
+    return given
 
 
 def _without_conditions(corpus: Corpus) -> Corpus:
@@ -57,12 +63,6 @@ def _without_conditions(corpus: Corpus) -> Corpus:
 
 def _listen(arguments: dict[str, Any]) -> None:
     """JAX and torch fight over a GPU, so the resolver has a process of its own, which ends before sampling starts."""
-    if arguments["corpus"].text is None:
-        raise InputError(
-            "the neural listener needs words, which a table lacks; give it --scores", arguments["corpus"].name
-        )
-    if not find_spec("torch"):
-        raise InputError("the neural listener needs torch: install bayes-zp with its `neural` extra")
     child = subprocess.run([sys.executable, "-c", LISTEN], input=pickle.dumps(arguments), stdout=subprocess.PIPE)
     if child.returncode:
         cause = child.stdout.decode(errors="replace") if child.returncode == 2 else ""

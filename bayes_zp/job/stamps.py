@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from bayes_zp.corpus import Corpus
-from bayes_zp.outputs import replacing
+from bayes_zp.errors import InputError
+from bayes_zp.outputs import write_files
 from bayes_zp.version import __version__
 
 
@@ -27,12 +28,26 @@ def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(json.dumps([__version__, *parts], default=plain).encode()).hexdigest()
 
 
+def stamp_of(file: Path) -> Path:
+    return file.with_name(f".{file.name}.stamp")
+
+
+def move_with_stamp(file: Path, target: Path) -> None:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        file.replace(target)
+        if stamp_of(file).exists():
+            stamp_of(file).replace(stamp_of(target))
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror or error}", target) from None
+
+
 class Stamp:
     """A hidden file beside a finished one, with a hash of what it was made from and of its contents."""
 
     def __init__(self, file: Path, *inputs: Any) -> None:
         self.file, self.inputs = file, fingerprint(*inputs)
-        self.path = file.with_name(f".{file.name}.stamp")
+        self.path = stamp_of(file)
 
     def _expected(self) -> bytes:
         return fingerprint(self.inputs, self.file).encode()
@@ -41,5 +56,4 @@ class Stamp:
         return self.file.is_file() and self.path.is_file() and self.path.read_bytes() == self._expected()
 
     def record(self) -> None:
-        with replacing(self.path) as scratch:
-            scratch.write_bytes(self._expected())
+        write_files({self.path: self._expected()})

@@ -28,11 +28,13 @@ def introduction(study: Study) -> str:
 def trust(study: Study) -> list[str]:
     """One sentence if all is well, else one for each fit that failed."""
     diagnostics = {name: fit.diagnostics for name, fit in study.fits.items()}
-    if failed := [f"{name}. {each}" for name, each in diagnostics.items() if not each.trusted]:
+    if failed := [f"{name}. {each.sampler_verdict}" for name, each in diagnostics.items() if not each.trusted]:
         return failed
     table = pd.DataFrame([vars(each) for each in diagnostics.values()])
     worst = {name: table[name].max() for name in ("r_hat", "pareto_k")}
     worst |= {name: table[name].min() for name in ("ess_bulk", "ess_tail")}
+    if table["unreliable_loo"].any():
+        worst["pareto_k"] = np.nan  # `cautions` says so, fit by fit
     together = Diagnostics(**worst, divergences=0, problems=[], cautions=[])
     return [str(together).replace("trusted:", f"trusted in all {len(table)} fits:" if len(table) > 1 else "trusted:")]
 
@@ -151,6 +153,9 @@ def misfit(fit: Fit) -> str:
 def cautions(study: Study) -> list[str]:
     of_others = [note for name in study.speakers for note in study.fits[name].constants.notes]
     notes = list(dict.fromkeys([*study.fit.notes, *of_others]))
+    notes += [
+        f"{name}. {fit.diagnostics.loo_verdict}" for name, fit in study.fits.items() if fit.diagnostics.unreliable_loo
+    ]
     count = study.documents.max() + 1
     if len(study.fits) > 1 and count < FEW_DOCUMENTS:
         notes += [f"With {counted(count, 'document')}, standard errors clustered by document are themselves rough."]

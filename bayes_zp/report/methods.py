@@ -1,5 +1,7 @@
 """A methods paragraph for the user to adapt."""
 
+import numpy as np
+
 from bayes_zp.report.study import Study, traits
 from bayes_zp.report.wording import counted, series
 
@@ -42,6 +44,11 @@ def methods(study: Study) -> str:
     if table.fixed:
         sentences += [f"We fixed {series(f'{name} at {value:g}' for name, value in table.fixed.items())}."]
     if table.priors:
+        r_hat = (
+            "R-hat could not be computed"
+            if np.isnan(diagnostics.r_hat)
+            else f"R-hat was at most {diagnostics.r_hat:.3f}"
+        )
         sharing: dict[str, list[str]] = {}
         for name, prior in table.priors.items():
             sharing.setdefault(str(prior), []).append(name)
@@ -51,7 +58,7 @@ def methods(study: Study) -> str:
             f"steps with the No-U-Turn Sampler of NumPyro {versions['numpyro']} (Phan et al. 2019; JAX "
             f"{versions['jax']}, float64, {about['device']}, seed {about['seed']}, target acceptance "
             f"{about['target_accept']}), starting around the posterior mode.",
-            f"By ArviZ (arviz-stats {versions['arviz-stats']}), R-hat was at most {diagnostics.r_hat:.3f}, and the "
+            f"By ArviZ (arviz-stats {versions['arviz-stats']}), {r_hat}, and the "
             f"bulk and tail effective sample sizes were at least {diagnostics.ess_bulk:,.0f} and "
             f"{diagnostics.ess_tail:,.0f}, with {counted(diagnostics.divergences, 'divergence')}.",
             "We report posterior medians and central 95% intervals.",
@@ -59,7 +66,12 @@ def methods(study: Study) -> str:
     if study.comparison is not None:
         folds = f", and by {about['kfold']}-fold cross-validation over documents" if about.get("kfold") else ""
         sentences += [f"We scored predictions by PSIS-LOO over choices (Vehtari et al. 2017){folds}."]
-    return " ".join([*sentences, *([] if diagnostics.trusted else [str(diagnostics)])])
+        if refitted := about.get("refitted"):
+            sentences += [
+                f"For {counted(len(refitted), 'choice')} with a high Pareto k, we refitted the model instead."
+            ]
+        sentences += [diagnostics.loo_verdict] if diagnostics.unreliable_loo else []
+    return " ".join([*sentences, *([] if diagnostics.trusted else [diagnostics.sampler_verdict])])
 
 
 def references(study: Study) -> list[str]:

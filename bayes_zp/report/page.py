@@ -9,7 +9,7 @@ import jinja2
 from bayes_zp.design.scores import Scores
 from bayes_zp.errors import require_known
 from bayes_zp.evaluation.comparison import Fits, named
-from bayes_zp.outputs import replacing, require_writable, write_csv
+from bayes_zp.outputs import require_output, write_files
 from bayes_zp.report import findings, methods, passages, plots, tables
 from bayes_zp.report.parameter_findings import parameter_findings
 from bayes_zp.report.study import Study
@@ -17,6 +17,7 @@ from bayes_zp.report.style import Figure, rendered
 from bayes_zp.results.fit import Fit
 
 FIGURE_FORMATS = ("svg", "pdf")
+SUFFIXES = (*FIGURE_FORMATS, "csv", "tex")
 SOMETIMES = ("parameters", "traces", "comparison", "classification", "kfold", "groups", "groups_2", "groups_3")
 """The figures and tables that not every report has. One from an earlier report must not pass for this one's."""
 
@@ -43,9 +44,11 @@ def write_report(
     require_known("figure format", figures, FIGURE_FORMATS)
     path = Path(path)
     folder = path.with_name(f"{path.stem}_files")
-    for file in (path, folder / "parameters.csv"):
-        require_writable(file)
-    study = Study(named(fits), external)
+    given = fits if isinstance(fits, Mapping) else [fits] if isinstance(fits, Fit | str | Path) else list(fits)
+    fits = named(given)
+    inputs = [*(() if isinstance(given, Mapping) else given), *(external or {}).values()]
+    require_report_output(path, inputs + [file for fit in fits.values() for file in fit.corpus.files])
+    study = Study(fits, external)
     drawn, tabulated = _figures(study), tables.tables(study)
     images = {name: rendered(figure, "svg") for name, figure in drawn.items()}
     page = _template().render(
@@ -66,14 +69,16 @@ def write_report(
     files |= {
         f"{name}.{figures}": images[name] if figures == "svg" else rendered(drawn[name], figures) for name in drawn
     }
-    for name in (*SOMETIMES, *drawn):
-        for suffix in (*FIGURE_FORMATS, "csv", "tex"):
-            (folder / f"{name}.{suffix}").unlink(missing_ok=True)
-    for name, table in tabulated.items():
-        write_csv(table.whole, folder / f"{name}.csv")
-    for file, contents in {**{folder / name: each for name, each in files.items()}, path: page.encode()}.items():
-        with replacing(file) as scratch:
-            scratch.write_bytes(contents)
+    files |= {f"{name}.csv": table.whole for name, table in tabulated.items()}
+    write_files({folder / name: contents for name, contents in files.items()} | {path: page.encode()})
+    for stale in {f"{name}.{suffix}" for name in (*SOMETIMES, *drawn) for suffix in SUFFIXES} - files.keys():
+        (folder / stale).unlink(missing_ok=True)
+
+
+def require_report_output(path: Path, inputs: list[object]) -> None:
+    folder = path.with_name(f"{path.stem}_files")
+    for file in (path, folder / "parameters.csv", *(each for each in folder.glob("*") if each.suffix[1:] in SUFFIXES)):
+        require_output(file, inputs)
 
 
 def _template() -> jinja2.Template:

@@ -166,7 +166,7 @@ def comparison_of(table: pd.DataFrame, fits: dict[str, Fit]) -> Figure:
     titles = {"": "leave one choice out", "kfold_": "K-fold by document"}
     titles = {prefix: title for prefix, title in titles.items() if f"{prefix}elpd" in table}
     places = np.arange(len(table))
-    multiple = clustered_multiple(next(iter(fits.values())).corpus.choices["document"].nunique())
+    multiple = clustered_multiple(pd.factorize(next(iter(fits.values())).corpus.choices["document"])[0])
     rival = np.array([name not in fits or is_baseline(fits[name].model) for name in table.index])
     with styled():
         figure = _figure(None, WIDE, 0.27 * len(table) + 1.3)

@@ -81,7 +81,7 @@ class Study:
     def gap(self, one: str, other: str, column: str = "elpd") -> Gap:
         gaps = (self.estimates[one][column] - self.estimates[other][column]).to_numpy()
         errors = standard_errors(gaps, self.documents)
-        return Gap(gaps.sum(), *errors, verdict_of(gaps.sum(), *errors, self.documents.max() + 1))
+        return Gap(gaps.sum(), *errors, verdict_of(gaps.sum(), *errors, self.documents))
 
     def varying(self, trait: str) -> dict[str, str]:
         """By their value of `trait`, and best first, the speakers that differ from the featured one in nothing else."""

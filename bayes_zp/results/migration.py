@@ -1,5 +1,6 @@
 """Brings a fit of an earlier format up to today's."""
 
+import re
 from dataclasses import replace
 
 from bayes_zp.design.tabulation import tabulate
@@ -8,6 +9,7 @@ from bayes_zp.model.terms import PRESETS
 from bayes_zp.results.draws import log_prior
 from bayes_zp.results.record import FitRecord
 
+LOO = re.compile(r"LOO is unreliable for ([\d,]+) choices")
 MULTICAST_COLUMNS = {"clause_type", "direct_speech", "function", "bound"}
 
 
@@ -25,4 +27,8 @@ def from_format_1(fit: FitRecord, priors: dict[str, str]) -> FitRecord:
             preset="extended", terms=[each for each in model.terms if each not in PRESETS["extended"]]
         )
     corpus = replace(fit.corpus, unit="clause" if set(fit.corpus.mentions) >= MULTICAST_COLUMNS else "sentence")
-    return replace(fit, model=model, corpus=corpus, table=table, datasets=datasets)
+    # It also counted an unreliable LOO among the sampler's problems.
+    loo = {text: int(found[1].replace(",", "")) for text in fit.diagnostics.problems if (found := LOO.match(text))}
+    problems = [text for text in fit.diagnostics.problems if text not in loo]
+    diagnostics = replace(fit.diagnostics, problems=problems, unreliable_loo=sum(loo.values()))
+    return replace(fit, diagnostics=diagnostics, model=model, corpus=corpus, table=table, datasets=datasets)

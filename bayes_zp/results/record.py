@@ -25,24 +25,41 @@ class Diagnostics:
     pareto_k: float
     """The largest of any choice; NaN without LOO."""
     problems: list[str]
-    """Reasons not to trust the numbers."""
+    """Reasons not to trust the draws."""
     cautions: list[str]
     """What to bear in mind although the sampler did its job."""
+    unreliable_loo: int = 0
+    """How many choices' LOO scores are in doubt. That bears on comparisons, and not on the parameters."""
 
     @property
     def trusted(self) -> bool:
+        """Whether the sampler did its job."""
         return not self.problems
 
-    def __str__(self) -> str:
+    @property
+    def sampler_verdict(self) -> str:
         if self.problems:
             return "Do not trust this fit: " + " ".join(self.problems)
         if np.isnan(self.ess_bulk):
             return "Every parameter is fixed, so there was nothing to sample."
-        loo = "" if np.isnan(self.pareto_k) else f" LOO is reliable (Pareto k at most {self.pareto_k:.2f})."
         return (
             f"The sampler can be trusted: the chains agree (R-hat at most {self.r_hat:.3f}), there are at least "
-            f"{min(self.ess_bulk, self.ess_tail):,.0f} effective draws, and no divergences.{loo}"
+            f"{min(self.ess_bulk, self.ess_tail):,.0f} effective draws, and no divergences."
         )
+
+    @property
+    def loo_verdict(self) -> str:
+        if count := self.unreliable_loo:
+            return (
+                f"LOO is unreliable for {count:,} choice{'s' * (count > 1)} (by Pareto k), so its elpd may be too "
+                f"high; the parameters are not affected. Compare with --kfold, or score each by a fit without it, with "
+                f"--refits {count}."
+            )
+        reliable = self.trusted and not np.isnan(self.pareto_k + self.ess_bulk)
+        return f"LOO is reliable (Pareto k at most {self.pareto_k:.2f})." if reliable else ""
+
+    def __str__(self) -> str:
+        return f"{self.sampler_verdict} {self.loo_verdict}".strip()
 
 
 @dataclass(eq=False, repr=False)

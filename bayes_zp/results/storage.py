@@ -1,6 +1,7 @@
 """A fit as one netCDF file: ArviZ's groups, our tables beside them, and JSON for the rest. No pickle."""
 
 import inspect
+import io
 import json
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -18,7 +19,7 @@ from bayes_zp.model.equation import Equation
 from bayes_zp.model.parameters import Grouping, Parameter, ParameterTable
 from bayes_zp.model.priors import Prior
 from bayes_zp.model.specification import name_of
-from bayes_zp.outputs import replacing
+from bayes_zp.outputs import require_output, write_files
 from bayes_zp.results.migration import from_format_1
 from bayes_zp.results.netcdf_tables import from_dataset, to_dataset
 from bayes_zp.results.record import Diagnostics, FitRecord
@@ -91,6 +92,7 @@ def _stand_in(part: str, name: str, parameters: list[str]) -> Callable[..., Any]
 
 def write(fit: FitRecord, path: Path, text: bool) -> None:
     corpus = fit.corpus
+    require_output(path, corpus.files)
     tables = {"mentions": corpus.mentions, "checks": fit.checks, "sensitivity": fit.sensitivity.reset_index()}
     if text and corpus.text is not None:
         spans = corpus.text.spans.loc[corpus.mentions["id"].tolist()]
@@ -113,8 +115,9 @@ def write(fit: FitRecord, path: Path, text: bool) -> None:
         "choices": choices.assign_coords(fit.datasets["observed_data"].coords),
     }
     tree = xr.DataTree.from_dict(groups | {name: to_dataset(table) for name, table in tables.items()})
-    with replacing(path) as scratch:
-        tree.to_netcdf(scratch, engine="h5netcdf")
+    # The file is built in memory, because HDF5 crashes the whole process when a disk is full.
+    tree.to_netcdf(buffer := io.BytesIO(), engine="h5netcdf")
+    write_files({path: buffer.getbuffer()})
 
 
 def read(path: Path, functions: dict[str, Any]) -> FitRecord:

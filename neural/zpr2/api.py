@@ -8,10 +8,10 @@ import pandas as pd
 
 from bayes_zp.corpus import CorpusLike
 from bayes_zp.errors import InputError, require_known
-from bayes_zp.outputs import require_output, write_csv
+from bayes_zp.outputs import require_output, write_csv, write_files
 from zpr2.evaluation.summary import describe_referents
 from zpr2.extra import require_neural
-from zpr2.outputs import encoder_files, model_files, write_together
+from zpr2.outputs import encoder_files, model_files
 from zpr2.progress import note, showing_progress, tell
 from zpr2.settings import JOINT_LISTENER, LISTENER, PRESETS, checked
 from zpr2.text.documents import from_corpus
@@ -180,7 +180,7 @@ def evaluate(
         if corpus is not None and len(referents := listen_with(trained, corpus, zeros_only=True)):
             tables |= {"referents": referents, "referent_scores": pd.DataFrame([referent_scores(referents, seed)])}
         if out is not None:
-            write_together({paths[name]: table for name, table in tables.items()})
+            write_files({paths[name]: table for name, table in tables.items()})
             tell(f"Wrote {', '.join(paths[name].name for name in tables)} in {out}.")
             if older := [path.name for name, path in paths.items() if name not in tables and path.exists()]:
                 note(f"{out} also holds {', '.join(older)}, which this evaluation did not write.")

@@ -1,13 +1,6 @@
-"""The files of a model's folder, and writing several files so that a failure replaces none of them."""
+"""The files of a model's folder and of an encoder's."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack
 from pathlib import Path
-
-import pandas as pd
-
-from bayes_zp.errors import InputError
-from bayes_zp.outputs import replacing, write_csv
 
 MANIFEST = "zpr2.json"
 LOG = "log.csv"
@@ -32,17 +25,3 @@ def encoder_files(encoder: str | Path | None) -> list[Path]:
     if not encoder:
         return []
     return [path for path in set(Path(encoder).glob("*")) - set(model_files(encoder)) if path.suffix != ".csv"]
-
-
-def write_together(contents: Mapping[Path, bytes | pd.DataFrame]) -> None:
-    """Write every file under a scratch name first. Only then do they take their places, in the order given."""
-    with ExitStack() as written:
-        for path, content in reversed(list(contents.items())):
-            scratch = written.enter_context(replacing(path))
-            if isinstance(content, bytes):
-                scratch.write_bytes(content)
-                continue
-            try:
-                write_csv(content, scratch)
-            except InputError as error:
-                raise InputError(str(error).replace(str(scratch), str(path))) from None

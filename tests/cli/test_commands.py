@@ -1,27 +1,11 @@
-import shlex
-from contextlib import chdir
-
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import bayes_zp as zp
-from bayes_zp.cli.main import app
 from bayes_zp.job import neural_scores
 
 FIXED = "--fix dropping_ratio=0.5 --fix decay=1 --fix cost=1 --fix smoothing=0.05"
-
-
-@pytest.fixture
-def run(tmp_path):
-    def invoke(line, status=0):
-        result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
-
-    with chdir(tmp_path):
-        yield invoke
 
 
 def test_a_fit_goes_through_every_command(run, fitted, tmp_path):
@@ -64,7 +48,7 @@ def test_run_resumes_only_with_the_same_data_and_settings(run, sample, tmp_path,
         return run(line, 130).stderr.count("reusing")
 
     with monkeypatch.context() as patch:
-        patch.setattr("bayes_zp.api.side_by_side", interrupt)
+        patch.setattr("bayes_zp.api.compare", interrupt)
         assert [reused(line), reused(line)] == [0, 2]
         sample.choices[["id"]].assign(score=0.6).to_csv("given.csv", index=False)
         assert reused(line) == 1
@@ -108,6 +92,21 @@ def test_bad_input_gets_one_message_and_leaves_nothing(run, tmp_path, line, mess
     (tmp_path / "words.csv").write_text("document,sentence,referent,form\na,1,x,name\na,2,x,zero\n")
     assert message in run(line, 2).stderr.splitlines()[-1]
     assert [path.name for path in tmp_path.iterdir()] == ["words.csv"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "gb18030"])
+def test_the_encoding_applies_to_scores_and_external_models_too(run, tangle, encoding):
+    table = tangle.mentions.assign(id="句" + tangle.mentions["id"])
+    scores = table.loc[table["choice"], ["id"]].assign(score=0.25, elpd=-1)
+    table.to_csv("table.csv", index=False, encoding=encoding)
+    scores.to_csv("theirs.csv", index=False, encoding=encoding)
+    scores.to_csv("zpr2s.csv", index=False)
+    for file in ("theirs.csv", "zpr2s.csv"):
+        run(f"fit table.csv --scores {file} --encoding {encoding} --out a.nc {FIXED} --fix trust=1")
+        run(f"predict a.nc table.csv --scores {file} --encoding {encoding} --out a.csv")
+        assert (pd.read_csv("a.csv")["L"] == 0.25).all()
+    assert f"--encoding {encoding}" in run("compare a.nc --external theirs.csv", 2).stderr
+    assert f"-{len(scores)}.0" in run(f"compare a.nc --external theirs.csv --encoding {encoding}").stdout
 
 
 def test_a_missing_extra_is_named(run, monkeypatch):

@@ -2,12 +2,13 @@ import arviz_stats
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import bayes_zp as zp
 from bayes_zp.design.design import Design
 from bayes_zp.evaluation.baselines import is_baseline
-from bayes_zp.evaluation.comparison import standard_errors, verdict_of
-from bayes_zp.evaluation.kfold import folds_of, hold_out
+from bayes_zp.evaluation.comparison import clustered_multiple, standard_errors, verdict_of
+from bayes_zp.evaluation.refitting import folds_of, hold_out
 from bayes_zp.sampling.sampler import SamplerSettings
 from literal import RANK, fast_probabilities, seen_by
 
@@ -35,7 +36,29 @@ def test_differences_are_from_the_best_and_paired_by_id(fitted, fixed_fit):
 def test_clustered_errors_grow_when_documents_differ():
     plain, clustered = standard_errors(np.repeat([1.0, -1.0], 50), np.repeat([0, 1], 50))
     assert (plain, clustered) == pytest.approx((100 / 99**0.5, 100))
-    assert verdict_of(-50, plain, clustered, 2) == "worse on these texts"
+    assert verdict_of(-50, plain, clustered, np.repeat([0, 1], 50)) == "worse on these texts"
+
+
+def test_the_clustered_error_and_its_degrees_of_freedom_are_cr2s():
+    """The matrices of Bell and McCaffrey (2002), for a regression on a constant."""
+    documents = np.repeat(range(5), [40, 3, 9, 1, 17])
+    values, size = np.random.default_rng(0).normal(size=len(documents)) + documents, len(documents)
+    residual_maker, columns = np.eye(size) - 1 / size, []
+    for rows in (documents == each for each in range(5)):
+        eigenvalues, axes = np.linalg.eigh(residual_maker[np.ix_(rows, rows)])
+        columns.append(residual_maker[:, rows] @ (axes / np.sqrt(eigenvalues) @ axes.T).sum(1))
+    columns = np.array(columns)
+    assert standard_errors(values, documents)[1] == pytest.approx(np.linalg.norm(columns @ values))
+    spectrum = np.linalg.eigvalsh(columns @ columns.T)
+    assert clustered_multiple(documents) == pytest.approx(stats.t.ppf(0.975, spectrum.sum() ** 2 / (spectrum**2).sum()))
+
+
+def test_unequal_documents_are_not_called_worse_too_often():
+    rng, documents, trials = np.random.default_rng(0), np.repeat(range(8), [400, 120, 60, 40, 30, 20, 20, 10]), 4000
+    gaps = rng.normal(size=(trials, len(documents))) + 0.2 * rng.normal(size=(trials, 8))[:, documents]
+    errors = np.array([standard_errors(each, documents)[1] for each in gaps])
+    false_alarms = np.mean(np.abs(gaps.sum(1)) > clustered_multiple(documents) * errors)
+    assert 0.02 < false_alarms < 0.05 + 3 * (0.05 * 0.95 / trials) ** 0.5
 
 
 def test_few_documents_get_a_warning(tangle, fixed_fit):
@@ -65,7 +88,7 @@ def test_a_fold_never_sees_its_own_outcomes(sample):
     rows = sample.choices.index[held]
     table.loc[rows, "form"] = np.where(table.loc[rows, "form"] == "zero", "name", "zero")
     turned = seen_by(design, zp.read(table))
-    one, other = (hold_out(each, held, SamplerSettings(draws=100), None)[0]["kfold_elpd"] for each in (design, turned))
+    one, other = (hold_out(each, held, SamplerSettings(draws=100), None)[0]["elpd"] for each in (design, turned))
     np.testing.assert_allclose(np.exp(one) + np.exp(other), 1)
 
 

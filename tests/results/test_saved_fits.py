@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -95,6 +96,14 @@ def test_format_1_gets_the_table_preset_and_unit_that_a_new_fit_has(tmp_path):
     with h5py.File(tmp_path / "fit.nc") as file:
         assert file.attrs["bayes_zp_format"] == 2
     assert zp.load(tmp_path / "fit.nc").table == old.table
+
+
+def test_format_1s_unreliable_loo_is_no_longer_the_samplers_problem(tmp_path):
+    shutil.copy(STORED / "default.nc", path := tmp_path / "old.nc")
+    with h5py.File(path, "r+") as file:
+        problems = ["LOO is unreliable for 1,002 choices (Pareto k above 0.70); compare with --kfold."]
+        file.attrs["diagnostics"] = json.dumps(json.loads(file.attrs["diagnostics"]) | {"problems": problems})
+    assert (zp.load(path).diagnostics.trusted, zp.load(path).diagnostics.unreliable_loo) == (True, 1002)
 
 
 def test_a_users_own_function_and_prior(tangle, tmp_path):

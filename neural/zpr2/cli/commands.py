@@ -16,7 +16,6 @@ from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
 from zpr2.cli.display import show_scores
 from zpr2.cli.options import (
-    AnyCodePage,
     Device,
     ModelFolder,
     Precision,
@@ -32,7 +31,6 @@ from zpr2.evaluation.summary import describe_referents
 from zpr2.extra import require_neural
 
 app = new_app("ZPR2: find the zero pronouns of a text, restore them and resolve them (Song et al. 2020).")
-app.info.cls = AnyCodePage
 
 
 @app.command(cls=WithLists)

@@ -1,13 +1,11 @@
 """The options that the `zpr2` commands share."""
 
 import dataclasses
-import io
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperCommand
 
 LISTS = ("--recovery", "--resolution")
 
@@ -24,15 +22,6 @@ Zeros = Annotated[str, typer.Option(help="auto finds the zeros; gold is given th
 Device = Annotated[str, typer.Option(help="auto, cpu or gpu.")]
 Precision = Annotated[str, typer.Option(help="float32, bfloat16, or auto: bfloat16 where it works and is faster.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
-
-
-class AnyCodePage(TyperGroup):
-    """Prints an escape for a character that the output's encoding lacks, such as 他 in a Western Windows code page."""
-
-    def main(self, *arguments: Any, **keywords: Any) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):  # standard error does so already
-            sys.stdout.reconfigure(errors="backslashreplace")
-        return super().main(*arguments, **keywords)
 
 
 class WithLists(TyperCommand):

@@ -11,15 +11,16 @@ import safetensors.torch
 import torch
 from tokenizers import Tokenizer
 
-from bayes_zp import __version__
 from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
+from bayes_zp.outputs import write_files
+from bayes_zp.version import __version__
 from zpr2.network.devices import Hardware
 from zpr2.network.encoder import blank_encoder, load_pretrained
 from zpr2.network.heads import Network
 from zpr2.network.prediction import predict
-from zpr2.outputs import LOG, MANIFEST, PARTS, part_files, write_together
+from zpr2.outputs import LOG, MANIFEST, PARTS, part_files
 from zpr2.settings import CHINESE_ENCODER, MULTILINGUAL_ENCODER, Settings, Task
 from zpr2.text.documents import AnnotatedDocument
 from zpr2.text.queries import Query, make_queries
@@ -103,7 +104,7 @@ class ZPR2Model:
         } | {name: getattr(self, name) for name in PLAIN_FIELDS}
         parts = {folder / files[part]: content for part, content in contents.items()}
         log = {} if self.log is None else {folder / LOG: self.log}
-        write_together({**parts, **log, folder / MANIFEST: json.dumps(manifest, ensure_ascii=False, indent=1).encode()})
+        write_files({**parts, **log, folder / MANIFEST: json.dumps(manifest, ensure_ascii=False, indent=1).encode()})
         for old in part_files(folder) - parts.keys():
             old.unlink()
 

@@ -1,0 +1,80 @@
+"""Scores from fits that leave choices out: whole documents for K-fold, or one choice where LOO's estimate fails."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bayes_zp.design.approximation import Approximator
+from bayes_zp.design.design import Design
+from bayes_zp.errors import InputError
+from bayes_zp.evaluation.diagnostics import diagnose, unreliable, with_loo
+from bayes_zp.results import prediction
+from bayes_zp.results.draws import labelled
+from bayes_zp.results.fit import Fit
+from bayes_zp.results.record import Diagnostics
+from bayes_zp.sampling.dynamics import LARGE
+from bayes_zp.sampling.sampler import SamplerSettings, sample
+
+MOST_DRAWS_FOR_A_FOLD = 1000
+USUAL_REFITS, REFITS_IF_LARGE = 20, 3
+"""A refit reuses the compiled code, so it takes seconds on a small corpus. On a large one it may take minutes."""
+
+
+def folds_of(choices: pd.DataFrame, count: int) -> np.ndarray:
+    """Within each language, documents are sorted by name and dealt into the folds in turn."""
+    documents = choices.drop_duplicates("document").set_index("document").sort_index()
+    languages = documents["language"] if "language" in documents else np.zeros(len(documents))
+    turn = documents.groupby(languages, dropna=False).cumcount()
+    if not 2 <= count <= turn.max() + 1:
+        raise InputError(
+            f"kfold must be at least 2 and at most the number of documents in a language, {turn.max() + 1}"
+        )
+    return choices["document"].map(turn % count).to_numpy()
+
+
+def hold_out(
+    design: Design, held: np.ndarray, settings: SamplerSettings, progress: str | None
+) -> tuple[pd.DataFrame, Diagnostics]:
+    """Fit without the `held` choices and score them. A mask hides them, so every fold runs the same compiled code."""
+    design = replace(design, observed=~held)
+    posterior = sample(design.speaker, Approximator(design), settings, progress)
+    # A single choice is left out because it is improbable, and a small probability needs all the draws.
+    draws = posterior.draws if held.sum() == 1 else prediction.thinned(posterior.draws, MOST_DRAWS_FOR_A_FOLD)
+    scores = prediction.over_blocks(design, draws, prediction.log_scores, posterior.data.arrays)
+    by_chain = labelled(design.table, posterior.draws, design.levels, settings.chains)
+    return pd.DataFrame(scores)[held], diagnose(by_chain, posterior.statistics.get("diverging", np.zeros(0)))
+
+
+def with_checked_loo(
+    fit: Fit, design: Design, settings: SamplerSettings, refits: int | None, progress: str | None
+) -> Fit:
+    """Score each choice whose Pareto k is too high by a fit without it, unless there are more than `refits` of them.
+
+    As in brms's `reloo`, such a choice's k becomes 0. `about["refitted"]` keeps the k that it had.
+    """
+    estimates, draws, refitted = fit.estimates.copy(), settings.chains * settings.draws, {}
+    doubtful = np.flatnonzero(unreliable(estimates["pareto_k"], draws))
+    if refits is None:
+        refits = USUAL_REFITS if len(estimates) < LARGE else REFITS_IF_LARGE
+    for number, row in enumerate(doubtful if len(doubtful) <= refits else (), 1):
+        label = progress and f"{progress}, refit {number} of {len(doubtful)}"
+        scores, diagnostics = hold_out(design, np.arange(len(estimates)) == row, settings, label)
+        if diagnostics.trusted or not fit.diagnostics.trusted:  # a refit must be as sound as the fit that it mends
+            refitted[design.rows["id"][row]] = float(estimates["pareto_k"][row])
+            estimates.loc[row, [*scores, "pareto_k"]] = [*scores.loc[row], 0.0]
+    diagnostics = with_loo(fit.diagnostics, estimates["pareto_k"], draws)
+    return replace(fit, estimates=estimates, diagnostics=diagnostics, about=fit.about | {"refitted": refitted})
+
+
+def with_folds(fit: Fit, folds: np.ndarray, held_out: list[tuple[pd.DataFrame, Diagnostics]]) -> Fit:
+    """The fit with the results of `hold_out`. It is trusted only if every fold is."""
+    scores, diagnostics = zip(*held_out, strict=True)
+    records = [{name: getattr(each, name) for name in ("r_hat", "ess_bulk", "divergences")} for each in diagnostics]
+    problems = [f"In fold {k}: {problem}" for k, each in enumerate(diagnostics, 1) for problem in each.problems]
+    return replace(
+        fit,
+        estimates=fit.estimates.join(pd.concat(scores).add_prefix("kfold_")).assign(fold=folds + 1),
+        about=fit.about | {"kfold": len(held_out), "folds": records},
+        diagnostics=replace(fit.diagnostics, problems=fit.diagnostics.problems + problems),
+    )
