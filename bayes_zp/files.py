@@ -45,5 +45,5 @@ def read_plain(path: Path, encoding: str | None = "utf-8") -> str:
 
 
 def unquoted(cell: str) -> str:
-    """A cell of a format that has no quoting, less the quotes that a spreadsheet put around it."""
-    return cell[1:-1].replace('""', '"') if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell
+    """A cell of a format that has no quoting, less the quotes that a spreadsheet or R put around it."""
+    return cell[1:-1].replace('""', '"') if len(cell) >= 2 and cell[0] == cell[-1] == '"' else cell

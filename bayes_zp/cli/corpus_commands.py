@@ -17,6 +17,7 @@ def table(
     """Write a corpus as a mention table, one row a mention."""
     require_output(out, [*corpus])
     loaded = reading.read(corpus)
+    require_output(out, loaded.files)
     tell(str(loaded))
     write_table(loaded.mentions, out)
 

@@ -41,19 +41,19 @@ class Reading:
     skip_damaged: Annotated[
         bool, _reading_option("Leave out OntoNotes documents that cannot be read.", None, "--skip-damaged")
     ] = False
+    value: Annotated[
+        list[str] | None,
+        _reading_option("What a code of your table means, as in form:NP=description. Repeats.", "COLUMN:YOURS=OURS"),
+    ] = None
 
     def read(self, sources: list[str]) -> Corpus:
-        columns = {}
-        for pair in self.column or ():
-            ours, _, theirs = (part.strip() for part in pair.partition("="))
-            if not (ours and theirs):
-                raise InputError(f"--column {pair}: write two names, as in referent=entity")
-            columns[ours.lower()] = theirs
+        """Read the corpus, narrow its choices, and print its notes."""
         corpus = read(
             sources,
             format=self.format,
             encoding=self.encoding,
-            columns=columns,
+            columns=_columns(self.column or []),
+            values=_values(self.value or []),
             split_ids=self.split_ids,
             skip_damaged=self.skip_damaged,
         ).where(*self.where or ())
@@ -65,5 +65,29 @@ class Reading:
         """The same options for a child process, less `--where`: the resolver scores every choice."""
         values = [("--encoding", self.encoding), ("--format", self.format), ("--split-ids", self.split_ids)]
         values += [("--column", pair) for pair in self.column or ()]
+        values += [("--value", pair) for pair in self.value or ()]
         arguments = [word for option, value in values if value for word in (option, str(value))]
         return arguments + (["--skip-damaged"] if self.skip_damaged else [])
+
+
+def _columns(pairs: list[str]) -> dict[str, list[str]]:
+    columns: dict[str, list[str]] = {}
+    for pair in pairs:
+        ours, _, theirs = (part.strip() for part in pair.partition("="))
+        if not (ours and theirs):
+            raise InputError(f"--column {pair}: write two names, as in --column referent=entity")
+        columns.setdefault(ours.lower(), []).append(theirs)
+    return columns
+
+
+def _values(triples: list[str]) -> dict[str, dict[str, str]]:
+    """A code may hold `=`, as `=pro` does, so the last `=` is the one that separates."""
+    values: dict[str, dict[str, str]] = {}
+    for triple in triples:
+        column, _, rest = triple.partition(":")
+        yours, equals, ours = rest.rpartition("=")
+        if not (column and equals):
+            raise InputError(f"--value {triple}: write COLUMN:YOURS=OURS, as in --value form:NP=description")
+        if values.setdefault(column, {}).setdefault(yours, ours) != ours:
+            raise InputError(f"--value gives {column} {yours!r} two meanings; keep one")
+    return values

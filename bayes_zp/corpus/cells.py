@@ -1,14 +1,16 @@
 """Cells as people type them, read as text, words, truth values or numbers."""
 
 import math
-import re
 import unicodedata
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from bayes_zp.corpus.hints import value_hint
+from bayes_zp.corpus.numerals import THOUSANDS, has_decimal_comma, is_number, to_numbers
+from bayes_zp.corpus.numerals import to_number as to_number
 from bayes_zp.errors import InputError
 
 REQUIRED = ("document", "sentence", "referent", "form")
@@ -17,7 +19,9 @@ TRUE = ("true", "yes", "1", "1.0", "t", "y", "是", "wahr", "vrai", "verdadero",
 FALSE = ("false", "no", "0", "0.0", "f", "n", "否", "falsch", "faux", "falso", "onwaar", "fałsz", "nepravda")
 TRUTH = dict.fromkeys(TRUE, True) | dict.fromkeys(FALSE, False)
 MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "null")
-THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+UNCLEAR_MARK = "which may be a decimal or a thousand; save it without thousands separators, or with one more decimal"
+TEXT = pd.Series([""]).dtype
+"""The type that pandas gives a column of text: `object` in version 2, and `str` from version 3."""
 
 
 def as_text(values: pd.Series) -> pd.Series:
@@ -31,15 +35,18 @@ def each_text(column: pd.Series, change: Callable[[str], str | None]) -> pd.Seri
     It is called once for each distinct cell, which keeps a table of a million rows quick.
     """
     codes, distinct = pd.factorize(column)
-    changed = pd.array([change(str(cell)) or None for cell in distinct.tolist()], dtype="str")
-    return pd.Series(changed.take(codes, allow_fill=True), index=column.index)
+    cells = distinct.tolist()
+    if pd.api.types.infer_dtype(cells) != "string":  # one missing cell turns a DataFrame's 7 into 7.0
+        cells = [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in cells]
+    changed = pd.array([change(cell) or math.nan for cell in cells], dtype=TEXT)
+    return pd.Series(changed.take(codes, allow_fill=True), index=column.index, dtype=TEXT)
 
 
 def coded(column: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
     """The same as `each_text`, as a categorical column. Later steps then find its distinct cells at no cost."""
     codes, distinct = pd.factorize(column)
     changed, categories = pd.factorize(np.array([change(cell) or None for cell in distinct.tolist()], dtype=object))
-    cells = pd.Categorical.from_codes(np.append(changed, -1)[codes], pd.Index(categories, dtype="str"))
+    cells = pd.Categorical.from_codes(np.append(changed, -1)[codes], pd.Index(categories, dtype=TEXT))
     return pd.Series(cells, index=column.index)
 
 
@@ -50,13 +57,6 @@ def trimmed(cell: str) -> str:
 def folded(label: str) -> str:
     """A key that is equal for labels that differ only in case, width, a last full stop or how accents are stored."""
     return unicodedata.normalize("NFKC", label).casefold().rstrip(".。")
-
-
-def to_number(cell: str) -> float:
-    try:
-        return math.nan if "_" in cell else float(cell.replace(",", ".").replace("−", "-"))
-    except ValueError:
-        return math.nan
 
 
 class Cells:
@@ -94,28 +94,29 @@ class Cells:
             if (other := spellings.setdefault(folded(label), label)) != label:
                 self.refuse(values == label, column, f"but {other!r} above; spell them alike, or tell them apart")
 
-    def word(self, column: str, allowed: Collection[str]) -> pd.Series:
-        values = self._known(column)
-        self.refuse(values.notna() & ~values.isin(allowed), column, f"not one of {', '.join(allowed)}")
+    def word(self, column: str, allowed: Collection[str], synonyms: Mapping[str, str] | None = None) -> pd.Series:
+        """One of the `allowed` words in any letter case. `synonyms` gives other spellings of them."""
+        values = self._words(column, synonyms or {})
+        wrong = ~values.isin(allowed) & (values.notna() | (column in REQUIRED))
+        self._refuse_codes(wrong, column, f"not one of {', '.join(allowed)}")
         return values
 
     def truth(self, column: str, default: bool) -> pd.Series:
+        """True or false, and `default` where the cell is empty."""
         values = self._known(column)
         given = values.notna()
-        self.refuse(given & ~values.isin(TRUTH), column, "not true or false (or yes or no, 1 or 0)")
+        self._refuse_codes(given & ~values.isin(TRUTH), column, "not true or false (or yes or no, 1 or 0)")
         return values.isin(TRUE).where(given, default)
 
     def number(self, column: str) -> pd.Series:
         """Numbers with a decimal point or a decimal comma; NaN where the cell is empty."""
         text = self._known(column)
         codes, distinct = pd.factorize(text)
-        cells = distinct.tolist()
-        values = pd.Series(np.array([*map(to_number, cells), math.nan])[codes], index=text.index)
+        numbers, unclear = to_numbers(distinct.tolist(), self._has_decimal_commas)
+        values = pd.Series(np.append(numbers, math.nan)[codes], index=text.index)
         self.refuse((codes >= 0) & ~np.isfinite(values), column, "not a number")
-        if commas := [cell for cell in cells if "," in cell]:
-            unclear = [cell for cell in cells if "." in cell and THOUSANDS.fullmatch(cell)]
-            unclear += commas if all(map(THOUSANDS.fullmatch, commas)) else []
-            self.refuse(text.isin(unclear), column, "which may be a decimal or a thousand; save it without separators")
+        if unclear:
+            self.refuse(text.isin(unclear), column, UNCLEAR_MARK)
         return values
 
     def whole_number(self, column: str) -> pd.Series:
@@ -127,15 +128,28 @@ class Cells:
 
     def _known(self, column: str) -> pd.Series:
         """The cells in lower case, with `NA`, `null` and the like as missing. Not for columns that hold names."""
-        values = self._read(column, lambda cell: None if (word := trimmed(cell).lower()) in MISSING else word)
+        values = self._words(column, {})
         if column in REQUIRED:
             self.refuse(values.isna(), column, "but every mention needs one")
         return values
 
+    def _words(self, column: str, synonyms: Mapping[str, str]) -> pd.Series:
+        meanings = {**dict.fromkeys(MISSING), **synonyms}
+        return self._read(column, lambda cell: meanings.get(word := trimmed(cell).lower(), word))
+
     def _read(self, column: str, change: Callable[[str], str | None]) -> pd.Series:
         if column not in self.frame:
-            return pd.Series(None, index=self.frame.index, dtype="str")
-        values = self.frame[column]
-        if pd.api.types.is_float_dtype(values):  # one missing cell turns a DataFrame's 7 into 7.0
-            return each_text(values, lambda cell: change(cell.removesuffix(".0")))
-        return each_text(values, change)
+            return pd.Series(math.nan, index=self.frame.index, dtype=TEXT)
+        return each_text(self.frame[column], change)
+
+    def _refuse_codes(self, wrong: pd.Series, column: str, cause: str) -> None:
+        if wrong.any():
+            codes = self._read(column, trimmed)[wrong.to_numpy()].fillna("").unique().tolist()
+            self.refuse(wrong, column, f"{cause}. {value_hint(column, codes)}")
+
+    def _has_decimal_commas(self) -> bool:
+        """Whether the file has semicolons between its cells, or any column of numbers with a clear decimal comma."""
+        if self.frame.attrs.get("semicolons"):
+            return True
+        columns = (as_text(self.frame[name]).dropna().unique() for name in self.frame.select_dtypes(exclude="number"))
+        return any(any(map(has_decimal_comma, cells)) and all(map(is_number, cells)) for cells in columns)

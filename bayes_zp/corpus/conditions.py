@@ -6,7 +6,8 @@ import re
 
 import pandas as pd
 
-from bayes_zp.corpus.cells import TRUTH, to_number
+from bayes_zp.corpus.cells import TRUTH
+from bayes_zp.corpus.numerals import to_number
 from bayes_zp.corpus.table import FORMS, ROLES
 from bayes_zp.errors import InputError
 

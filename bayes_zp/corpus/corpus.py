@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayes_zp.corpus.cells import TEXT
 from bayes_zp.corpus.conditions import select
 from bayes_zp.corpus.description import count_tables
 from bayes_zp.corpus.table import OVERT_ONLY
@@ -131,10 +132,13 @@ class Corpus:
             column, meets = select(mentions, condition)
             if not (mentions["choice"] & meets).any():
                 raise InputError(f"--where {condition}: no choice is left", self.name)
+            fails = mentions["choice"] & ~meets
+            # Whole columns are replaced, since in pandas 2 a shallow copy shares its cells with this corpus.
             mentions = mentions.copy(deep=False)
             if "no_choice" not in mentions:
-                mentions.insert(mentions.columns.get_loc("first_mention"), "no_choice", pd.Series(dtype="str"))
-            mentions.loc[mentions["choice"] & ~meets, ["choice", "no_choice"]] = False, f"not {condition}"
+                mentions.insert(mentions.columns.get_loc("first_mention"), "no_choice", pd.Series(dtype=TEXT))
+            mentions["no_choice"] = mentions["no_choice"].mask(fails, f"not {condition}")
+            mentions["choice"] = mentions["choice"] & meets
             if column in OVERT_ONLY:
                 notes.append(
                     f"{condition} selects on the outcome: probabilities hold among the forms that are kept, "

@@ -25,7 +25,7 @@ def count_tables(mentions: pd.DataFrame, left_out: Mapping[str, int]) -> list[st
 
     others = mentions[~mentions["choice"]]
     if not others.empty:
-        reasons = others.get("no_choice", pd.Series(None, index=others.index, dtype="str"))
+        reasons = others.get("no_choice", pd.Series(index=others.index, dtype=object))
         counts = _counts(others, reasons.fillna("marked so in the table")).sort_values("size", ascending=False)
         sections.append(_table("Only history, no choice", counts.rename(columns={"size": "mentions"})))
     if left_out:

@@ -1,25 +1,32 @@
 """`read`: finds the files that the user names, and gives them to the reader of their format."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
+from bayes_zp.corpus.cells import each_text
 from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.downloads import catalogue, data_folder, names_under
 from bayes_zp.corpus.readers.formats import READERS
 from bayes_zp.corpus.readers.options import ReadOptions
-from bayes_zp.corpus.readers.tabular.reader import read_frame
-from bayes_zp.corpus.search import find_files
+from bayes_zp.corpus.readers.tabular.spreadsheet import DATAFRAME
+from bayes_zp.corpus.search import find_files, with_unread
 from bayes_zp.errors import InputError, require_known
 
 Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 CorpusLike: TypeAlias = Corpus | Source
 
 SAMPLE = Path(__file__).parent / "sample"
-FLAG_OF_OPTION = {"columns": "--column", "split_ids": "--split-ids", "skip_damaged": "--skip-damaged"}
+FLAG_OF_OPTION = {
+    "columns": "--column",
+    "values": "--value",
+    "split_ids": "--split-ids",
+    "skip_damaged": "--skip-damaged",
+}
 # These notes go by the column `language`, so a table that was written from such a corpus gets them too.
 NOTES = {
     "bora": "Bora marks a zero only where the verb has no person marker, so its drop rate is not comparable "
@@ -33,7 +40,8 @@ def read(
     *,
     format: str | None = None,
     encoding: str = "utf-8",
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | Sequence[str]] | None = None,
+    values: Mapping[str, Mapping[Any, Any]] | None = None,
     split_ids: str | Path | None = None,
     skip_damaged: bool = False,
 ) -> Corpus:
@@ -44,7 +52,10 @@ def read(
             or a DataFrame.
         format: The format's name, as `--format` takes it. Give it only where the files do not tell.
         encoding: The encoding of text files, such as `"gb18030"` or `"utf-16"`.
-        columns: Your table's name for each of our columns, as in `{"referent": "entity"}`.
+        columns: Your table's name for each of our columns, as in `{"referent": "entity"}`. Give a list of names
+            where several files differ.
+        values: What your table's codes mean, by column, as in `{"form": {"NP": "description"}}`. On either side,
+            `None` stands for an empty cell.
         split_ids: For OntoNotes, the folder with the id lists of the standard splits.
         skip_damaged: For OntoNotes, leave out a document that cannot be read instead of stopping.
 
@@ -58,19 +69,28 @@ def read(
         >>> read("sample")
         sample: 12 documents, 750 mentions, 691 choices, 245 of them zero
     """
-    options = ReadOptions(encoding, columns or {}, Path(split_ids) if split_ids else None, skip_damaged)
+    options = ReadOptions(
+        encoding=encoding,
+        columns={ours: [theirs] if isinstance(theirs, str) else theirs for ours, theirs in (columns or {}).items()},
+        values={column: _as_codes(column, codes) for column, codes in (values or {}).items()},
+        split_ids=Path(split_ids) if split_ids else None,
+        skip_damaged=skip_damaged,
+    )
+    if format:
+        format = re.sub(r"[-_ ]", "", format.lower())
+        require_known("format", format, READERS)
     if isinstance(source, pd.DataFrame):
-        return _annotated(read_frame(source, columns or {}), "table")
+        return _annotated(_read_frame(source, format, options), "table")
     if not (sources := [source] if isinstance(source, str | Path) else list(source)):
         raise InputError("no corpus was named")
     try:
         places = [locate(each) for each in sources]
-        format, paths = find_files(places, format, encoding)
+        format, paths, others = find_files(places, format, options)
     except OSError as error:
         raise InputError(error.strerror or str(error), error.filename) from None
     _refuse_unused(options, format, places[0])
     corpus = READERS[format].read(paths, options)
-    corpus = replace(corpus, files=tuple(dict.fromkeys([*paths, *corpus.files])))
+    corpus = with_unread(replace(corpus, files=tuple(dict.fromkeys([*paths, *corpus.files]))), others, encoding)
     names = [place.resolve().name if place.is_dir() else place.stem for place in places]
     return _annotated(corpus, ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more")
 
@@ -102,6 +122,25 @@ def locate(source: str | Path) -> Path:
     raise InputError("no such file, folder or downloaded corpus", source)
 
 
+def _as_codes(column: str, codes: Mapping[Any, Any]) -> dict[str, str]:
+    """Both sides as the text of a cell, so that `{0: "zero"}` and `{"2": True}` work too."""
+    if not isinstance(codes, Mapping):
+        raise InputError(
+            f'values needs the codes of each column, as in {{"form": {{"NP": "description"}}}}, not {column!r} alone'
+        )
+    yours, ours = (each_text(pd.Series(list(side), dtype=object), str).fillna("") for side in (codes, codes.values()))
+    return dict(zip(yours, ours, strict=True))
+
+
+def _read_frame(frame: pd.DataFrame, format: str | None, options: ReadOptions) -> Corpus:
+    readers = {name: reader.read_frame for name, reader in READERS.items() if reader.read_frame}
+    format = format or next(name for name in readers if READERS[name].recognises(frame, options))
+    if format not in readers:
+        raise InputError(f"{format} is read from files; a DataFrame can be {' or '.join(readers)}")
+    _refuse_unused(options, format, DATAFRAME)
+    return readers[format](frame, options)
+
+
 def _refuse_unused(options: ReadOptions, format: str, source: Path | str) -> None:
     for option, flag in FLAG_OF_OPTION.items():
         if getattr(options, option) and option not in READERS[format].takes:
@@ -112,4 +151,10 @@ def _refuse_unused(options: ReadOptions, format: str, source: Path | str) -> Non
 def _annotated(corpus: Corpus, name: str) -> Corpus:
     """The corpus with its name, and with the notes that do not depend on its format."""
     languages = corpus.mentions["language"].unique() if "language" in corpus.mentions else ()
-    return replace(corpus, name=name, notes=(*(NOTES[each] for each in languages if each in NOTES), *corpus.notes))
+    notes = [*(NOTES[each] for each in languages if each in NOTES), *corpus.notes]
+    if not (corpus.mentions["distance"] > 0).any():
+        notes.append(
+            f"No referent recurs in a later {corpus.unit}, so the data say nothing about decay. "
+            "Check that a referent keeps one name throughout its document."
+        )
+    return replace(corpus, name=name, notes=tuple(notes))

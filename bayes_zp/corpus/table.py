@@ -1,18 +1,19 @@
 """The mention table: checks its values and fills in the columns that were left out. Every reader ends here."""
 
-import re
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus.antecedents import DERIVED, with_antecedents
-from bayes_zp.corpus.cells import MISSING, REQUIRED, TRUE, TRUTH, Cells, each_text
+from bayes_zp.corpus.cells import MISSING, TRUE, TRUTH, Cells, each_text
+from bayes_zp.corpus.numerals import is_number
 from bayes_zp.errors import InputError
 
 COLUMNS = ("id", "document", "sentence", "position", "referent", "form", "role", "participant", "length", "choice")
 FORMS = ("zero", "pronoun", "name", "description", "overt")
+ZERO_SPELLINGS = dict.fromkeys(("null", "ø", "∅", "⌀"), "zero")
 ROLES = ("subject", "object", "other")
 OVERT_ONLY = ("form", "length", "bound")
 """The columns that give a choice's outcome away."""
@@ -34,16 +35,21 @@ TRUTH_COLUMNS = ("bound", "direct_speech", "finite", "anaphoric", "in_paper")
 KNOWN = COLUMNS + LABELS + TRUTH_COLUMNS + DERIVED
 
 MAX_SENTENCES = 200_000
-NUMBER = re.compile(r"[+\-−]?(0|[1-9]\d{0,14})([.,]\d+)?(e[+-]?\d+)?")
 
 
-def mention_table(frame: pd.DataFrame, source: Path | str) -> pd.DataFrame:
-    """The checked and completed table, sorted by document and position. `frame` is indexed by line, as for `Cells`."""
-    require_columns(frame, source)
+def mention_table(frame: pd.DataFrame, source: Path | str, notes: list[str]) -> pd.DataFrame:
+    """The checked and completed table, sorted by document and position.
+
+    `frame` has the `REQUIRED` columns and is indexed by line, as for `Cells`. Doubts are added to `notes`.
+    """
     if frame.empty:
         raise InputError("the table has no mentions", source)
     cells = Cells(frame, source)
-    document, sentence, form = cells.text("document"), cells.whole_number("sentence"), cells.word("form", FORMS)
+    document, sentence, form = (
+        cells.text("document"),
+        cells.whole_number("sentence"),
+        cells.word("form", FORMS, ZERO_SPELLINGS),
+    )
     documents = pd.factorize(document, sort=True)[0]
     cells.refuse(
         sentence - sentence.groupby(documents).transform("min") >= MAX_SENTENCES,
@@ -69,7 +75,7 @@ def mention_table(frame: pd.DataFrame, source: Path | str) -> pd.DataFrame:
             "length": _lengths(cells, form == "zero"),
             "choice": _choices(cells),
         }
-        | _other_columns(cells),
+        | _other_columns(cells, notes),
         copy=False,
     )
     mentions["id"] = _ids(mentions, documents, cells)
@@ -83,16 +89,6 @@ def mention_table(frame: pd.DataFrame, source: Path | str) -> pd.DataFrame:
         cause = "position is no larger than in an earlier sentence; it must count through the whole document"
         raise cells.error(cause, mentions.index[restarts.argmax() + 1])
     return with_antecedents(mentions.reset_index(drop=True))
-
-
-def require_columns(frame: pd.DataFrame, source: Path | str) -> None:
-    if missing := [column for column in REQUIRED if column not in frame]:
-        raise InputError(
-            f"no column {', '.join(missing)}; the columns are {', '.join(map(str, frame))[:300]}. "
-            f"If yours has another name, give it with --column {missing[0]}=NAME",
-            source,
-            frame.attrs.get("header_line"),
-        )
 
 
 def _lengths(cells: Cells, zero: pd.Series) -> pd.Series:
@@ -128,11 +124,10 @@ def _ids(mentions: pd.DataFrame, documents: np.ndarray, cells: Cells) -> pd.Seri
     return ids
 
 
-def _other_columns(cells: Cells) -> dict[str, pd.Series]:
+def _other_columns(cells: Cells, notes: list[str]) -> dict[str, pd.Series]:
     frame, others = cells.frame, {}
     for column in frame.columns.difference(COLUMNS + DERIVED, sort=False):
-        values = frame[column].cat.categories if frame[column].dtype == "category" else frame[column]
-        if column not in LABELS + TRUTH_COLUMNS and not pd.api.types.is_string_dtype(values):
+        if column not in LABELS + TRUTH_COLUMNS and not _holds_text(frame[column]):
             others[column] = frame[column]
             continue
         text = cells.text(column)
@@ -140,21 +135,39 @@ def _other_columns(cells: Cells) -> dict[str, pd.Series]:
         # NA is a label, such as a speaker's initials.
         if text.isin(["NA"]).any() and frame.notna().all(axis=None):
             text = text.where(text != "NA")
-        others[column] = text if column in LABELS else _typed(cells, column, text)
+        others[column] = text if column in LABELS else _typed(cells, column, text, notes)
     return others
 
 
-def _typed(cells: Cells, column: str, text: pd.Series) -> pd.Series:
+def _holds_text(values: pd.Series) -> bool:
+    """Whether any cell is text. `read_excel` gives columns that mix it with numbers."""
+    kind = pd.api.types.infer_dtype(values.cat.categories if values.dtype == "category" else values)
+    if kind.startswith("mixed"):
+        return all(map(pd.api.types.is_scalar, values)) and any(isinstance(value, str) for value in values)
+    return kind == "string" or (values.dtype == "category" and kind == "empty")
+
+
+def _typed(cells: Cells, column: str, text: pd.Series, notes: list[str]) -> pd.Series:
     """The column as truth values or as numbers if all its cells are of that kind, and otherwise as text."""
-    words = {word.lower() for word in text.dropna().unique()}.difference(MISSING)
-    if words and words <= (TRUTH.keys() if column in TRUTH_COLUMNS else {"true", "false", "yes", "no"}):
+    distinct = text.dropna().unique().tolist()
+    truth_words = TRUTH.keys() if column in TRUTH_COLUMNS else {"true", "false", "yes", "no"}
+    if _all_are(truth_words.__contains__, distinct):
         lower = each_text(text, str.lower)
-        given = lower.isin(words)
+        given = lower.isin(truth_words)
         return lower.isin(TRUE) if given.all() else lower.isin(TRUE).astype("boolean").where(given)
-    if words and all(map(NUMBER.fullmatch, words)):
-        with suppress(InputError):  # 1,234 stays text
+    if _all_are(is_number, distinct):
+        try:
             return _whole_if_possible(cells.number(column))
+        except InputError as error:
+            notes.append(f"{error}. Until then the column is read as text.")
     return text
+
+
+def _all_are(test: Callable[[str], bool], cells: list[str]) -> bool:
+    """Whether all the cells that are not missing pass the test in lower case, and there is such a cell."""
+    words = (word for word in map(str.lower, cells) if word not in MISSING)
+    first = next(words, None)
+    return first is not None and test(first) and all(map(test, words))
 
 
 def _whole_if_possible(values: pd.Series) -> pd.Series:

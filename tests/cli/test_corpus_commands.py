@@ -1,9 +1,13 @@
+import errno
 import hashlib
 import http.server
+import re
+import shlex
 import subprocess
 import sys
 import threading
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -12,7 +16,7 @@ from bayes_zp.cli import corpus_commands
 from bayes_zp.cli.reading import Reading
 from bayes_zp.cli.support import command, new_app
 from bayes_zp.corpus import downloads, fetch
-from corpus_fixtures import multicast_text, save
+from corpus_fixtures import multicast_text, save, write_ontonotes_document
 
 FILES = {f"media/mc_toy_{name}.tsv": multicast_text("## Li/np.h:s/0001 ran/v:pred", name).encode() for name in "ab"}
 
@@ -122,6 +126,64 @@ def test_bad_input_is_one_message_and_no_file(tmp_path):
     result = run("table", path, "--out", tmp_path / "out.csv")
     assert (result.exit_code, result.stderr) == (2, f"error: {path}, line 2: sentence is 'one', not a number\n")
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_typing_each_hint_in_turn_reads_a_table_with_its_own_codes(tmp_path):
+    rows = ["a;1;cat;full NP;Subj;Ann", "a;2;cat;;Subj;Ann", "a;3;cat;pro;Obj;Ann", "b;1;dog;=cl;obl:to;Bo"]
+    path = save(tmp_path / "t.csv", "\n".join(["Story;Clause;Chain;Expression;role;participant", *rows]))
+    arguments = ["table", path, "--out", tmp_path / "out.csv"]
+    for _ in range(4):
+        message = run(*arguments).stderr
+        hint = re.search("--column speaker=participant", message) or re.search("for example( with)? (.*)", message)
+        arguments += shlex.split(hint[hint.lastindex or 0])
+    assert run(*arguments).exit_code == 0
+    assert zp.read(tmp_path / "out.csv").mentions[["form", "role", "speaker", "participant"]].to_numpy().tolist() == [
+        ["description", "subject", "Ann", False],
+        ["zero", "subject", "Ann", False],
+        ["pronoun", "object", "Ann", False],
+        ["overt", "other", "Bo", False],
+    ]
+
+
+def test_value_takes_either_name_of_a_column_and_names_with_colons(tmp_path):
+    path = save(tmp_path / "t.csv", "document,sentence,referent,type,Q1: mood\na,1,x,NP,y:n\n")
+    reading = Reading(column=["form=type"], value=["type:NP=name", "Q1: mood:y:n=polar"])
+    assert reading.read([str(path)]).mentions[["form", "Q1: mood"]].to_numpy().tolist() == [["name", "polar"]]
+    for values, message in [(["NP=name"], "COLUMN:YOURS=OURS"), (["type:NP=name", "type:NP=zero"], "two meanings")]:
+        with pytest.raises(zp.InputError, match=message):
+            Reading(value=values).read([str(path)])
+
+
+def test_table_writes_over_no_file_that_it_read(tmp_path):
+    save(tmp_path / "tables/a.csv", "document,sentence,referent,form\na,1,x,zero\n")
+    save(tmp_path / "cldf/media/mc_toy_a.tsv", FILES["media/mc_toy_a.tsv"])
+    save(tmp_path / "cldf/texts.csv", "ID,Speaker\na,S1\n")
+    save(tmp_path / "splits/train.ids", "nw/a/00/a_0001\n")
+    coref = write_ontonotes_document(tmp_path, "nw/a/00/a_0001", ["(TOP (NP-SBJ#1 (PN 他)))"], speakers=["Lin"])
+    arguments = {
+        "tables": [tmp_path / "tables"],
+        "cldf": [tmp_path / "cldf/media"],
+        "annotations": [coref],
+        "splits": [coref, "--split-ids", tmp_path / "splits"],
+    }
+    inputs = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    assert len(inputs) == 7
+    for path, content in inputs.items():
+        result = run("table", *arguments[path.relative_to(tmp_path).parts[0]], "--out", path)
+        assert (result.exit_code, path.read_bytes()) == (2, content)
+        assert "also an input" in result.stderr
+
+
+def test_a_failed_write_of_a_table_keeps_the_earlier_one(tmp_path, monkeypatch):
+    def fill_the_disk(table, path, **options):
+        save(path, "id,docu")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    out = save(tmp_path / "out.csv", "earlier")
+    monkeypatch.setattr(pd.DataFrame, "to_csv", fill_the_disk)
+    result = run("table", "sample", "--out", out)
+    assert result.exit_code == 2 and "No space left" in result.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
 def test_a_child_process_reads_alike_but_sees_every_choice():

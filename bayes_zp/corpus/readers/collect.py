@@ -65,7 +65,7 @@ class Collector:
             pd.DataFrame(self.phrases, columns=["start", "end"]) if self.phrases else None,
         )
         return Corpus(
-            mention_table(frame, source),
+            mention_table(frame, source, self.notes),
             text=text,
             left_out=dict(+self.left_out),
             notes=tuple(dict.fromkeys(self.notes)),

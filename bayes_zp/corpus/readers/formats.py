@@ -4,12 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.readers.corefud.reader import read_corefud
-from bayes_zp.corpus.readers.multicast.reader import is_multicast, read_multicast
+from bayes_zp.corpus.readers.multicast.reader import is_multicast, read_multicast, read_multicast_frame
 from bayes_zp.corpus.readers.ontonotes.reader import ONTONOTES_SUFFIXES, read_ontonotes
 from bayes_zp.corpus.readers.options import ReadOptions
-from bayes_zp.corpus.readers.tabular.reader import read_tables
+from bayes_zp.corpus.readers.tabular.reader import is_table, read_table_frame, read_tables
 
 
 class Reader(NamedTuple):
@@ -19,14 +21,17 @@ class Reader(NamedTuple):
     read: Callable[[list[Path], ReadOptions], Corpus]
     takes: tuple[str, ...] = ()
     """The fields of `ReadOptions` that it uses besides `encoding`. The others are refused."""
-    recognises: Callable[[Path, str], bool] = lambda path, encoding: True
-    """Whether a file is in this format, for formats that share a suffix."""
+    recognises: Callable[[Path | pd.DataFrame, ReadOptions], bool] = lambda source, options: True
+    """Whether a file or DataFrame is in this format, for formats that share a suffix."""
+    read_frame: Callable[[pd.DataFrame, ReadOptions], Corpus] | None = None
+    """Reads a DataFrame, if the format is a table."""
 
 
+TABLES = (".tsv", ".csv", ".txt", ".xlsx", ".xlsm")
 # By the name that `--format` takes. A file belongs to the first reader that has its suffix and recognises it.
 READERS = {
     "ontonotes": Reader(ONTONOTES_SUFFIXES, read_ontonotes, takes=("split_ids", "skip_damaged")),
     "corefud": Reader((".conllu",), read_corefud),
-    "multicast": Reader((".tsv", ".csv", ".xlsx", ".txt"), read_multicast, recognises=is_multicast),
-    "table": Reader((".tsv", ".csv", ".xlsx"), read_tables, takes=("columns",)),
+    "multicast": Reader(TABLES, read_multicast, recognises=is_multicast, read_frame=read_multicast_frame),
+    "table": Reader(TABLES, read_tables, ("columns", "values"), recognises=is_table, read_frame=read_table_frame),
 }

@@ -129,6 +129,8 @@ def rewritten(text, change=lambda cell: cell, **dialect):
 RESAVED = {
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "trailing tabs trimmed": lambda text: re.sub(r"\t+\n", "\n", text),
+    "numbered by R": lambda text: re.sub(r"\n(?=toy)", lambda line: f"\n{line.start()}\t", text),
+    "fwrite": lambda text: re.sub(r"(?<=\t)(?=[\t\n])", '""', text),
     "zeros lost": lambda text: re.sub(r"\t0+(?=[1-9])", "\t", text),
     "semicolons": lambda text: rewritten(text, delimiter=";"),
     "quoted": lambda text: rewritten(text, delimiter="\t", quoting=csv.QUOTE_ALL),
@@ -142,6 +144,55 @@ RESAVED = {
 def test_a_file_saved_again_reads_the_same(tmp_path, change):
     text = multicast_text(TALE)
     pd.testing.assert_frame_equal(read(tmp_path, change(text)).mentions, read(tmp_path, text).mentions)
+
+
+def as_r_writes(text, separator, row_names):
+    """R's write.table quotes every cell, and puts a backslash before a quotation mark."""
+    rows = [['"' + cell.replace('"', '\\"') + '"' for cell in line.split("\t")] for line in text.splitlines()]
+    numbered = ([f'"{number}"'] * bool(row_names and number) + row for number, row in enumerate(rows))
+    return "".join(separator.join(row) + "\n" for row in numbered)
+
+
+@pytest.mark.parametrize("row_names", [False, True])
+@pytest.mark.parametrize("separator", ["\t", " "])
+def test_a_table_that_r_wrote_reads_the_same(tmp_path, separator, row_names):
+    text = multicast_text(TALE.replace("came", '"came'))
+    saved, original = read(tmp_path, as_r_writes(text, separator, row_names), "mc.txt"), read(tmp_path, text)
+    pd.testing.assert_frame_equal(saved.mentions, original.mentions)
+    pd.testing.assert_frame_equal(saved.text.words, original.text.words)
+
+
+@pytest.mark.parametrize("types", [{}, {"dtype": str, "keep_default_na": False}, {"dtype": "category"}])
+def test_a_dataframe_reads_as_its_file_does(tmp_path, types):
+    original = read(tmp_path, multicast_text(TALE))
+    corpus = zp.read(pd.read_csv(tmp_path / "tale.tsv", sep="\t", **types))
+    pd.testing.assert_frame_equal(corpus.mentions, original.mentions)
+    pd.testing.assert_frame_equal(corpus.text.words, original.text.words)
+    assert corpus.unit == "clause"
+
+
+def test_arguments_without_a_referent_id_are_counted(tmp_path):
+    corpus = read(tmp_path, multicast_text(TALE + "## ZERO/0:a ate/v:pred rice/np:p today/np:other er/nc_np:s"))
+    assert corpus.left_out["a subject or object without a referent id"] == 2
+
+
+def test_a_cloned_repository_gives_speakers_and_characters(tmp_path, monkeypatch):
+    text = save(tmp_path / "cldf/media/mc_toy_tale.tsv", multicast_text("## māo/np:s/0001 pǎo/v:pred"))
+    save(text.with_suffix(".eaf"), "<ANNOTATION_DOCUMENT/>")
+    about = save(tmp_path / "cldf/texts.csv", "ID,Speaker,Type\ntale,S7,AN\n")
+    utterances = save(tmp_path / "cldf/utterances.csv", "ID,add_orthography\ntale_0001,猫跑\n")
+    monkeypatch.chdir(text.parent)
+    for source in (tmp_path, text.parent, text.name):
+        corpus = zp.read(source)
+        assert corpus.mentions[["speaker", "genre"]].to_numpy().tolist() == [["S7", "AN"]]
+        assert corpus.text.words["word"].tolist() == ["猫", "跑"]
+        assert {file.resolve() for file in corpus.files} == {text, about, utterances}
+
+    save(about, "ID,Speaker\nfable,S7\n")
+    assert "texts.csv has no row with the ID tale" in zp.read(text).notes[0]
+    save(about, "ID,Speaker\ntale,José\n".encode("cp1252"))
+    with pytest.raises(zp.InputError, match=r"texts.csv, line 2: .*save it as UTF-8$"):
+        zp.read(text)
 
 
 def test_a_workbook_in_which_clitics_became_formulas(tmp_path):

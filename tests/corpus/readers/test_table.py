@@ -208,6 +208,41 @@ def test_every_readers_table_reads_back_equal(tmp_path, format):
     outputs.write_csv(corpus.mentions, tmp_path / "out.csv")
     pd.testing.assert_frame_equal(zp.read(tmp_path / "out.csv").mentions, corpus.mentions)
     pd.testing.assert_frame_equal(zp.read(corpus.mentions).mentions, corpus.mentions)
+    assert zp.read(tmp_path / "out.csv").unit == corpus.unit == ("clause" if format == "multicast" else "sentence")
+
+
+def test_a_column_called_clause_type_does_not_change_the_unit(tmp_path):
+    assert read(tmp_path, f"{BRIEF},clause_type\na,1,x,name,main\n").unit == "sentence"
+
+
+def test_a_note_says_when_no_referent_recurs(tmp_path):
+    rows = f"{BRIEF},position\na,1,x,name,1\na,1,x,zero,2\nb,2,x,zero,1\n"
+    assert "nothing about decay" in read(tmp_path, rows).notes[0]
+    assert read(tmp_path, rows + "b,3,x,zero,2\n").notes == ()
+
+
+def test_every_cell_under_a_merged_one_has_its_value(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [
+        ["Coded in May"],
+        ["document", "Mention", None, None, "participant", "choice", "note"],
+        [None, "sentence", "referent", "form", None, None, "remark"],
+        ["a", 1, "me", "pronoun", True, True, "x"],
+        [None, 2, None, "zero", None, True],
+        [],
+        [None, 3, "dog", "name", False],
+    ]:
+        book.active.append(row)
+    for area in ("A1:G1", "A2:A3", "B2:D2", "E2:E3", "F2:F3", "G3:H3", "A4:A7", "C4:C5", "E4:E5", "E7:F7"):
+        book.active.merge_cells(area)
+    book.save(tmp_path / "t.xlsx")
+    assert zp.read(tmp_path / "t.xlsx").mentions[
+        ["document", "referent", "participant", "choice"]
+    ].to_numpy().tolist() == [
+        ["a", "me", True, True],
+        ["a", "me", True, True],
+        ["a", "dog", False, False],
+    ]
 
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path):

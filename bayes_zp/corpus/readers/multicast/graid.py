@@ -16,7 +16,7 @@ CORE_FUNCTIONS = (*ROLE_OF_FUNCTION, "pred", "predex", "dt")
 class Row:
     """One line of a Multi-CAST file: a word, a zero or a clause marker."""
 
-    origin: tuple[Path, int]
+    origin: tuple[Path | str, int]
     uid: str
     gword: str
     gform: str
@@ -140,8 +140,8 @@ def find_mentions(rows: list[Row], left_out: Counter[str]) -> dict[int, str | No
     slots = defaultdict(list)
     for index, row in enumerate(rows):
         if not row.refind:
-            continue
-        if reason := _why_no_mention(row):
+            left_out["a subject or object without a referent id"] += row.role != "other" and not _why_no_mention(row)
+        elif reason := _why_no_mention(row):
             left_out[reason] += 1
         else:
             slots[row.clause, row.refind, index if row.role == "other" else row.role].append(index)

@@ -1,67 +1,85 @@
 """Mention tables that users bring, as files or as a DataFrame."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
-from bayes_zp.corpus.cells import Cells, folded
+from bayes_zp.corpus.cells import REQUIRED, Cells, folded
 from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.readers.options import ReadOptions
-from bayes_zp.corpus.readers.tabular.spreadsheet import column_names, read_coded
-from bayes_zp.corpus.table import KNOWN, mention_table, require_columns
+from bayes_zp.corpus.readers.tabular.codes import with_our_codes
+from bayes_zp.corpus.readers.tabular.columns import Tables, check_columns, with_our_names
+from bayes_zp.corpus.readers.tabular.spreadsheet import DATAFRAME, first_rows, frame_cells, read_coded
+from bayes_zp.corpus.table import KNOWN, mention_table
 from bayes_zp.errors import InputError
+
+# A table with all of these was written from Multi-CAST, so its column `sentence` counts clauses.
+WRITTEN_FROM_MULTICAST = {"animacy", "function", "clause_type", "direct_speech", "bound", "no_choice"}
+
+
+def is_table(source: Path | pd.DataFrame, options: ReadOptions) -> bool:
+    """A .txt or .xlsm file is often something else, so it counts only if it has the required columns."""
+    if isinstance(source, pd.DataFrame) or source.suffix.lower() not in (".txt", ".xlsm"):
+        return True
+    spellings = [{name, *map(str.casefold, options.columns.get(name, ()))} for name in REQUIRED]
+    return any(all(row & names for names in spellings) for row in first_rows(source, options.encoding))
 
 
 def read_tables(paths: list[Path], options: ReadOptions) -> Corpus:
     """The rows of all the files as one corpus. A document must lie within one file."""
-    frames, homes, columns = {}, dict[str, Path](), options.columns
-    for path in paths:
-        frames[path] = frame = _renamed(read_coded(path, options.encoding, [*columns.values(), *KNOWN]), columns, path)
-        require_columns(frame, path)
+    return _corpus({path: read_coded(path, options.encoding, _names(options)) for path in paths}, options)
+
+
+def read_table_frame(frame: pd.DataFrame, options: ReadOptions) -> Corpus:
+    return _corpus({DATAFRAME: frame_cells(frame, _names(options))}, options)
+
+
+def _names(options: ReadOptions) -> list[str]:
+    return [*(name for names in options.columns.values() for name in names), *KNOWN]
+
+
+def _joined(tables: Tables) -> pd.DataFrame:
+    if len(tables) == 1:
+        return next(iter(tables.values()))
+    homes: dict[str, Path | str] = {}
+    for path, frame in tables.items():
         for line, document in frame["document"].dropna().drop_duplicates().items():
             if homes.setdefault(document, path) != path:
-                raise InputError(
-                    f"{homes[document]} has a document {document} too; rename one, or join the files", path, line
-                )
-    return _corpus(frame if len(paths) == 1 else pd.concat(frames), paths[0])
+                cause = f"{homes[document]} has a document {document} too; rename one, or join the files"
+                raise InputError(cause, path, line)
+    joined = pd.concat(tables)
+    joined.attrs["semicolons"] = all(frame.attrs.get("semicolons") for frame in tables.values())
+    return joined
 
 
-def read_frame(frame: pd.DataFrame, columns: Mapping[str, str]) -> Corpus:
-    source = "the DataFrame"
-    if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
-        frame = frame.reset_index()
-    names = column_names(frame.columns, [*columns.values(), *KNOWN], source)
-    frame = frame.set_axis(names, axis=1).set_axis(range(1, len(frame) + 1)).drop(columns="", errors="ignore")
-    return _corpus(_renamed(frame.dropna(how="all"), columns, source), source)
-
-
-def _renamed(frame: pd.DataFrame, columns: Mapping[str, str], source: Path | str) -> pd.DataFrame:
-    """Give the user's columns our names. If another of their columns has such a name, it gets `_original` added."""
-    spelt = {name.casefold(): name for name in frame}
-    for ours, theirs in columns.items():
-        if ours not in KNOWN:
-            raise InputError(
-                f"--column {ours}={theirs}: write the table's name first and yours second, as in referent=entity"
-            )
-        if theirs.casefold() not in spelt:
-            raise InputError(
-                f"no column {theirs}; the columns are {', '.join(frame)}", source, frame.attrs.get("header_line")
-            )
-    taken = {ours: frame[spelt[theirs.casefold()]] for ours, theirs in columns.items()}
-    kept = frame.drop(columns=[spelt[theirs.casefold()] for theirs in columns.values()])
-    return kept.rename(columns={ours: f"{ours}_original" for ours in columns}).assign(**taken)
-
-
-def _corpus(frame: pd.DataFrame, source: Path | str) -> Corpus:
-    mentions = mention_table(frame, source)
+def _corpus(tables: Tables, options: ReadOptions) -> Corpus:
+    tables, source = with_our_names(tables, options.columns), next(iter(tables))
+    notes = check_columns(tables)
+    frame = with_our_codes(_joined(tables), options, notes)
+    mentions = mention_table(frame, source, notes)
     Cells(frame, source).refuse_lookalikes("document")
-    notes = [note for column in ("referent", "speaker", "genre") for note in _lookalikes(mentions, column)]
+    notes += [note for column in ("referent", "speaker", "genre") for note in _lookalikes(mentions, column)]
+    if _participant_goes_by_document(mentions):
+        notes.append(
+            "In each document, participant is true for all mentions or for none. It should mark first and second "
+            "person; if yours holds speakers' ids, give --column speaker=participant instead."
+        )
     if (mentions["referent"] == "NA").any():
         notes.append("The referent NA is read as a name, not as a missing value.")
     if "distance" in frame and "previous_form" not in frame:
         notes.append("The table's own distance is replaced by one counted from its sentences; rename it to keep it.")
-    return Corpus(mentions, notes=tuple(notes))
+    unit = "clause" if set(frame) >= WRITTEN_FROM_MULTICAST else "sentence"
+    return Corpus(mentions, notes=tuple(notes), unit=unit)
+
+
+def _participant_goes_by_document(mentions: pd.DataFrame) -> bool:
+    """Speakers who are numbered 0 and 1 would otherwise pass for false and true."""
+    participant = mentions["participant"]
+    changes = participant.ne(participant.shift()).to_numpy().nonzero()[0][1:]
+    documents = mentions["document"]
+    if not participant.any() or (documents.iloc[changes].to_numpy() == documents.iloc[changes - 1].to_numpy()).any():
+        return False
+    return bool(mentions.loc[participant, "referent"].nunique() > 1)
 
 
 def _lookalikes(mentions: pd.DataFrame, column: str) -> list[str]:

@@ -4,19 +4,22 @@ import csv
 import io
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from bayes_zp.corpus.cells import coded, trimmed
+from bayes_zp.corpus.cells import as_text, coded, trimmed
 from bayes_zp.corpus.readers.tabular.workbook import is_workbook, read_sheets
 from bayes_zp.errors import InputError
-from bayes_zp.files import read_plain, unquoted
+from bayes_zp.files import read_bytes, read_plain, unquoted
 from bayes_zp.outputs import unprotected
 
-DELIMITERS = ("\t", ",", ";", "|")
+DELIMITERS = ("\t", ",", ";", "|", " ")
+DATAFRAME = "the DataFrame"
+"""What messages call a table that has no file."""
 HEADER_WITHIN = 50
 MAX_COLUMNS = 1000
 TOO_WIDE = "more cells than the header has; a cell that holds the separator needs quotation marks around it"
@@ -24,32 +27,63 @@ OPEN_QUOTE = "a quotation mark opens here and is not closed in its cell"
 
 
 def read_cells(
-    path: Path, encoding: str = "utf-8", names: Collection[str] = ("id", "score", "elpd"), *, quoting: bool = True
+    path: Path,
+    encoding: str | None = "utf-8",
+    names: Collection[str] = ("id", "score", "elpd"),
+    *,
+    quoting: bool = True,
 ) -> pd.DataFrame:
     """A table's cells as text, indexed by line number, without empty rows and unnamed columns.
 
     The header is the row that holds most of `names`. Those are matched in any letter case, and spelt as given here.
     Without `quoting`, a quotation mark in a tab-separated file is text.
     """
-    return read_coded(path, encoding, names, quoting=quoting).astype("str")
+    frame = read_coded(path, encoding, names, quoting=quoting)
+    for column in frame:
+        frame[column] = as_text(frame[column])
+    return frame
 
 
-def read_coded(path: Path, encoding: str, names: Collection[str], *, quoting: bool = True) -> pd.DataFrame:
+def read_coded(path: Path, encoding: str | None, names: Collection[str], *, quoting: bool = True) -> pd.DataFrame:
     """`read_cells` as categories, for tables that may be large."""
     known = {name.casefold() for name in names}
     grid = _sheet(path, known) if is_workbook(path) else _delimited(path, encoding, known, quoting)
     header_line = int(grid.index[0])
     titles = grid.iloc[0].astype(object).fillna("").tolist()
-    header = column_names(titles, names, path, header_line)
+    header = _column_names(titles, names, path, header_line)
     frame = grid.iloc[1:].set_axis(header, axis=1).drop(columns="", errors="ignore").dropna(how="all")
     # A file that was joined from several files has its header again further down.
     repeats = [frame[name] == title for title, name in zip(titles, header, strict=True) if name]
     frame = frame[~np.all(repeats, axis=0)] if repeats else frame
-    frame.attrs["header_line"] = header_line
+    frame = frame.copy(deep=False)
+    frame.attrs = grid.attrs | {"header_line": header_line}
     return frame
 
 
-def column_names(
+def first_rows(source: Path | pd.DataFrame, encoding: str) -> list[set[str]]:
+    """The cells, in lower case, of each row that could be the header. There are none if the file cannot be read."""
+    rows: list[list[str]] = []
+    with suppress(LookupError, InputError):  # whichever reader gets the file says what is wrong with it
+        if isinstance(source, pd.DataFrame):
+            rows = [[str(name) for name in (*source.columns, *source.index.names)]]
+        elif is_workbook(source):
+            rows = [row for sheet in read_sheets(source, MAX_COLUMNS, HEADER_WITHIN).values() for row in sheet.rows]
+        else:
+            lines = read_bytes(source, 2**15).decode(encoding, errors="ignore").lstrip("\ufeff").splitlines()
+            rows = [_split(line, mark) for line in lines[:HEADER_WITHIN] for mark in DELIMITERS]
+    return [{trimmed(cell).casefold() for cell in row} for row in rows]
+
+
+def frame_cells(frame: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:
+    """A DataFrame in the shape that `read_cells` gives, with its rows counted from 1. Its values keep their types."""
+    if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
+        frame = frame.reset_index()
+    header = _column_names(list(frame.columns), names, DATAFRAME)
+    frame = frame.set_axis(header, axis=1).set_axis(range(1, len(frame) + 1)).drop(columns="", errors="ignore")
+    return frame.dropna(how="all")
+
+
+def _column_names(
     header: Sequence[object], names: Collection[str], source: Path | str, line: int | None = None
 ) -> list[str]:
     spelling = {name.casefold(): name for name in names}
@@ -58,6 +92,10 @@ def column_names(
     if twice := next((name for index, name in enumerate(columns) if name and name in columns[:index]), None):
         raise InputError(f"two columns are named {twice}", source, line)
     return columns
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line[:50_000]], delimiter=delimiter, skipinitialspace=True))
 
 
 def _count_names(row: Sequence[str], names: Collection[str]) -> int:
@@ -81,7 +119,9 @@ def _require_narrow(width: int, path: Path, line: int) -> None:
 
 def _sheet(path: Path, names: Collection[str]) -> pd.DataFrame:
     sheets = read_sheets(path, MAX_COLUMNS)
-    headers = {title: _find_header(rows, names) for title, rows in sheets.items() if any(map(any, rows))}
+    for sheet in sheets.values():
+        sheet.fill_merged()
+    headers = {title: _find_header(rows, names) for title, (rows, _) in sheets.items() if any(map(any, rows))}
     if not headers:
         raise InputError("the workbook is empty", path)
     names_found = {title: rank[0] for title, (rank, _) in headers.items()}
@@ -91,32 +131,40 @@ def _sheet(path: Path, names: Collection[str]) -> pd.DataFrame:
             f"the sheets {', '.join(rivals)} could each be the table; save the one you mean by itself", path
         )
     start = headers[title][1]
-    columns = zip_longest(*sheets[title][start:], fillvalue="")
+    sheets[title].fill_merged(across_from=start + 1)
+    columns = zip_longest(*sheets[title].rows[start:], fillvalue="")
     grid = pd.DataFrame(dict(enumerate(columns)), dtype=object).rename(index=lambda row: row + start + 1)
     return grid.apply(coded, args=(lambda cell: unprotected(trimmed(cell)),))
 
 
-def _delimited(path: Path, encoding: str, names: Collection[str], quoting: bool) -> pd.DataFrame:
+def _delimited(path: Path, encoding: str | None, names: Collection[str], quoting: bool) -> pd.DataFrame:
     """The rows from the header on."""
     data = read_plain(path, encoding).encode()
     if not data or data.isspace():
         raise InputError("the file is empty", path)
+    if re.match(rb'"[^"\n]*"[\t ]"', data):  # R's write.table writes a quotation mark inside a cell as \"
+        data = re.sub(rb'\\"(?![\t\n])', b'""', data)
     lines = data[: 2**20].decode(errors="ignore").split("\n")[: 2 * HEADER_WITHIN]
-    rows = {
-        mark: [next(csv.reader([line[:50_000]], delimiter=mark, skipinitialspace=True)) for line in lines]
-        for mark in DELIMITERS
-    }
-    delimiter = max(DELIMITERS, key=lambda mark: _find_header(rows[mark], names)[0])
+    rows = {mark: [_split(line, mark) for line in lines] for mark in DELIMITERS}
+    ranks = {mark: _find_header(rows[mark], names)[0] for mark in DELIMITERS}
+    # Spaces separate the cells of R's write.table. They are taken only if that reveals more of the names.
+    delimiter = max(DELIMITERS, key=lambda mark: (ranks[mark][0], mark != " ", ranks[mark][1]))
     start = _find_header(rows[delimiter], names)[1]
-    header, *body = rows[delimiter][start:]
+    if len(lines) == 1 and not ranks[delimiter][0] and encoding not in ("utf-8", None):
+        raise InputError(f"read as {encoding}, this is one line without a header; save it in that encoding too", path)
+    literal = delimiter == "\t" and not quoting
+    cells = [list(map(unquoted, line.split("\t"))) for line in lines] if literal else rows[delimiter]
+    header, *body = cells[start:]
     body = [row for row in body if any(row)]
-    # R's write.table numbers its rows, and leaves that column out of the header.
+    # R's write.table numbers its rows, and leaves that column out of the header. Rows that merely end in a
+    # separator are one cell too long as well, so the last cell must be in use, or the first column be one that
+    # holds names, as Multi-CAST's `corpus` does.
     numbered = {row[0] for row in body if len(row) == len(header) + 1 and row[0].isdigit()}
-    row_names = len(numbered) == len(body) and any(row[-1] for row in body)
+    uses_last = any(row[-1] for row in body) or any(line.endswith('""') for line in lines)
+    row_names = len(numbered) == len(body) > 0 and (uses_last or header[:1] == ["corpus"])
     width = max(map(len, [header, *body]))
     _require_narrow(width, path, start + 1)
 
-    literal = delimiter == "\t" and not quoting
     stream = io.BytesIO(data)
     for _ in range(start):
         stream.readline()
@@ -151,6 +199,7 @@ def _delimited(path: Path, encoding: str, names: Collection[str], quoting: bool)
     beyond = grid.iloc[:, len(header) + row_names :].notna().any(axis=1)
     if beyond.any():
         raise InputError(TOO_WIDE, path, beyond.idxmax())
+    grid.attrs["semicolons"] = delimiter == ";"
     return grid
 
 

@@ -1,0 +1,50 @@
+"""Options to type, for messages about a table that has names and codes of its own."""
+
+import shlex
+from collections.abc import Iterable
+
+MOST_CODES = 8
+# These only fill in the examples of a message. No table is ever read by them.
+USUAL_NAMES = {
+    "document": ("text", "doc", "file", "story", "narrative", "text_id", "doc_id", "document_id"),
+    "sentence": ("clause", "sent", "utterance", "clause_id", "sent_id", "sentence_id"),
+    "referent": ("entity", "chain", "ref", "entity_id", "referent_id"),
+    "form": ("type", "expression", "ref_form", "mention_type"),
+    "role": ("function", "gf", "grammatical_function", "grammatical_role", "syntactic_role"),
+}
+USUAL_CODES: dict[str, dict[str, tuple[str, ...]]] = {
+    "form": {
+        "zero": ("", "0", "z", "na", "n/a", "-", "zp", "drop", "dropped", "nul", "nil", "none", "*pro*"),
+        "pronoun": ("pro", "pron", "prn"),
+        "name": ("pn", "propn", "proper", "proper name"),
+        "description": ("np", "n", "noun", "lex", "lexical", "full np"),
+    },
+    "role": {"subject": ("s", "a", "subj", "sbj", "nsubj"), "object": ("o", "p", "obj", "do", "dobj")},
+    "participant": {"true": ("2", "1st", "2nd", "x")},
+    "choice": {"true": ("x",)},
+}
+OTHERWISE = {"form": "overt", "role": "other"}
+
+
+def option(flag: str, value: str) -> str:
+    """An option as it is typed in a shell."""
+    return f"{flag} {shlex.quote(value)}"
+
+
+def likely_column(ours: str, columns: Iterable[str]) -> str | None:
+    """The column, if any, that has a name which people often use for ours."""
+    return next((column for column in columns if column.casefold() in USUAL_NAMES.get(ours, ())), None)
+
+
+def value_hint(column: str, codes: list[str]) -> str:
+    """What to type so that these codes of a column are read."""
+    meanings = {code: ours for ours, usual in USUAL_CODES.get(column, {}).items() for code in usual}
+    pairs = (f"{column}:{code}={meanings.get(code.lower(), OTHERWISE.get(column, 'false'))}" for code in codes)
+    options = [option("--value", pair) for pair in pairs]
+    hint = f"say what each code means, for example with {' '.join(options[:MOST_CODES])}"
+    if column == "participant":
+        return (
+            "This column says whether a mention is first or second person. If yours holds speakers' ids, "
+            f"give --column speaker=participant instead. Otherwise {hint}"
+        )
+    return f"If your table has codes of its own, {hint}"
