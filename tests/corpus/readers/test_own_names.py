@@ -63,6 +63,14 @@ def test_a_column_in_only_some_files_gets_a_note(tmp_path):
     )
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_column_may_be_empty_in_one_file_or_a_file_have_no_rows(tmp_path):
+    write(tmp_path, "a", "weight", "")
+    write(tmp_path, "b", "weight", "0.5")
+    save(tmp_path / "c.csv", f"{BRIEF},weight\n")
+    assert zp.read(tmp_path).mentions["weight"].fillna(-1).tolist() == [-1, -1, 0.5, 0.5]
+
+
 def test_null_and_the_empty_set_are_zeros():
     assert set(zp.read(frame(["null", "NULL", "Ø", "ø", "∅"])).mentions["form"]) == {"zero"}
 

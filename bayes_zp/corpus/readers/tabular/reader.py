@@ -47,7 +47,9 @@ def _joined(tables: Tables) -> pd.DataFrame:
             if homes.setdefault(document, path) != path:
                 cause = f"{homes[document]} has a document {document} too; rename one, or join the files"
                 raise InputError(cause, path, line)
-    joined = pd.concat(tables)
+    # Empty columns are put back after joining, since pandas 2 warns about their type.
+    joined = pd.concat({path: frame.dropna(axis=1, how="all") for path, frame in tables.items()})
+    joined = joined.reindex(columns=list(dict.fromkeys(name for frame in tables.values() for name in frame)))
     joined.attrs["semicolons"] = all(frame.attrs.get("semicolons") for frame in tables.values())
     return joined
 
