@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpyro.distributions import Distribution
 
-from bayes_zp.corpus import CorpusLike, as_corpus
+from bayes_zp.corpus import Corpus, CorpusLike, as_corpus
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
 from bayes_zp.design.model import Model
@@ -273,7 +273,11 @@ def run(
     from bayes_zp.report.page import FIGURE_FORMATS, require_report_output, write_report
 
     # Refuse what can be refused before any long work starts.
-    corpus, say = as_corpus(corpus), tell if progress else lambda message: None
+    say = tell if progress else lambda message: None
+    if not isinstance(corpus, Corpus):
+        corpus = as_corpus(corpus)
+        for note in corpus.notes:
+            say(f"note: {note}")
     listeners = listeners_of(listeners, has_scores=scores is not None, has_encoder=encoder is not None)
     require_known("figure format", figures, FIGURE_FORMATS)
     settings = asdict(SamplerSettings(chains, draws, seed, device, warmup, target_accept))

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import bayes_zp as zp
+from bayes_zp.job import neural_scores
 
 FIXED = {"dropping_ratio": 0.5, "decay": 1, "cost": 1, "smoothing": 0.05}
 PUBLIC = {name: getattr(zp, name) for name in zp.__all__ if name != "plots"}
@@ -24,7 +25,7 @@ def test_every_public_name_explains_its_arguments_and_has_an_example_that_works(
     text = inspect.getdoc(PUBLIC[name])
     if name not in ("Corpus", "Fit", "fit_all", "plots.comparison"):  # these refer to others for their arguments
         assert [each for each in inspect.signature(PUBLIC[name]).parameters if each not in f"self {text}"] == []
-    example = doctest.DocTestParser().get_doctest(text, {"zp": zp, "fit": fitted}, name, None, None)
+    example = doctest.DocTestParser().get_doctest(text, {"zp": zp, "read": zp.read, "fit": fitted}, name, None, None)
     assert example.examples
     with chdir(tmp_path):
         assert not doctest.DocTestRunner().run(example).failed
@@ -47,6 +48,21 @@ def test_a_path_or_a_dataframe_serves_wherever_a_corpus_does(tangle, tmp_path):
         pd.testing.assert_frame_equal(fit.resolve(given), fit.resolve(tangle))
         pd.testing.assert_frame_equal(zp.replicate(given), zp.replicate(tangle))
         assert list(zp.baselines(given)) == list(zp.baselines(tangle))
+
+
+def test_the_resolver_gets_every_choice_whatever_the_fits_are_narrowed_to(sample, tmp_path, monkeypatch):
+    seen = []
+
+    def listen(arguments):
+        seen.append(arguments["corpus"].mentions)
+        arguments["corpus"].choices[["id"]].assign(score=0.5).to_csv(arguments["out"], index=False)
+
+    monkeypatch.setattr(neural_scores, "_listen", listen)
+    monkeypatch.setattr(neural_scores, "find_spec", lambda name: True)
+    for corpus in (sample.where("role=subject", "participant=false"), sample):
+        fits, _ = zp.run(corpus, tmp_path, listeners="neural", cost_functions="global", fixed=FIXED | {"trust": 1})
+        assert len(fits["neural-recency-global"].choices) == len(corpus.choices)
+    assert len(seen) == 1 and seen[0].equals(sample.mentions)
 
 
 def test_run_returns_what_it_writes_and_gives_each_speaker_its_own_settings(sample, tmp_path, capsys):

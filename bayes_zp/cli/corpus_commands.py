@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from bayes_zp.cli.reading import CorpusArgument, Reading
-from bayes_zp.cli.support import tell, write_table
+from bayes_zp.cli.support import write_table
 from bayes_zp.corpus import downloads
+from bayes_zp.errors import tell
 from bayes_zp.outputs import require_output
 
 

@@ -6,10 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from bayes_zp.cli.support import tell
 from bayes_zp.corpus import Corpus, read
 from bayes_zp.corpus.readers.formats import READERS
-from bayes_zp.errors import InputError
+from bayes_zp.errors import InputError, tell
 
 CorpusArgument = Annotated[
     list[str],
@@ -60,14 +59,6 @@ class Reading:
         for note in corpus.notes:
             tell(f"note: {note}")
         return corpus
-
-    def as_arguments(self) -> list[str]:
-        """The same options for a child process, less `--where`: the resolver scores every choice."""
-        values = [("--encoding", self.encoding), ("--format", self.format), ("--split-ids", self.split_ids)]
-        values += [("--column", pair) for pair in self.column or ()]
-        values += [("--value", pair) for pair in self.value or ()]
-        arguments = [word for option, value in values if value for word in (option, str(value))]
-        return arguments + (["--skip-damaged"] if self.skip_damaged else [])
 
 
 def _columns(pairs: list[str]) -> dict[str, list[str]]:

@@ -10,7 +10,6 @@ import pandas as pd
 
 from bayes_zp.corpus.hints import value_hint
 from bayes_zp.corpus.numerals import THOUSANDS, has_decimal_comma, is_number, to_numbers
-from bayes_zp.corpus.numerals import to_number as to_number
 from bayes_zp.errors import InputError
 
 REQUIRED = ("document", "sentence", "referent", "form")

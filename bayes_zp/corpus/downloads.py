@@ -39,7 +39,7 @@ def fetch(name: str | None = None) -> pd.DataFrame:
         authors ask for, its `folder`, and whether it is `downloaded`.
 
     Example:
-        >>> fetch().loc["multicast/mandarin", "licence"]
+        >>> zp.fetch().loc["multicast/mandarin", "licence"]
         'CC BY 4.0'
     """
     entries = catalogue()

@@ -83,6 +83,8 @@ def read(
         return _annotated(_read_frame(source, format, options), "table")
     if not (sources := [source] if isinstance(source, str | Path) else list(source)):
         raise InputError("no corpus was named")
+    if sources == ["sample"]:  # the encoding may have been given for a file of scores
+        options = replace(options, encoding="utf-8")
     try:
         places = [locate(each) for each in sources]
         format, paths, others = find_files(places, format, options)

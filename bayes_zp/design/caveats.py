@@ -15,6 +15,10 @@ NO_PARTICIPANTS = (
 )
 
 
+def some_of(names: list[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 def heard(corpus: Corpus) -> pd.DataFrame:
     """The mentions of the documents that hold choices."""
     return corpus.mentions[corpus.mentions["document"].isin(corpus.choices["document"].unique())]
@@ -37,8 +41,7 @@ def caveats(speaker: Speaker, corpus: Corpus) -> Iterator[str]:
             held = pd.DataFrame({"group": groups, "document": corpus.choices["document"]}).drop_duplicates()
             totals = held.join(counts, on="document").groupby("group")[["sum", "size"]].sum()
             if thin := totals.index[totals["sum"] < FEW_PARTICIPANTS_SHARE * totals["size"]].tolist():
-                named = ", ".join(thin[:5]) + (f" and {len(thin) - 5:,} more" if len(thin) > 5 else "")
-                yield f"Hardly any mention is first or second person in {named}, so there {so}"
+                yield f"Hardly any mention is first or second person in {some_of(thin)}, so there {so}"
     lengths = mentions.loc[mentions["form"] != "zero", "length"]
     if speaker.cost_function.needs == "length" and lengths.nunique() == 1:
         yield (

@@ -1,30 +1,66 @@
-"""The user's own columns as predictors and groups."""
+"""The user's own columns as text, and the guards that keep the outcome out of predictors and groups."""
 
 import re
-from typing import Any
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from bayes_zp.corpus.table import LABELS, OVERT_ONLY
+from bayes_zp.corpus.cells import TRUTH, as_text
+from bayes_zp.corpus.numerals import to_number
+from bayes_zp.corpus.table import OVERT_ONLY
 from bayes_zp.errors import InputError
-from bayes_zp.model.parameters import Parameter, factor, slug
 
 MISSING = "(none)"
-MOST_LEVELS = 30
 SEPARATION_NEEDS = 20
 MOST_COVERAGE_GAP = 0.05
 PRONOUN_FEATURES = ("participant", "person", "number", "gender", "animacy")
 
 
-def labels(choices: pd.DataFrame, column: str) -> pd.Series:
-    """A column as text. Referents' names mean something only within their document."""
+def labels(choices: pd.DataFrame, column: str, known: Collection[str] = ()) -> pd.Series:
+    """A column as text. A value that means the same as one of the `known` levels gets that level's spelling.
+
+    One empty cell turns a column's 0 into 0.0, and a spreadsheet turns 007 into 7. Neither may make a new level.
+    """
     if column not in choices:
         raise InputError(f"the corpus has no column {column!r}; it has {', '.join(choices)}")
-    values = choices[column].astype("str").fillna(MISSING)
-    if column == "referent":
+    values = as_text(choices[column]).fillna(MISSING)
+    if column == "referent":  # a referent's name means something only within its document
         return choices["document"] + ":" + values
-    return values.replace({"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"})
+
+    known, found, first_spelling = dict.fromkeys(known), sorted(values.unique()), dict[str, str]()
+    for label in (*known, *found):
+        first_spelling.setdefault(_plain(label), label.lower() if label.lower() in ("true", "false") else label)
+    spelling = {label: label if label in known else first_spelling[_plain(label)] for label in found}
+
+    # Looser matches count only for a level that is otherwise absent, and only if there is just one.
+    absent: dict[float | str, list[str]] = {}
+    for level in set(known).difference(spelling.values()):
+        absent.setdefault(_meaning(level), []).append(level)
+    for label in found:
+        if spelling[label] not in known and len(same := absent.get(_meaning(label), [])) == 1:
+            spelling[label] = same[0]
+    return values.map(spelling)
+
+
+def _plain(label: str) -> str:
+    """Without the differences that a column's type makes."""
+    return label.lower() if label.lower() in ("true", "false") else re.sub(r"^(-?\d+)\.0$", r"\1", label)
+
+
+def _meaning(label: str) -> float | str:
+    """The number or truth value that a label stands for. Single letters may be anything, such as f for feminine."""
+    if len(label) > 1 and label.lower() in TRUTH:
+        return float(TRUTH[label.lower()])
+    return number if np.isfinite(number := to_number(label)) else label
+
+
+def split_by(by: str, columns: Collection[str]) -> tuple[str, list[str]]:
+    """From `speaker:cost,decay` to the column and the parameters after it. A column's own name may hold a colon."""
+    if by.strip() in columns or ":" not in by:
+        return by.strip(), []
+    column, _, listed = (part.strip() for part in by.rpartition(":"))
+    return column, list(dict.fromkeys(name.strip() for name in listed.split(","))) if listed else []
 
 
 def filled_for_one_outcome(filled: np.ndarray, zero: np.ndarray) -> bool:
@@ -55,41 +91,6 @@ def refuse_if_outcome(choices: pd.DataFrame, column: str, use: str) -> None:
         )
 
 
-def encode_predictor(choices: pd.DataFrame, column: str) -> dict[str, dict[str, Any]]:
-    """How a column becomes factors, by their names: a number is standardised, and levels face the commonest one."""
-    refuse_if_outcome(choices, column, "predictor")
-    values, name = labels(choices, column), f"cost_{slug(column)}"
-    if values.nunique() < 2:
-        raise InputError(f"{column} cannot be a predictor: it is the same for every choice")
-    numbers = pd.to_numeric(values.where(values != MISSING), errors="coerce")
-    if column not in LABELS and values.nunique() > 2 and np.isfinite(numbers[values != MISSING]).all():
-        if numbers.isna().any():
-            raise InputError(f"the predictor {column} is empty for {choices['id'][numbers.isna()].iloc[0]!r}")
-        return {name: {"column": column, "mean": float(numbers.mean()), "sd": float(numbers.std())}}
-    levels = values.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    if len(levels) > MOST_LEVELS:
-        raise InputError(f"{column} has {len(levels):,} values, too many for a predictor; use --by {column}:cost")
-    encoded: dict[str, dict[str, Any]] = {}
-    for level in levels[1:]:
-        signed = re.sub(r"^[-−]|[-−]$", " minus ", level.replace("+", " plus "))  # as in +human and -human
-        parameter = f"{name}_{slug(signed)}"
-        while parameter in encoded:
-            parameter += "_"
-        encoded[parameter] = {"column": column, "level": level, "reference": levels[0]}
-    return encoded
-
-
-def predictor_feature(choices: pd.DataFrame, encoding: dict[str, Any]) -> pd.Series:
-    values = labels(choices, encoding["column"])
-    if "level" in encoding:
-        return values == encoding["level"]
-    numbers = pd.to_numeric(values, errors="coerce")
-    if not np.isfinite(numbers).all():
-        wrong = choices["id"][~np.isfinite(numbers)].iloc[0]
-        raise InputError(f"the predictor {encoding['column']} is no number for {wrong!r}")
-    return (numbers - encoding["mean"]) / encoding["sd"]
-
-
 def pronoun_features(choices: pd.DataFrame) -> list[str]:
     """The features that are annotated for every form alike. If only some forms had one, it would give them away."""
 
@@ -99,22 +100,3 @@ def pronoun_features(choices: pd.DataFrame) -> list[str]:
         return coverage.max() > 0 and gaps.max() < MOST_COVERAGE_GAP and not gives_outcome_away(choices, column)
 
     return [column for column in PRONOUN_FEATURES if column in choices and alike(column)]
-
-
-def predictor_row(name: str, coding: dict[str, Any]) -> Parameter:
-    if "level" in coding:
-        return factor(name, f"{coding['column']} = {coding['level']}, against {coding['reference']}")
-    return factor(name, f"one standard deviation more of {coding['column']}")
-
-
-def split_by(by: str) -> tuple[str, list[str]]:
-    """From `speaker:cost,decay` to the column and the parameters that are listed after it."""
-    column, _, listed = (part.strip() for part in by.partition(":"))
-    return column, list(dict.fromkeys(name.strip() for name in listed.split(","))) if listed else []
-
-
-def describe_coding(name: str, coding: dict[str, Any]) -> str:
-    column = coding["column"]
-    if "level" in coding:
-        return f"{name} sets {column} = {coding['level']} against {coding['reference']}."
-    return f"{name} is for each standard deviation ({coding['sd']:.3g}) of {column} above its mean."

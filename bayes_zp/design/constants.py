@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from bayes_zp.corpus import Corpus
-from bayes_zp.design import columns
+from bayes_zp.corpus.hints import option
+from bayes_zp.design import columns, predictors
 from bayes_zp.design.caveats import NO_PARTICIPANTS, heard
 from bayes_zp.design.history import History
 from bayes_zp.errors import InputError
@@ -41,10 +42,11 @@ def constants_of(model: Specification, corpus: Corpus, history: History, neural:
         notes.append(NO_PARTICIPANTS)
 
     levels = {}
-    for column, _ in map(columns.split_by, model.by):
+    for column, _ in (columns.split_by(by, choices) for by in model.by):
         columns.refuse_if_outcome(choices, column, "group")
         if column in levels:
-            raise InputError(f"{column} is named twice as a group; list its parameters once, as in {column}:cost,decay")
+            example = option("--by", f"{column}:cost,decay")
+            raise InputError(f"{column} is named twice as a group; list its parameters once, as in {example}")
         levels[column] = sorted(columns.labels(choices, column).unique())
         if len(levels[column]) < 2:
             raise InputError(f"cannot pool by {column}: every choice is in the one group {levels[column][0]!r}")
@@ -65,14 +67,10 @@ def constants_of(model: Specification, corpus: Corpus, history: History, neural:
     varying = [name for name, x in term_features(model, history).items() if np.ptp(np.asarray(x, float)) > 0]
     wanted = (*varying, *model.priors, *model.fixed)
     factors = [name for name, row in model.rows.items() if row.kind == "factor" and name in wanted]
-    predictors = {
-        name: coding
-        for column in model.predictors
-        for name, coding in columns.encode_predictor(choices, column).items()
-    }
-    if predictors:
-        notes.append(" ".join(columns.describe_coding(name, coding) for name, coding in predictors.items()))
-    return Constants(neural, corpus.mean_length, lengths, factors, predictors, levels, features, fixed, notes)
+    codings = predictors.encode(choices, model.predictors, model.rows)
+    if codings:
+        notes.append(" ".join(predictors.describe(name, coding) for name, coding in codings.items()))
+    return Constants(neural, corpus.mean_length, lengths, factors, codings, levels, features, fixed, notes)
 
 
 def term_features(model: Specification, history: History) -> FeatureColumns:

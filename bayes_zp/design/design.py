@@ -1,5 +1,6 @@
 """A model's view of a corpus: from the mention table to the arrays of `Choices`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus import Corpus
-from bayes_zp.design import columns
-from bayes_zp.design.caveats import caveats
+from bayes_zp.design import columns, predictors
+from bayes_zp.design.caveats import caveats, some_of
 from bayes_zp.design.centering import transitions
 from bayes_zp.design.constants import Constants, check_columns, constants_of, term_features
 from bayes_zp.design.grid import WIDTH, Grid
@@ -91,16 +92,28 @@ class Design:
     def levels(self) -> dict[str, list[str]]:
         """Each grouping's groups: the fit's, then any that only this corpus has."""
         return {
-            column: [*known, *sorted(set(columns.labels(self.rows, column)) - set(known))]
+            column: [*known, *sorted(set(self._labels(column)) - set(known))]
             for column, known in self.constants.levels.items()
         }
 
     @cached_property
     def groups(self) -> list[np.ndarray]:
         return [
-            pd.Index(levels).get_indexer(columns.labels(self.rows, column)).astype(np.int32)
+            pd.Index(levels).get_indexer(self._labels(column)).astype(np.int32)
             for column, levels in self.levels.items()
         ]
+
+    def _labels(self, column: str) -> pd.Series:
+        return columns.labels(self.rows, column, self.constants.levels[column])
+
+    def unseen_groups(self) -> Iterator[str]:
+        """A note for each grouping in which this corpus has groups that the fitted one had not."""
+        for (column, known), groups in zip(self.constants.levels.items(), self.groups, strict=True):
+            if new := self.levels[column][len(known) :]:
+                yield (
+                    f"{(groups >= len(known)).sum():,} of {len(groups):,} choices are in groups of {column} that the "
+                    f"fit has not seen ({some_of(new)}). Their parameters are drawn from the population."
+                )
 
     @cached_property
     def table(self) -> ParameterTable:
@@ -126,8 +139,7 @@ class Design:
         if constants.language_lengths and "language" in rows:
             mean_length = rows["language"].map(constants.language_lengths).astype(float).fillna(mean_length).to_numpy()
 
-        values = term_features(self.model, history)
-        values |= {name: columns.predictor_feature(rows, coding) for name, coding in constants.predictors.items()}
+        values = term_features(self.model, history) | predictors.features(rows, constants.predictors)
         features = np.empty((len(self.grid.places), len(self.table.factors), WIDTH))
         for index, name in enumerate(self.table.factors):
             features[:, index] = lay(values[name])

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bayes_zp.design import columns
+from bayes_zp.design import columns, predictors
 from bayes_zp.design.constants import Constants
 from bayes_zp.errors import InputError
 from bayes_zp.model.listener import LISTENERS
@@ -25,7 +25,7 @@ def tabulate(model: Specification, constants: Constants) -> ParameterTable:
     rows = [row for row in declared.values() if row.kind != "factor"]
     rows += [row for row in LISTENERS[listener_of(constants)] if row.name not in declared]
     rows += [declared[name] for name in constants.factors]
-    rows += [columns.predictor_row(name, coding) for name, coding in constants.predictors.items()]
+    rows += [predictors.row(name, coding) for name, coding in constants.predictors.items()]
     rows = [model.with_settings(row) for row in rows]
 
     fixed = constants.fixed
@@ -33,7 +33,9 @@ def tabulate(model: Specification, constants: Constants) -> ParameterTable:
         fixed = fixed | {row.name: 1.0 for row in rows if row.kind in ("salience", "listener") and row.fixed is None}
     rows = [replace(row, fixed=fixed.get(row.name, row.fixed)) for row in rows]
 
-    groupings = tuple(_grouping(by, [row for row in rows if row.fixed is None], constants) for by in model.by)
+    groupings: tuple[Grouping, ...] = ()
+    for by in model.by:
+        groupings += (_grouping(by, rows, groupings, constants),)
     rows += [model.with_settings(each.spread_row(name)) for each in groupings for name in each.parameters]
     table = ParameterTable(tuple(rows), groupings)
     for name in (*model.priors, *model.fixed):
@@ -44,9 +46,14 @@ def tabulate(model: Specification, constants: Constants) -> ParameterTable:
     return table
 
 
-def _grouping(by: str, inferred: list[Parameter], constants: Constants) -> Grouping:
-    column, listed = columns.split_by(by)
+def _grouping(by: str, rows: list[Parameter], earlier: tuple[Grouping, ...], constants: Constants) -> Grouping:
+    column, listed = columns.split_by(by, constants.levels)
+    inferred = [row for row in rows if row.fixed is None]
     names, parameters = [row.name for row in inferred], listed or [row.name for row in inferred if row.pooled]
     if not parameters or not set(parameters) <= set(names):
         raise InputError(f"cannot pool by {by}: the inferred parameters are {', '.join(names) or 'none'}")
-    return Grouping(column, slug(column), tuple(parameters), len(constants.levels[column]))
+    grouping = Grouping(column, slug(column), tuple(parameters), len(constants.levels[column]))
+    taken = {row.name for row in rows}.union(*(each.names for each in earlier))
+    while taken & grouping.names:
+        grouping = grouping._replace(stem=f"{grouping.stem}_")
+    return grouping

@@ -24,7 +24,10 @@ def baselines(corpus: CorpusLike, rival_of: Model | None = None) -> dict[str, Mo
     ['base-rate', 'rule', 'paper-values', 'regression']
     """
     choices, rival_of = as_corpus(corpus).choices, rival_of or Model()
-    by = [f"{column}:cost" if listed == ["cost"] else column for column, listed in map(split_by, rival_of.by)]
+    by = [
+        f"{column}:cost" if listed == ["cost"] else column
+        for column, listed in (split_by(each, choices) for each in rival_of.by)
+    ]
     flat = Model(
         salience="whole",
         cost_function="constant",

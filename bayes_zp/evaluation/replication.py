@@ -40,7 +40,7 @@ def replicate(corpus: CorpusLike) -> pd.DataFrame:
     """
     corpus = as_corpus(corpus)
     if "in_paper" in corpus.mentions:
-        in_paper = corpus.mentions["in_paper"].astype("str").str.lower() == "true"
+        in_paper = corpus.mentions["in_paper"].astype(str).str.lower() == "true"
         corpus = replace(corpus, mentions=corpus.mentions.assign(choice=in_paper), conditions=()).where(
             *corpus.conditions
         )

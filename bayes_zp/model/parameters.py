@@ -69,6 +69,11 @@ class Grouping(NamedTuple):
     def values(self, parameter: str) -> str:
         return f"{parameter}_by_{self.stem}"
 
+    @property
+    def names(self) -> set[str]:
+        """All that it adds to a fit."""
+        return {self.offsets, self.dimension, *map(self.spread, self.parameters), *map(self.values, self.parameters)}
+
     def spread_row(self, parameter: str) -> Parameter:
         label = f"how much {parameter} varies by {self.column}"
         return Parameter(self.spread(parameter), label, "spread", Prior("HalfNormal", (1,)), neutral=0)

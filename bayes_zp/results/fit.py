@@ -205,7 +205,10 @@ class Fit(FitRecord):
     def _design(self, corpus: Corpus, scores: Scores | None) -> Design:
         if lacking := [each for each in self.corpus.conditions if each not in corpus.conditions]:
             warn(f"this fit is of choices where {' and '.join(lacking)}; narrow the corpus alike with --where")
-        return Design.for_prediction(self.model, self.constants, self.table, corpus, scores)
+        design = Design.for_prediction(self.model, self.constants, self.table, corpus, scores)
+        for note in design.unseen_groups():
+            warn(note)
+        return design
 
     def __repr__(self) -> str:
         summary = self.summary()[["mean", "sd", "lower", "upper", "r_hat", "ess_bulk"]]

@@ -12,9 +12,10 @@ from bayes_zp.corpus import Corpus
 from bayes_zp.corpus.antecedents import antecedent_rows, with_antecedents
 from bayes_zp.deferred import Array
 from bayes_zp.design.approximation import Approximator
-from bayes_zp.design.columns import PRONOUN_FEATURES
+from bayes_zp.design.columns import PRONOUN_FEATURES, labels
 from bayes_zp.design.design import Design
 from bayes_zp.design.history import History
+from bayes_zp.design.predictors import Codings, features, levels_of
 from bayes_zp.design.weighted_sums import FeatureArray
 from bayes_zp.errors import InputError
 from bayes_zp.model.choices import Choices
@@ -45,7 +46,7 @@ def _candidates(mentions: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(pairs, columns=["row", "candidate"])
 
 
-def _suppose(corpus: Corpus, pairs: pd.DataFrame) -> tuple[Corpus, np.ndarray]:
+def _suppose(corpus: Corpus, pairs: pd.DataFrame, codings: Codings) -> tuple[Corpus, np.ndarray]:
     """Add a supposed choice for each candidate of each zero. Nobody hears those, so no history changes."""
     real = corpus.mentions
     supposed = real.iloc[pairs["row"]].assign(referent=pairs["candidate"].to_numpy())
@@ -54,9 +55,14 @@ def _suppose(corpus: Corpus, pairs: pd.DataFrame) -> tuple[Corpus, np.ndarray]:
     last = antecedent_rows(mentions, heard)
     for column in (name for name in PRONOUN_FEATURES if name in real):
         # The zero's own person would give its referent away; take the candidate's.
-        usual = real[column].mode()
+        usable = pd.Series(True, mentions.index)
+        if levels := levels_of(codings, column):  # a mention that is no choice may have a level that the fit lacks
+            usable = labels(mentions, column, levels).isin(levels)
+        usual = real[column][usable].mode()
         fallback = False if column == "participant" else usual.iloc[0] if len(usual) else None
-        of_candidate = mentions[column].iloc[last].set_axis(mentions.index).where(last >= 0, fallback)
+        of_candidate = (
+            mentions[column].iloc[last].set_axis(mentions.index).where((last >= 0) & usable.to_numpy()[last], fallback)
+        )
         mentions[column] = mentions[column].where(heard, of_candidate)
     return replace(corpus, mentions=with_antecedents(mentions, heard)), heard
 
@@ -71,10 +77,11 @@ def resolve(design: Design, draws: Values, seed: int) -> pd.DataFrame:
     corpus, predictors = design.corpus, design.constants.predictors
     if design.table.fixed.get("rationality") == 0:
         raise InputError("this fit has no listener, since its rationality is 0")
+    features(design.rows, predictors)  # refuses a level that the fit has not seen
     pairs = _candidates(corpus.mentions)
     if pairs.empty:
         raise InputError("there are no zero choices to resolve", corpus.name)
-    supposed, heard = _suppose(corpus, pairs)
+    supposed, heard = _suppose(corpus, pairs, predictors)
     design = replace(design, corpus=supposed, history=History(supposed.mentions, heard))
     draws = with_new_groups(design, thinned(draws, MOST_DRAWS), seed)
     zero, totals = pd.factorize(pairs["row"])[0], np.zeros((2, len(pairs)))
@@ -85,8 +92,8 @@ def resolve(design: Design, draws: Values, seed: int) -> pd.DataFrame:
         kept = [
             name not in predictors or predictors[name]["column"] in PRONOUN_FEATURES for name in design.table.factors
         ]
-        features = FeatureArray(design.known["features"].values * np.array(kept, bool)[:, None])
-        choices = jax.device_put(choices._replace(transition=0 * choices.transition, features=features))
+        kept_features = FeatureArray(design.known["features"].values * np.array(kept, bool)[:, None])
+        choices = jax.device_put(choices._replace(transition=0 * choices.transition, features=kept_features))
         for index in range(count_of(draws)):
             values = {name: each[index] for name, each in draws.items()}
             salience, p_zero = map(design.grid.lift, _salience_and_zero(design.speaker, values, choices))

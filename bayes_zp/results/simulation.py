@@ -69,7 +69,7 @@ def discourse(choices: int, rng: np.random.Generator, least_documents: int = 1) 
     ).drop_duplicates(["document", "sentence", "referent"])
     table = table[table["choice"].cumsum() <= choices]
     names = np.array([f"d{number + 1:0{len(str(size))}}" for number in range(document.max() + 1)], object)
-    return table.assign(document=names[table["document"]], referent="r" + (table["referent"] + 1).astype("str"))
+    return table.assign(document=names[table["document"]], referent="r" + (table["referent"] + 1).astype(str))
 
 
 def simulate(
@@ -94,7 +94,7 @@ def simulate(
     if not 1 <= choices <= MOST_CHOICES or seed < 0:
         raise InputError(f"simulate takes 1 to {MOST_CHOICES:,} choices and a seed of 0 or more")
     model, rng = model or Model(), np.random.default_rng(seed)
-    columns = [split_by(by)[0] for by in model.by]
+    columns = [split_by(by, ())[0] for by in model.by]
     mentions = discourse(choices, rng, groups if columns else 1)
     for column in (name for name in columns if name not in mentions):
         mentions[column] = [f"g{number % groups + 1}" for number in pd.factorize(mentions["document"])[0]]

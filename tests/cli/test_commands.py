@@ -1,3 +1,5 @@
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -107,6 +109,21 @@ def test_the_encoding_applies_to_scores_and_external_models_too(run, tangle, enc
         assert (pd.read_csv("a.csv")["L"] == 0.25).all()
     assert f"--encoding {encoding}" in run("compare a.nc --external theirs.csv", 2).stderr
     assert f"-{len(scores)}.0" in run(f"compare a.nc --external theirs.csv --encoding {encoding}").stdout
+
+
+@pytest.mark.parametrize(
+    "options, hint", [("--predictor 'Q2: words'", "--where"), ("--predictor 'Q1: item'", "--by")], ids=["where", "by"]
+)
+def test_a_hint_about_a_column_works_when_typed(run, tangle, options, hint):
+    rows = tangle.mentions.index
+    words = pd.Series(rows % 9, dtype=object).mask(rows == tangle.choices.index[3], "?")
+    tangle.mentions.assign(**{"Q1: item": [f"i{row % 35}" for row in rows], "Q2: words": words}).to_csv(
+        "t.csv", index=False
+    )
+    message = run(f"fit t.csv --out a.nc {options}", 2).stderr
+    typed = shlex.join(shlex.split(message[message.index(hint) :])[:2])
+    run(f"fit t.csv --out a.nc --draws 10 --warmup 25 --no-loo {options * (hint == '--where')} {typed}")
+    assert {"cost_Q2_words", "cost_by_Q1_item"} & set(zp.load("a.nc").posterior)
 
 
 def test_a_missing_extra_is_named(run, monkeypatch):

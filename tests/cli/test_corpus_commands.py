@@ -186,11 +186,6 @@ def test_a_failed_write_of_a_table_keeps_the_earlier_one(tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
-def test_a_child_process_reads_alike_but_sees_every_choice():
-    reading = Reading(encoding="big5", where=["role=subject"], column=["referent=who"], skip_damaged=True)
-    assert reading.as_arguments() == ["--encoding", "big5", "--column", "referent=who", "--skip-damaged"]
-
-
 def test_these_commands_load_neither_jax_nor_torch():
     code = "import sys, bayes_zp.cli.corpus_commands; sys.exit('jax' in sys.modules or 'torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

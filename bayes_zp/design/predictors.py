@@ -1,0 +1,120 @@
+"""The user's own columns as factors of the cost."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_zp.corpus import cells
+from bayes_zp.corpus.hints import option
+from bayes_zp.corpus.numerals import to_number, to_numbers
+from bayes_zp.corpus.table import LABELS
+from bayes_zp.design.columns import MISSING, labels, refuse_if_outcome
+from bayes_zp.errors import InputError
+from bayes_zp.model.parameters import Parameter, factor, slug
+
+Codings = dict[str, dict[str, Any]]
+"""By factor: its `column`, and either a number's `mean` and `sd`, or a `level` and the `reference` level."""
+MOST_LEVELS = 30
+MOST_NUMBERED_LEVELS = 6
+"""A column with words in it may have so many numbers among its levels, as in 1, 2, 3 and `other`."""
+
+
+def encode(choices: pd.DataFrame, columns: Sequence[str], taken: Collection[str]) -> Codings:
+    """A number is standardised. Any other column gets a factor for each level but the commonest."""
+    codings: Codings = {}
+    # Of `freq` and `freq%`, the first keeps the name cost_freq in whichever order they come.
+    for column in sorted(columns, key=lambda column: slug(column) != column):
+        for suffix, coding in _encode_column(choices, column):
+            name = f"cost_{slug(column)}{suffix}"
+            while name in (*taken, *codings):
+                name += "_"
+            codings[name] = {"column": column} | coding
+    return dict(sorted(codings.items(), key=lambda item: columns.index(item[1]["column"])))
+
+
+def _encode_column(choices: pd.DataFrame, column: str) -> list[tuple[str, dict[str, Any]]]:
+    refuse_if_outcome(choices, column, "predictor")
+    values = labels(choices, column)
+    if values.nunique() < 2:
+        raise InputError(f"{column} cannot be a predictor: it is the same for every choice")
+    if column not in LABELS and _holds_numbers(values.unique().tolist()):
+        numbers = _numbers(choices, column)
+        return [("", {"mean": float(numbers.mean()), "sd": float(numbers.std())})]
+    reference, *levels = values.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    if len(levels) >= MOST_LEVELS:
+        advice = f"use {option('--by', f'{column}:cost')} in its place"
+        raise InputError(f"{column} has {len(levels) + 1:,} values, too many for a predictor; {advice}")
+    return [(f"_{slug(_signs_in_words(level))}", {"level": level, "reference": reference}) for level in levels]
+
+
+def _signs_in_words(level: str) -> str:
+    """So that +human and -human get different names."""
+    return re.sub(r"^[-−]|[-−]$", " minus ", level.replace("+", " plus "))
+
+
+def _holds_numbers(values: list[str]) -> bool:
+    """Whether the column is meant as numbers, even if a few cells hold something else."""
+    numbers = [number for number in map(to_number, values) if np.isfinite(number)]
+    strays = [value for value in values if value != MISSING and not np.isfinite(to_number(value))]
+    if not strays:
+        return len(values) > 2
+    words = [value for value in strays if value.lower() not in cells.MISSING and re.search(r"\w", value)]
+    measured = len(numbers) > MOST_NUMBERED_LEVELS or any(number % 1 for number in numbers)
+    return len(numbers) > max(2, len(words)) and (measured or not words)
+
+
+def _numbers(choices: pd.DataFrame, column: str) -> pd.Series:
+    values = labels(choices, column)
+    distinct = values.unique().tolist()
+    numbers, unclear = to_numbers(distinct, lambda: False)
+    for value, number in zip(distinct, numbers, strict=True):
+        if value in unclear or not np.isfinite(number):
+            cause = cells.UNCLEAR_MARK if value in unclear else "where it needs a number"
+            raise _refusal(choices, column, values == value, value, cause)
+    return values.map(dict(zip(distinct, numbers, strict=True))).astype(float)
+
+
+def _refusal(choices: pd.DataFrame, column: str, wrong: pd.Series, value: str, cause: str) -> InputError:
+    shown, typed = ("empty", "") if value == MISSING else (repr(value), value)
+    where = "" if "," in typed else f" To leave such choices out, add {option('--where', f'{column}!={typed}')}"
+    first, more = choices["id"][wrong].iloc[0], f" and {wrong.sum() - 1:,} more" * int(wrong.sum() > 1)
+    return InputError(f"the predictor {column} is {shown} for {first!r}{more}, {cause}.{where}")
+
+
+def levels_of(codings: Codings, column: str) -> list[str]:
+    """The levels that the fit has seen, the reference first. A numeric column has none."""
+    own = [coding for coding in codings.values() if coding["column"] == column and "level" in coding]
+    return [own[0]["reference"], *(coding["level"] for coding in own)] if own else []
+
+
+def features(choices: pd.DataFrame, codings: Codings) -> dict[str, pd.Series]:
+    """By factor, a value for each choice. A level that the fit has not seen is refused."""
+    read = {}
+    for column in dict.fromkeys(coding["column"] for coding in codings.values()):
+        levels = levels_of(codings, column)
+        read[column] = values = labels(choices, column, levels) if levels else _numbers(choices, column)
+        if levels and len(unseen := values[~values.isin(levels)]):
+            cause = f"a level that the fit has not seen; it knows {', '.join(levels)}"
+            raise _refusal(choices, column, values == unseen.iloc[0], unseen.iloc[0], cause)
+    return {
+        name: read[coding["column"]] == coding["level"]
+        if "level" in coding
+        else (read[coding["column"]] - coding["mean"]) / coding["sd"]
+        for name, coding in codings.items()
+    }
+
+
+def row(name: str, coding: dict[str, Any]) -> Parameter:
+    if "level" in coding:
+        return factor(name, f"{coding['column']} = {coding['level']}, against {coding['reference']}")
+    return factor(name, f"one standard deviation more of {coding['column']}")
+
+
+def describe(name: str, coding: dict[str, Any]) -> str:
+    column = coding["column"]
+    if "level" in coding:
+        return f"{name} sets {column} = {coding['level']} against {coding['reference']}."
+    return f"{name} is for each standard deviation ({coding['sd']:.3g}) of {column} above its mean."
