@@ -11,9 +11,9 @@ dependencies:
   - jaxtyping
   - jinja2
   - matplotlib-base
-  - numpyro>=0.20
+  - numpyro>=0.21
   - openpyxl
-  - pandas>=3
+  - pandas>=2.2
   - pooch
   - pypinyin
   - pytorch>=2.6
@@ -23,7 +23,7 @@ dependencies:
   - scikit-learn
   - threadpoolctl
   - transformers>=5,<6
-  - typer>=0.16
-  - xarray
+  - typer>=0.18
+  - xarray>=2025.8
   - pip
   - pip: ["--editable ."]

@@ -10,6 +10,8 @@ import bayes_zp as zp
 
 # So that (N, 1) × (N,) cannot pass unseen. Threads and child processes read it from here too.
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+# The workers share few cores, and torch's threads spin while they wait for one.
+os.environ["OMP_NUM_THREADS"] = "1"
 # Wherever a module annotates the shapes of arrays, they are checked. `import bayes_zp` has loaded none of those yet.
 install_import_hook(
     [

@@ -25,7 +25,7 @@ def test_every_public_name_explains_its_arguments_and_has_an_example_that_works(
     text = inspect.getdoc(PUBLIC[name])
     if name not in ("Corpus", "Fit", "fit_all", "plots.comparison"):  # these refer to others for their arguments
         assert [each for each in inspect.signature(PUBLIC[name]).parameters if each not in f"self {text}"] == []
-    example = doctest.DocTestParser().get_doctest(text, {"zp": zp, "read": zp.read, "fit": fitted}, name, None, None)
+    example = doctest.DocTestParser().get_doctest(text, {"zp": zp, "fit": fitted}, name, None, None)
     assert example.examples
     with chdir(tmp_path):
         assert not doctest.DocTestRunner().run(example).failed

@@ -65,7 +65,6 @@ class Corpus:
     have used either a zero or an overt form. The model predicts the choices, and all mentions are their history.
 
     Example:
-        >>> import bayes_zp as zp
         >>> corpus = zp.read("sample")
         >>> len(corpus.mentions), len(corpus.choices), corpus.unit
         (750, 691, 'clause')
@@ -95,7 +94,6 @@ class Corpus:
         """The rows of `mentions` for which the speaker could have used either form.
 
         Example:
-            >>> import bayes_zp as zp
             >>> sorted(zp.read("sample").choices["role"].unique())
             ['object', 'subject']
         """
@@ -106,7 +104,6 @@ class Corpus:
         """The mean length in words of the overt mentions.
 
         Example:
-            >>> import bayes_zp as zp
             >>> 1 < zp.read("sample").mean_length < 2
             True
         """
@@ -122,7 +119,6 @@ class Corpus:
             A new corpus. The column `no_choice` names the condition that a former choice failed.
 
         Example:
-            >>> import bayes_zp as zp
             >>> subjects = zp.read("sample").where("role=subject", "first_mention=false")
             >>> set(subjects.choices["role"]), len(subjects.mentions)
             ({'subject'}, 750)
@@ -159,7 +155,6 @@ class Corpus:
             A new corpus with the mentions and words of those documents.
 
         Example:
-            >>> import bayes_zp as zp
             >>> zp.read("sample").split("test").mentions["document"].nunique()
             3
         """
@@ -181,7 +176,6 @@ class Corpus:
             choices, what the reader left out, and whom to cite.
 
         Example:
-            >>> import bayes_zp as zp
             >>> zp.read("sample").describe().splitlines()[0]
             'sample: 12 documents, 750 mentions, 691 choices, 245 of them zero'
         """

@@ -66,7 +66,7 @@ def read(
         InputError: The input cannot be read. The message names the file, the line and the cause.
 
     Example:
-        >>> read("sample")
+        >>> zp.read("sample")
         sample: 12 documents, 750 mentions, 691 choices, 245 of them zero
     """
     options = ReadOptions(

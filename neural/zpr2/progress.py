@@ -35,6 +35,4 @@ def note(message: str) -> None:
 
 def progress(steps: Sequence[T], description: str) -> Iterable[T]:
     console = Console(stderr=True)
-    return track(
-        steps, description, console=console, transient=True, disable=not (console.is_terminal and _shown.get())
-    )
+    return track(steps, description, console=console, transient=True) if console.is_terminal and _shown.get() else steps

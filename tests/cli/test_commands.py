@@ -126,6 +126,10 @@ def test_a_hint_about_a_column_works_when_typed(run, tangle, options, hint):
     assert {"cost_Q2_words", "cost_by_Q1_item"} & set(zp.load("a.nc").posterior)
 
 
+def test_a_missing_option_is_named(run):
+    assert "--out" in run("fit sample", status=2).stderr
+
+
 def test_a_missing_extra_is_named(run, monkeypatch):
     monkeypatch.setattr(neural_scores, "find_spec", lambda name: None)
     assert "`neural` extra" in run("run sample --out out --listener neural", 2).stderr

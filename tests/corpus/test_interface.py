@@ -14,7 +14,7 @@ from corpus_fixtures import save
 
 @pytest.mark.parametrize("module", [corpus, downloads, sources], ids=lambda module: module.__name__)
 def test_the_docstrings_examples_run(module):
-    failed, attempted = doctest.testmod(module)
+    failed, attempted = doctest.testmod(module, extraglobs={"zp": zp})
     assert attempted and not failed
 
 

@@ -10,7 +10,7 @@ from tiny_encoder import make_tiny_encoder
 from zpr2.network.encoder import load_pretrained
 
 RELATIVE = {"relative_attention": True, "pos_att_type": ["c2p", "p2c"]}
-XLNET = {"max_position_embeddings": None, "d_head": 16, "d_inner": 64}
+XLNET = {"max_position_embeddings": None, "d_model": 32, "n_head": 2, "d_head": 16, "d_inner": 64}
 ARCHITECTURES = {
     "bert": {},
     "deberta": RELATIVE,
