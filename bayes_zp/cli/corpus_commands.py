@@ -29,7 +29,7 @@ def describe(corpus: CorpusArgument, reading: Reading) -> None:
 
 
 def fetch(
-    name: Annotated[str | None, typer.Argument(help="multicast, multicast/<language> or guofeng.")] = None,
+    name: Annotated[str | None, typer.Argument(help="multicast, multicast/<language>, guofeng or dialogue.")] = None,
 ) -> None:
     """Download a corpus, or list those that can be downloaded."""
     for row in downloads.fetch(name).itertuples():

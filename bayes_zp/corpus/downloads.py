@@ -31,8 +31,8 @@ def fetch(name: str | None = None) -> pd.DataFrame:
     A file that is already there and matches its checksum is not downloaded again.
 
     Args:
-        name: `"multicast/<language>"`, `"multicast"` for all its languages, or `"guofeng"`. Without a name,
-            nothing is downloaded and every corpus is listed.
+        name: `"multicast/<language>"`, `"multicast"` for all its languages, `"guofeng"` or `"dialogue"`. Without a
+            name, nothing is downloaded and every corpus is listed.
 
     Returns:
         A row for each corpus, indexed by the name that `read` takes: its `licence`, the `citation` that its

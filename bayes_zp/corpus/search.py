@@ -19,6 +19,7 @@ MOST_NAMED = 10
 NOT_CORPORA = {
     "_conll": "CoNLL-2012 files have lost the zero pronouns (*pro*); read OntoNotes' own .coref and .parse files",
     ".zh": "GuoFeng links no pronoun to a referent, so it only serves for recovery: give it to zpr2 with --recovery",
+    ".csrl": "these semantic roles have no mentions; they only train resolution: give them to zpr2 with --resolution",
     ".conllup": CONLLU_PLUS,
     ".eaf": "this is an ELAN file; for Multi-CAST, read the .tsv file of the same text, and for your own "
     "annotation, export a table with the columns document, sentence, referent and form",

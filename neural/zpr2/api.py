@@ -15,7 +15,7 @@ from zpr2.outputs import encoder_files, model_files
 from zpr2.progress import note, showing_progress, tell
 from zpr2.settings import JOINT_LISTENER, LISTENER, PRESETS, checked
 from zpr2.text.documents import from_corpus
-from zpr2.text.sources import Files, Sources, read_corpus
+from zpr2.text.sources import Files, ResolutionData, Sources, read_corpus
 
 if TYPE_CHECKING:
     from zpr2.network.annotation import Annotator
@@ -32,7 +32,7 @@ def load(folder: str | Path, *, device: str = "auto", precision: str = "auto") -
         precision: The encoder's: `float32`, `bfloat16`, or `auto` for bfloat16 where it works and is faster.
 
     Returns:
-        An annotator, with the methods `zeros(text)` and `restore(text)`.
+        An annotator, with the methods `zeros(text)`, `restore(text)` and `write_page(text, path)`.
 
     Example:
         >>> zpr2.load("model").restore("他看了看表，就走了。")
@@ -49,7 +49,7 @@ def train(
     out: str | Path,
     *,
     recovery: Files | None = None,
-    resolution: CorpusLike | None = None,
+    resolution: ResolutionData | None = None,
     encoder: str | Path | None = None,
     preset: str = "default",
     split: str = "train",
@@ -70,7 +70,7 @@ def train(
     Args:
         out: The model's folder. After an interruption, the same call resumes from it.
         recovery: Files or folders of text with restored pronouns, in GuoFeng's format.
-        resolution: A corpus with words, or anything that `bayes_zp.read` takes.
+        resolution: A corpus with words or anything that `bayes_zp.read` takes, files of dialogue, or a list of both.
         encoder: A Hugging Face name or a folder. By default, Chinese BERT for Chinese and else multilingual BERT.
         preset: `default`, or `paper` for the settings and protocol of Song et al.
         split: The documents to train on: `train`, `development`, `test` or `all`.
@@ -122,7 +122,7 @@ def evaluate(
     out: str | Path | None = None,
     *,
     recovery: Files | None = None,
-    resolution: CorpusLike | None = None,
+    resolution: ResolutionData | None = None,
     split: str = "test",
     candidates: str | Path = "none",
     zeros: str = "auto",
@@ -138,7 +138,7 @@ def evaluate(
         model: The folder where `train` saved the model.
         out: A folder in which to write each table as `<name>.csv`. Without it, nothing is written.
         recovery: Files or folders of text with restored pronouns, in GuoFeng's format.
-        resolution: A corpus with words, or anything that `bayes_zp.read` takes.
+        resolution: A corpus with words or anything that `bayes_zp.read` takes, files of dialogue, or a list of both.
         split: The documents to score: `test`, `development`, `train` or `all`.
         candidates: The spans that may be antecedents. `none` allows any, `gold` takes the corpus's noun phrases or
             else its mentions, and a path names a parser's bracketed trees.

@@ -65,6 +65,8 @@ def room_for(size):
         "listen corpus --init model --out model/log.csv",
         "train --encoder encoder --recovery out/log.csv --out out",
         "train --encoder encoder --recovery out/log.csv --out linked",
+        "annotate model recovery/a.zh --html recovery/a.zh",
+        "annotate model recovery/a.zh --html model/zpr2.json",
         "evaluate model --resolution out/referents.csv --out out",
         "evaluate model --resolution corpus --candidates out/scores.csv --out linked",
     ],

@@ -2,7 +2,8 @@
 
 import json
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +15,8 @@ from bayes_zp.cli.reading import CorpusArgument, Reading
 from bayes_zp.cli.support import command, new_app
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
-from zpr2.cli.display import show_scores
+from bayes_zp.outputs import require_output
+from zpr2.cli.display import show_scores, show_zeros
 from zpr2.cli.options import (
     Device,
     ModelFolder,
@@ -26,9 +28,13 @@ from zpr2.cli.options import (
     TrainingOptions,
     WithLists,
     Zeros,
+    read_resolution,
 )
 from zpr2.evaluation.summary import describe_referents
 from zpr2.extra import require_neural
+from zpr2.outputs import model_files
+from zpr2.progress import tell
+from zpr2.text.predictions import restored
 
 app = new_app("ZPR2: find the zero pronouns of a text, restore them and resolve them (Song et al. 2020).")
 
@@ -55,7 +61,7 @@ def train(
     zpr2.train(
         out,
         recovery=recovery,
-        resolution=reading.read(resolution) if resolution else None,
+        resolution=read_resolution(resolution, reading),
         preset=preset,
         split=split,
         zeros=zeros,
@@ -90,7 +96,7 @@ def evaluate(
         folder,
         out or folder / "evaluation",
         recovery=recovery,
-        resolution=reading.read(resolution) if resolution else None,
+        resolution=read_resolution(resolution, reading),
         split=split,
         candidates=candidates,
         zeros=zeros,
@@ -110,21 +116,39 @@ def annotate(
     folder: ModelFolder,
     text_file: Annotated[Path | None, typer.Argument(help="Plain text; standard input without it.")] = None,
     jsonl: Annotated[bool, typer.Option("--jsonl", help="Write a line of JSON for each zero, not the text.")] = False,
+    table: Annotated[
+        bool, typer.Option("--table", help="Show each zero with its pronoun, antecedent and probabilities.")
+    ] = False,
+    html: Annotated[Path | None, typer.Option(metavar="PAGE.html", help="Write the same as one page.")] = None,
     encoding: Annotated[str, typer.Option(help="The text's encoding. The output is UTF-8.")] = "utf-8",
     device: Device = "auto",
     precision: Precision = "auto",
 ) -> None:
     """Write a text out again with its dropped pronouns restored, each in angle brackets."""
+    if jsonl + table + (html is not None) > 1:
+        raise InputError("give only one of --jsonl, --table and --html")
+    require_output(html, [text_file, *model_files(folder)])
     text = _standard_input(encoding) if text_file in (None, Path("-")) else read_text(Path(str(text_file)), encoding)
     if not text.strip():
         raise InputError("the text is empty", text_file or "standard input")
     annotator = zpr2.load(folder, device=device, precision=precision)
-    if jsonl:
-        output = "".join(json.dumps(zero._asdict(), ensure_ascii=False) + "\n" for zero in annotator.zeros(text))
-    else:
-        output = annotator.restore(text)
+    if html is not None:
+        annotator.write_page(text, html)
+        tell(f"Wrote {html}.")
+        return
+    zeros = annotator.zeros(text)
+    with _writing_to_standard_output():
+        if table:
+            show_zeros(text, zeros)
+        else:
+            lines = (json.dumps(zero._asdict(), ensure_ascii=False) + "\n" for zero in zeros)
+            typer.echo(("".join(lines) if jsonl else restored(text, zeros)).encode(), nl=False)
+
+
+@contextmanager
+def _writing_to_standard_output() -> Iterator[None]:
     try:
-        typer.echo(output.encode(), nl=False)
+        yield
     except BrokenPipeError:  # typer ends quietly when a reader such as `head` has had enough
         raise
     except OSError as error:

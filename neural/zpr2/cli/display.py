@@ -1,11 +1,15 @@
-"""Scores as they are shown in a terminal."""
+"""Scores and zeros as they are shown in a terminal."""
+
+from collections.abc import Sequence
 
 import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 from zpr2.evaluation.summary import format_estimate
+from zpr2.text.predictions import Zero, context, mark
 
 
 def show_scores(scores: pd.DataFrame) -> None:
@@ -27,3 +31,24 @@ def show_scores(scores: pd.DataFrame) -> None:
                 )
                 table.add_row(name, f"{row['zeros']:,}", *figures)
         Console(markup=False, highlight=False).print(table)
+
+
+def show_zeros(text: str, zeros: Sequence[Zero]) -> None:
+    def answer(words: str | None, p: float | None) -> Text:
+        return Text() if p is None else Text.assemble(_printable(words or ""), (f" {p:.0%}", "dim"))
+
+    table = Table("line", "in context", "P(zero)", "pronoun", "antecedent", box=box.SIMPLE)
+    for column in table.columns:
+        column.overflow = "fold"
+    for zero in zeros:
+        before, after = map(_printable, context(text, zero))
+        answers = answer(zero.pronoun, zero.p_pronoun), answer(zero.antecedent_text, zero.p_antecedent)
+        table.add_row(
+            str(zero.line), Text.assemble(before, (mark(zero), "bold"), after), f"{zero.p_zero:.0%}", *answers
+        )
+    Console(highlight=False).print(table if zeros else "No zero pronoun was found.")
+
+
+def _printable(words: str) -> str:
+    """Without the control characters that a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in words)

@@ -7,6 +7,11 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from bayes_zp.cli.reading import Reading
+from bayes_zp.corpus import Corpus
+from bayes_zp.errors import InputError
+from zpr2.text.sources import holds_dialogue
+
 LISTS = ("--recovery", "--resolution")
 
 ModelFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A model that `zpr2 train` saved.")]
@@ -15,13 +20,25 @@ Recovery = Annotated[
     typer.Option(metavar="FILE...", help="Text with restored pronouns, in GuoFeng's format: files or folders."),
 ]
 Resolution = Annotated[
-    list[str] | None, typer.Option(metavar="CORPUS...", help="Any corpus with words that bayes-zp reads.")
+    list[str] | None, typer.Option(metavar="CORPUS...", help="Any corpus with words that bayes-zp reads, and dialogue.")
 ]
 Split = Annotated[str, typer.Option(help="Which documents: train, development, test or all.")]
 Zeros = Annotated[str, typer.Option(help="auto finds the zeros; gold is given their positions.")]
 Device = Annotated[str, typer.Option(help="auto, cpu or gpu.")]
 Precision = Annotated[str, typer.Option(help="float32, bfloat16, or auto: bfloat16 where it works and is faster.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+
+
+def read_resolution(sources: list[str] | None, reading: Reading) -> list[str | Corpus] | None:
+    """The files of dialogue as they were named, and the rest read as one corpus."""
+    if not sources:
+        return None
+    dialogues = [each for each in sources if holds_dialogue(each, reading.encoding)]
+    if rest := [each for each in sources if each not in dialogues]:
+        return [*dialogues, reading.read(rest)]
+    if reading != Reading(encoding=reading.encoding):
+        raise InputError("of the options for reading a corpus, dialogue takes only --encoding")
+    return [*dialogues]
 
 
 class WithLists(TyperCommand):

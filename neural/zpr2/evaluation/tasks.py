@@ -80,9 +80,10 @@ def evaluate_task(
 
 def _subsets(model: ZPR2Model, documents: Sequence[AnnotatedDocument], task: str) -> Iterator[Subset]:
     yield Subset("all", documents)
-    if task == "recovery":
-        for domain in sorted({document.domain for document in documents}):
+    if task != "detection":
+        for domain in sorted({document.domain for document in documents} - {""}):
             yield Subset(f"domain {domain}", [document for document in documents if document.domain == domain])
+    if task == "recovery":
         for pronoun in PRONOUNS:
             yield Subset(f"pronoun {pronoun}", documents, pronoun=pronoun)
     if task == "resolution":

@@ -1,33 +1,16 @@
 """Finding, restoring and resolving the zeros of plain text."""
 
 import re
-from itertools import pairwise
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
 
 from bayes_zp.errors import InputError
+from bayes_zp.outputs import require_output, write_files
 from zpr2.network.model import ZPR2Model
 from zpr2.network.prediction import decide
 from zpr2.text.documents import AnnotatedDocument
-
-UNNAMED = "∅"
-
-
-class Zero(NamedTuple):
-    """A predicted zero pronoun. Offsets count characters from 0. A field that the model cannot fill is None."""
-
-    offset: int
-    """The zero stands just before this character."""
-    line: int
-    """Counted from 1."""
-    p_zero: float
-    pronoun: str | None
-    p_pronoun: float | None
-    antecedent: tuple[int, int] | None
-    """Its start and end, the end excluded."""
-    antecedent_text: str | None
-    p_antecedent: float | None
+from zpr2.text.predictions import Zero, as_page, restored
 
 
 class Annotator:
@@ -90,7 +73,17 @@ class Annotator:
         Example:
             >>> zpr2.load("model").restore("他看了看表，就走了。")
         """
-        zeros = self.zeros(text)
-        pieces = [text[start:end] for start, end in pairwise([0, *(zero.offset for zero in zeros), len(text)])]
-        marks = [f"<{zero.pronoun or UNNAMED}>" for zero in zeros]
-        return "".join(piece + mark for piece, mark in zip(pieces, [*marks, ""], strict=True))
+        return restored(text, self.zeros(text))
+
+    def write_page(self, text: str, path: str | Path) -> None:
+        """Write one HTML page that shows each zero in the text, with its pronoun, antecedent and probabilities.
+
+        Args:
+            text: Plain text of any length.
+            path: The page's file.
+
+        Example:
+            >>> zpr2.load("model").write_page("他看了看表，就走了。", "zeros.html")
+        """
+        require_output(Path(path))
+        write_files({Path(path): as_page(text, self.zeros(text)).encode(errors="replace")})

@@ -33,14 +33,27 @@ class AnnotatedDocument:
     """The word boundaries of a segmented text. A zero can only stand at one of them."""
     candidates: tuple[Span, ...] | None = None
     """The only spans that may be antecedents. None allows any."""
-    subjects: tuple[Span, ...] = ()
+    guesses: tuple[Span, ...] = ()
+    """The baseline takes the latest of these for a zero's antecedent. In a corpus they are the overt subjects."""
+    annotated_gaps: frozenset[int] | None = None
+    """The only offsets at which it is known whether there is a zero. None stands for all."""
+    split: str = ""
+    """That of a dialogue. A corpus and GuoFeng's passages keep their own."""
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256("".join(self.text.split()).encode()).hexdigest()[:16]
+        return fingerprint(self.text)
 
 
 Documents = dict[Task, list[AnnotatedDocument]]
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.sha256("".join(text.split()).encode()).hexdigest()[:16]
+
+
+def split_by_number(number: int) -> str:
+    return {0: "test", 1: "development"}.get(number % 10, "train")
 
 
 def counts_for(task: str, zero: TrueZero) -> bool:
@@ -106,5 +119,5 @@ def _document(
         zeros=tuple(sorted(zeros, key=lambda zero: zero.offset)),
         word_edges=frozenset(starts + ends),
         candidates=None if phrases is None else spans(phrases),
-        subjects=spans(overt[overt["role"] == "subject"]),
+        guesses=spans(overt[overt["role"] == "subject"]),
     )

@@ -1,9 +1,11 @@
 """From the files and corpora that a user names to the documents of each split."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -12,6 +14,7 @@ from bayes_zp.corpus.readers.guofeng import Passage, read_guofeng
 from bayes_zp.corpus.readers.ontonotes.trees import noun_phrases
 from bayes_zp.corpus.sources import locate
 from bayes_zp.errors import InputError, require_known
+from bayes_zp.files import read_bytes
 from zpr2.progress import note
 from zpr2.text.documents import (
     AnnotatedDocument,
@@ -22,10 +25,16 @@ from zpr2.text.documents import (
     placed_mentions,
     text_of,
 )
+from zpr2.text.rewrites import looks_like_rewrites, read_rewrites
+from zpr2.text.semantic_roles import looks_like_semantic_roles, read_semantic_roles
 
 SPLITS = ("train", "development", "test", "all")
 MOST_NAMED = 20
 Files = str | Path | Sequence[str | Path]
+ResolutionData = CorpusLike | Sequence[str | Path | Corpus]
+DialogueReader = Callable[[Path, str], list[AnnotatedDocument]]
+DIALOGUE_FORMATS = {read_rewrites: looks_like_rewrites, read_semantic_roles: looks_like_semantic_roles}
+FIRST_BYTES = 2**16
 
 
 def read_corpus(given: CorpusLike, encoding: str) -> Corpus:
@@ -37,17 +46,47 @@ def read_corpus(given: CorpusLike, encoding: str) -> Corpus:
     return corpus
 
 
-def _recovery_files(names: Files) -> list[Path]:
-    """GuoFeng files, and the .zh files of folders, each once and in the order of their names."""
+def _each_once(paths: list[Path]) -> list[Path]:
+    """In the order of their names."""
     files: dict[str, Path] = {}
-    for path in _files(names, ".zh"):
+    for path in paths:
         if not (first := files.setdefault(path.stem, path)).samefile(path):
             raise InputError(f"this has the same name as {first}, and documents are named after their file", path)
     return [path for _, path in sorted(files.items())]
 
 
 def read_recovery(names: Files, encoding: str = "utf-8") -> list[Passage]:
-    return [passage for path in _recovery_files(names) for passage in read_guofeng(path, encoding)]
+    return [passage for path in _each_once(_files(names, ".zh")) for passage in read_guofeng(path, encoding)]
+
+
+def _dialogue_reader(path: Path, encoding: str) -> DialogueReader | None:
+    """The reader whose format the file's first line has."""
+    try:
+        line = read_bytes(path, FIRST_BYTES).decode(encoding, "ignore").lstrip("\ufeff\r\n").partition("\n")[0]
+    except LookupError:
+        raise InputError(f"unknown encoding {encoding!r}") from None
+    return next((reader for reader, fits in DIALOGUE_FORMATS.items() if fits(line)), None)
+
+
+def holds_dialogue(given: object, encoding: str) -> bool:
+    """Whether this names a file of dialogue, or a folder that has one. Anything else is read as a corpus."""
+    if not isinstance(given, str | Path):
+        return False
+    place = locate(given)
+    return any(path.is_file() and _dialogue_reader(path, encoding) for path in (place, *place.rglob("[!.]*")))
+
+
+def _read_dialogues(names: Files, encoding: str) -> tuple[list[AnnotatedDocument], list[Path]]:
+    """The documents, and the files that they came from."""
+    readers = {path: _dialogue_reader(path, encoding) for path in _files(names)}
+    if others := [path.name for path, reader in readers.items() if reader is None]:
+        note(f"Not read, as they hold no dialogue: {_listed(others)}. Give a corpus by its own path.")
+    files = _each_once([path for path, reader in readers.items() if reader])
+    return [each for path in files if (reader := readers[path]) for each in reader(path, encoding)], files
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:MOST_NAMED]) + (f" and {len(names) - MOST_NAMED} more" if names[MOST_NAMED:] else "")
 
 
 def _files(names: Files, suffix: str = "") -> list[Path]:
@@ -62,7 +101,7 @@ def _inside(folder: Path, suffix: str) -> list[Path]:
     files = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     visible = [path for path in files if not any(part.startswith(".") for part in path.parts)]
     others = [path.as_posix() for path in visible if not path.name.lower().endswith(suffix)]
-    named = ", ".join(others[:MOST_NAMED]) + (f" and {len(others) - MOST_NAMED} more" if others[MOST_NAMED:] else "")
+    named = _listed(others)
     if len(others) == len(visible):
         hint = f"; to read another file, give its own path: {named}" if others else ""
         raise InputError(f"no *{suffix} files in this folder{hint}", folder)
@@ -87,25 +126,37 @@ class Sources:
     """The corpus's spans that may be antecedents. None allows any."""
     files: Sequence[Path] = ()
     """Every file that was read. No result may be written over one of these."""
+    dialogues: Sequence[AnnotatedDocument] = ()
 
     @classmethod
     def read(
-        cls, recovery: Files | None, resolution: CorpusLike | None, encoding: str, candidates: str | Path = "none"
+        cls, recovery: Files | None, resolution: ResolutionData | None, encoding: str, candidates: str | Path = "none"
     ) -> "Sources":
         if not recovery and resolution is None:
             raise InputError("give --recovery, --resolution or both")
         if resolution is None and candidates != "none":
             raise InputError("--candidates is for --resolution")
-        files = _recovery_files(recovery or ())
+        files = _each_once(_files(recovery or (), ".zh"))
         passages = read_recovery(files, encoding)
         if resolution is None:
             return cls(passages, files=files)
-        corpus = read_corpus(resolution, encoding)
+
+        given: list[Any] = list(resolution) if isinstance(resolution, list | tuple) else [resolution]
+        is_dialogue = [holds_dialogue(each, encoding) for each in given]
+        if any(is_dialogue) and candidates != "none":
+            raise InputError("dialogue has no noun phrases to choose among; leave out --candidates")
+        dialogues, dialogue_files = _read_dialogues(list(compress(given, is_dialogue)), encoding)
+        files += dialogue_files
+        rest = [each for each, dialogue in zip(given, is_dialogue, strict=True) if not dialogue]
+        if dialogue_files and not rest:
+            return cls(passages, files=files, dialogues=dialogues)
+
+        corpus = read_corpus(rest[0] if len(rest) == 1 else rest, encoding)
         phrases = _gold_phrases(corpus) if candidates == "gold" else None
         if candidates not in ("none", "gold"):
             trees = _files(candidates)
             phrases, files = noun_phrases(trees, corpus, encoding), files + trees
-        return cls(passages, corpus, phrases, [*files, *corpus.files])
+        return cls(passages, corpus, phrases, [*files, *corpus.files], dialogues)
 
     def corpus_split(self, split: str) -> Corpus | None:
         return self.corpus if self.corpus is None or split == "all" else self.corpus.split(split)
@@ -122,6 +173,10 @@ class Sources:
         if (corpus := self.corpus_split(split)) is not None:
             names = set(corpus.mentions["document"])
             documents["resolution"] = [document for document in self._whole_corpus if document.name in names]
+        if self.dialogues:
+            documents.setdefault("resolution", []).extend(
+                each for each in self.dialogues if split in (each.split, "all")
+            )
         for task, found in documents.items():
             if not (found or may_be_empty):
                 raise InputError(f"the {task} data has no {split} documents; --split all takes every document")

@@ -78,8 +78,9 @@ def cut_windows(
     """`limit` is the most tokens that the encoder takes."""
     tokens = tokeniser(document.text)
     is_gap = tokens.opens_word
-    if document.word_edges is not None:
-        is_gap = is_gap & np.isin(tokens.starts, list(document.word_edges))
+    for allowed in (document.word_edges, document.annotated_gaps):
+        if allowed is not None:
+            is_gap = is_gap & np.isin(tokens.starts, list(allowed))
     zeros = defaultdict(list)
     for zero in document.zeros:
         if (token := gap_of(zero, document, tokens)) is not None and is_gap[token]:

@@ -46,6 +46,20 @@ def test_antecedents_precede_their_zeros(joint_model):
     ]
 
 
+def test_the_table_shows_each_zero_and_passes_no_control_character_on(zpr2_command, joint_model):
+    text = "[red]\x1b天气很好，走了。"
+    (zero,) = zpr2.load(joint_model).zeros(text)
+    output = zpr2_command("annotate", joint_model, "--table", stdin=text.encode()).stdout
+    assert "[red] 天气很好，<他>走了。" in output and f"他 {zero.p_pronoun:.0%}" in output
+
+
+def test_the_page_is_the_same_from_python(zpr2_command, joint_model, tmp_path):
+    zpr2_command("annotate", joint_model, "--html", tmp_path / "a.html", stdin=AWKWARD.encode())
+    zpr2.load(joint_model).write_page(AWKWARD, tmp_path / "b.html")
+    page = (tmp_path / "a.html").read_text("utf-8")
+    assert "2 zero pronouns" in page and page == (tmp_path / "b.html").read_text("utf-8")
+
+
 def test_text_that_the_encoder_cannot_see_has_no_zeros(joint_model):
     assert zpr2.load(joint_model).restore("\ufffd\u200b") == "\ufffd\u200b"
 
@@ -53,6 +67,7 @@ def test_text_that_the_encoder_cannot_see_has_no_zeros(joint_model):
 def test_bad_input(zpr2_command, joint_model, tmp_path):
     assert "empty" in zpr2_command("annotate", joint_model, stdin=" \n", status=2).stderr
     assert "not utf-8" in zpr2_command("annotate", joint_model, stdin="走了".encode("gb18030"), status=2).stderr
+    assert "only one of" in zpr2_command("annotate", joint_model, "--table", "--jsonl", stdin="走了", status=2).stderr
     assert "no ZPR² model" in zpr2_command("annotate", tmp_path, stdin="走了", status=2).stderr
     with pytest.raises(InputError, match="empty"):
         zpr2.load(joint_model).zeros("")

@@ -1,0 +1,115 @@
+"""The conversational semantic roles of Xu et al. (2021): an argument in an earlier turn is one that was left out.
+
+The format marks no gap. We put a missing ARG0 at the start of its predicate's clause, and a missing ARG1 after the
+predicate. Only such places count as annotated.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from bayes_zp.errors import InputError
+from bayes_zp.files import read_plain
+from zpr2.text.documents import AnnotatedDocument, Span, TrueZero, split_by_number
+from zpr2.text.writing import is_punctuation, write_out
+
+SEPARATOR = "|||"
+ROLES = ("ARG0", "ARG1")
+ASPECT_PARTICLES = ("了", "过", "着")
+PARTICIPANT, ANAPHOR = re.compile("[我你您咱]们?"), re.compile("[他她它]们?|[这那].?")
+
+
+class Predicate(NamedTuple):
+    verb: int
+    """Its index among the words."""
+    words: list[str]
+    """The dialogue so far. Each turn begins with a word that names its speaker."""
+    turns: list[int]
+    """Each word's turn, counted from the start."""
+    tags: list[str]
+
+
+def looks_like_semantic_roles(line: str) -> bool:
+    return line.count(SEPARATOR) == 4
+
+
+def read_semantic_roles(path: Path, encoding: str) -> list[AnnotatedDocument]:
+    """A document for each dialogue."""
+    dialogues: dict[str, list[Predicate]] = defaultdict(list)
+    for number, line in enumerate(read_plain(path, encoding).split("\n"), 1):
+        if line.strip():
+            name, predicate = _parse(line, path, number)
+            for earlier in dialogues[name]:
+                if earlier.words[: len(predicate.words)] != predicate.words[: len(earlier.words)]:
+                    raise InputError(f"these words differ from those that dialogue {name} had before", path, number)
+            dialogues[name].append(predicate)
+    return [_document(f"{path.stem}:{n}", each, split_by_number(n)) for n, each in enumerate(dialogues.values())]
+
+
+def _parse(line: str, path: Path, number: int) -> tuple[str, Predicate]:
+    if not looks_like_semantic_roles(line):
+        raise InputError("this needs an id, a predicate's index, words, turns and tags, with ||| between", path, number)
+    name, index, *lists = line.split(SEPARATOR)
+    words, turns_back, tags = (each.split() for each in lists)
+    if not len(words) == len(turns_back) == len(tags):
+        raise InputError(f"{len(words)} words have {len(turns_back)} turn numbers and {len(tags)} tags", path, number)
+    if not (index.strip().isdecimal() and tags[int(index) : int(index) + 1] == ["B-V"]):
+        raise InputError(f"the predicate's index, {index}, is not that of a word tagged B-V", path, number)
+    turns = list(accumulate((int(one != other) for one, other in pairwise(turns_back)), initial=0))
+    return name.strip(), Predicate(int(index), words, turns, tags)
+
+
+def _arguments(predicate: Predicate, role: str) -> Iterator[range]:
+    tags = [*predicate.tags, "O"]
+    for start in (n for n, tag in enumerate(tags) if tag == f"B-{role}"):
+        yield range(start, next(n for n in range(start + 1, len(tags)) if tags[n] != f"I-{role}"))
+
+
+def _document(name: str, predicates: list[Predicate], split: str) -> AnnotatedDocument:
+    _, words, turns, _ = max(predicates, key=lambda predicate: len(predicate.words))
+    is_speaker = [one != other for one, other in pairwise([-1, *turns])]
+    spoken = [n for n in range(len(words)) if not is_speaker[n]]
+    text, *edges = write_out((turns[n], words[n]) for n in spoken)
+    starts, ends = (dict(zip(spoken, each, strict=True)) for each in edges)
+    clauses = list(accumulate(int(is_speaker[n] or is_punctuation(word)) for n, word in enumerate(words)))
+
+    def gap(verb: int, role: str) -> int:
+        if role == "ARG0":
+            return starts[next(n for n in spoken if clauses[n] == clauses[verb] and not is_punctuation(words[n]))]
+        last = verb + any(word in ASPECT_PARTICLES for word in words[verb + 1 : verb + 2])
+        return starts.get(last + 1, ends[last])
+
+    def repeats(argument: range, before: int) -> set[Span]:
+        """Wherever the argument's words stand, since only one place is tagged. A speaker is nowhere in the text."""
+        size, said = len(argument), words[argument.start : argument.stop]
+        firsts = (n for n in spoken if words[n : n + size] == said and n + size - 1 in ends)
+        return {(starts[n], ends[n + size - 1]) for n in firsts if ends[n + size - 1] <= before}
+
+    annotated, phrases, zeros = set(), set(), defaultdict[int, set[Span]](set)
+    for predicate in predicates:
+        verb = predicate.verb
+        clause = [words[n] for n in spoken if clauses[n] == clauses[verb]]
+        for role in ROLES:
+            for argument in _arguments(predicate, role):
+                first, place = argument.start, gap(verb, role)
+                if is_speaker[first] or turns[first] < turns[verb]:
+                    # An overt pronoun is often tagged at what it stands for, and then nothing was left out.
+                    if not any(map((PARTICIPANT if is_speaker[first] else ANAPHOR).fullmatch, clause)):
+                        zeros[place] |= repeats(argument, place)
+                elif clauses[first] == clauses[verb]:
+                    annotated.add(place)
+                    if not (PARTICIPANT.fullmatch(words[first]) or ANAPHOR.fullmatch(words[first])):
+                        phrases.add((starts[first], ends[argument[-1]]))
+    return AnnotatedDocument(
+        name,
+        text,
+        "semantic roles",
+        tuple(TrueZero(place, None, tuple(sorted(spans))) for place, spans in sorted(zeros.items())),
+        word_edges=frozenset((*starts.values(), *ends.values())),
+        guesses=tuple(sorted(phrases)),
+        annotated_gaps=frozenset((*annotated, *zeros)),
+        split=split,
+    )
