@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from bayes_zp.corpus import Corpus, fetch, read
-from bayes_zp.errors import InputError
+from bayes_zp.errors import InputError, UnreliableLooWarning, UntrustedFitWarning
 from bayes_zp.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ __all__ = [
     "Fit",
     "InputError",
     "Model",
+    "UnreliableLooWarning",
+    "UntrustedFitWarning",
     "baselines",
     "compare",
     "fetch",

@@ -16,7 +16,15 @@ from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
 from bayes_zp.design.model import Model
 from bayes_zp.design.scores import Scores
-from bayes_zp.errors import InputError, require_known, suggests_keywords, tell, warn
+from bayes_zp.errors import (
+    InputError,
+    UnreliableLooWarning,
+    UntrustedFitWarning,
+    require_known,
+    suggests_keywords,
+    tell,
+    warn,
+)
 from bayes_zp.evaluation.assessment import arviz_datasets, assess_choices
 from bayes_zp.evaluation.baselines import baselines as baseline_models
 from bayes_zp.evaluation.baselines import is_baseline
@@ -34,14 +42,6 @@ from bayes_zp.results.fit import Fit
 from bayes_zp.sampling.devices import in_float64
 from bayes_zp.sampling.sampler import SamplerSettings, sample
 from bayes_zp.version import versions
-
-
-class UntrustedFitWarning(UserWarning):
-    """A fit's sampler failed its diagnostics."""
-
-
-class UnreliableLooWarning(UserWarning):
-    """Some choices' LOO scores are in doubt."""
 
 
 @suggests_keywords
@@ -77,9 +77,9 @@ def fit(
             Unless you give a target, divergences lead to a second run at 0.98.
         vectorised: run the chains in one `vmap` and not in threads. That is the default on a GPU.
         loo: score each choice by PSIS-LOO, which `compare` needs.
-        refits: if LOO is unreliable for at most so many choices, score each of them by a fit without it. By default
+        refits: if LOO is unreliable for at most this many choices, score each of them by a fit without it. By default
             20, or 3 for a corpus of 5,000 choices or more.
-        kfold: also refit so many times, holding out whole documents.
+        kfold: also cross-validate by document, with this number of folds.
         mean_length: use this in place of the corpus's mean length of an overt mention.
         executor: runs the fit and its folds side by side. The draws do not depend on it.
         progress: show a bar in a terminal or notebook.
@@ -110,7 +110,12 @@ def fit(
 
 
 def _fit_one(design: Design, settings: SamplerSettings, loo: bool, refits: int | None, progress: str | None) -> Fit:
-    """The design holds the corpus as arrays, and the speaker whose equations read them (model/speaker.py)."""
+    """Sample one model's posterior, score its choices, and diagnose the result.
+
+    The design holds the corpus as arrays, and the speaker whose equations read them. `sample` knows the speaker only
+    as its "target": NUTS evaluates `potential` in sampling/density.py, which runs the NumPyro model
+    `Speaker.generate`, whose likelihood is `Speaker.speak` in model/speaker.py.
+    """
     posterior = sample(design.speaker, Approximator(design), settings, progress)
     by_chain = labelled(design.table, posterior.draws, design.levels, settings.chains)
     estimates, checks = assess_choices(design, posterior, by_chain, loo, settings.seed)
@@ -133,7 +138,7 @@ def _fit_one(design: Design, settings: SamplerSettings, loo: bool, refits: int |
         datasets=arviz_datasets(design, posterior, by_chain, settings.seed),
         estimates=estimates,
     )
-    return with_checked_loo(result, design, settings, refits, progress) if loo else result
+    return with_checked_loo(result, design, posterior, settings, refits, progress) if loo else result
 
 
 @suggests_keywords
@@ -166,10 +171,10 @@ def fit_all(
 
     >>> fits = zp.fit_all("sample", {"paper": zp.Model(), "extended": zp.Model(preset="extended")})  # doctest: +SKIP
     """
-    corpus, settings = (
-        as_corpus(corpus),
-        SamplerSettings(chains, draws, seed, device, warmup, target_accept, vectorised),
-    )
+    if not isinstance(models, Mapping):
+        raise InputError('fit_all takes the models by name, as in {"paper": zp.Model()}')
+    corpus = as_corpus(corpus)
+    settings = SamplerSettings(chains, draws, seed, device, warmup, target_accept, vectorised)
     designs = {name: Design.for_fitting(model, corpus, scores, mean_length) for name, model in models.items()}
     folds = np.zeros(0) if kfold is None else folds_of(corpus.choices, kfold)
 
@@ -254,7 +259,8 @@ def run(
         corpus: a `Corpus`, or anything that `read` takes.
         out: the folder for the report, the tables and the fits.
         listeners: `counts`, `neural` or both. By default `counts`, or `neural` if there are `scores`.
-        saliences, cost_functions: by default `recency`, and the five costs that depend on the choice or the corpus.
+        saliences, cost_functions: by default `recency`, and `global`, `local`, `power`, `exponential` and
+            `centering`.
         priors, fixed: as in `Model`. Each goes to the speakers that have its parameter.
         terms, preset, predictors, by, outcome: as in `Model`, for every speaker.
         baselines: also fit the models of `baselines`.
@@ -307,14 +313,15 @@ def run(
             )
         fits, data = {}, fingerprint(corpus)
         for name, (listener, model) in speakers.items():
-            heard = scores if listener == "neural" else None
-            make = partial(_fit_named, corpus, name, model, scores=heard, progress=progress, **settings)
-            fits[name] = folder.fit_once(name, model, make, text, data, heard is not None and folder.scores, settings)
+            its_scores, scores_file = (scores, folder.scores) if listener == "neural" else (None, None)
+            make = partial(_fit_named, corpus, name, model, scores=its_scores, progress=progress, **settings)
+            fits[name] = folder.fit_once(name, model, make, text, data, scores_file, settings)
 
         comparison = compare(fits) if loo else None
-        write_report(fits, folder.report, text=text, figures=figures)
         tables = {folder.choices: side_by_side(fits)} | ({folder.comparison: comparison} if loo else {})
-        write_files(tables)
+        with folder.writing([folder.report, *tables]):
+            write_report(fits, folder.report, text=text, figures=figures)
+            write_files(tables)
         folder.set_aside_all_but([*tables, *map(folder.fit_file, fits), *([folder.scores] if neural else [])])
     say(f"wrote {folder.report}")
     return Run(fits, comparison)

@@ -32,6 +32,22 @@ class InputError(ValueError):
         super().__init__(place + cause)
 
 
+class UntrustedFitWarning(UserWarning):
+    """A fit's sampler failed its diagnostics.
+
+    >>> import warnings
+    >>> warnings.simplefilter("error", zp.UntrustedFitWarning)  # doctest: +SKIP
+    """
+
+
+class UnreliableLooWarning(UserWarning):
+    """Some choices' LOO scores are in doubt.
+
+    >>> import warnings
+    >>> warnings.simplefilter("error", zp.UnreliableLooWarning)  # doctest: +SKIP
+    """
+
+
 def require_known(kind: str, name: str, known: Collection[str]) -> None:
     if name not in known:
         raise InputError(f"unknown {kind} {name!r}; choose from {', '.join(known)}")
@@ -44,7 +60,7 @@ def suggests_keywords(function: Callable[Arguments, Result]) -> Callable[Argumen
     @functools.wraps(function)
     def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         for name in keywords.keys() - known:
-            nearest = get_close_matches(name, known, 1)
+            nearest = get_close_matches(name, known, 1) or [each for each in known if each.startswith(name)]
             advice = f"did you mean {nearest[0]!r}?" if nearest else f"the arguments are {', '.join(known)}"
             raise TypeError(f"there is no argument {name!r}; {advice}")
         return function(*arguments, **keywords)

@@ -16,7 +16,7 @@ from bayes_zp.errors import InputError
 FORMULA = re.compile(r"(?![+-]?(\d+|\d*\.\d+)\Z|-\Z)['\s]*[=+\-@]")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 RUN_MARK = ".bayes_zp_run"
-RUN_FILES, RUN_FOLDERS = ("report.html", "comparison.csv", "choices.csv", "scores.csv"), ("fits", "earlier")
+RUN_FILES = ("report.html", "comparison.csv", "choices.csv", "scores.csv")
 
 
 def require_output(out: Path | None, inputs: Iterable[object] = ()) -> None:
@@ -33,16 +33,16 @@ def require_output(out: Path | None, inputs: Iterable[object] = ()) -> None:
 
 def written_by_us(file: Path) -> bool:
     """Whether this is a result of `run` or `report`, which a search for corpus files must pass over."""
-
-    def is_run(folder: Path) -> bool:
-        return (folder / RUN_MARK).exists() or any(folder.glob("fits/.*.nc.stamp"))
-
     folder = file.absolute().parent
-    if folder.name.endswith("_files") and (folder / "diagnostics.tex").exists():
+    if stamp_of(file).exists() or (folder.name.endswith("_files") and (folder / "diagnostics.tex").exists()):
         return True
-    return (file.name in RUN_FILES and is_run(folder)) or any(
-        each.name in RUN_FOLDERS and is_run(each.parent) for each in (folder, folder.parent)
-    )
+    # A killed run may not have stamped them yet, and version 0.1 stamped only fits and scores.
+    return file.name in RUN_FILES and ((folder / RUN_MARK).exists() or any(folder.glob("fits/.*.nc.stamp")))
+
+
+def stamp_of(file: Path) -> Path:
+    """The hidden file in which `run` records what it made a result from."""
+    return file.with_name(f".{file.name}.stamp")
 
 
 def require_writable(file: Path) -> None:

@@ -118,4 +118,4 @@ def fast_probabilities(corpus, model, p, scores=None, like=None):
     values = {name: np.array(p.get(name, 1.3)) for name in names}
     with in_float64():
         choices = Approximator(design).accurate({name: value[None] for name, value in values.items()}).arrays
-        return design.grid.lift(design.speaker.speak(choices, values).forms.probs)
+        return design.grid.from_grid(design.speaker.speak(choices, values).forms.probs)

@@ -32,9 +32,10 @@ def python_names():
         if name in ("Corpus", "Fit", "Model"):
             fields = [field.name for field in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else []
             found |= {f"{name}.{each}": getattr(thing, each, None) for each in (*dir(thing), *fields) if each[0] != "_"}
-    # A Fit comes from `fit` or `load`, never from its constructor.
+    # Fits and warnings come from the package, never from their constructors.
     return {
-        name: arguments(thing) if callable(thing) and name != "Fit" else {} for name, thing in sorted(found.items())
+        name: arguments(thing) if callable(thing) and not name.endswith(("Fit", "Warning")) else {}
+        for name, thing in sorted(found.items())
     }
 
 

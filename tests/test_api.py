@@ -23,7 +23,8 @@ PUBLIC |= {
 @pytest.mark.parametrize("name", PUBLIC)
 def test_every_public_name_explains_its_arguments_and_has_an_example_that_works(name, fitted, tmp_path):
     text = inspect.getdoc(PUBLIC[name])
-    if name not in ("Corpus", "Fit", "fit_all", "plots.comparison"):  # these refer to others for their arguments
+    # These refer to others for their arguments, or have none of their own.
+    if name not in ("Corpus", "Fit", "fit_all", "plots.comparison") and not name.endswith("Warning"):
         assert [each for each in inspect.signature(PUBLIC[name]).parameters if each not in f"self {text}"] == []
     example = doctest.DocTestParser().get_doctest(text, {"zp": zp, "fit": fitted}, name, None, None)
     assert example.examples
@@ -89,3 +90,13 @@ def test_run_returns_what_it_writes_and_gives_each_speaker_its_own_settings(samp
     np.testing.assert_allclose(pd.read_csv(tmp_path / "comparison.csv")["elpd"], comparison["elpd"])
     assert zp.load(tmp_path / "fits/neural-recency-global.nc").choices.equals(fits["neural-recency-global"].choices)
     assert (tmp_path / "report.html").exists() and capsys.readouterr().err == ""
+
+
+def test_run_refuses_two_functions_of_one_name(tangle, tmp_path):
+    with pytest.raises(zp.InputError, match="two speakers are both called"):
+        zp.run(tangle, tmp_path, cost_functions=[lambda choices, cost: cost, lambda choices, cost: 2 * cost])
+
+
+def test_a_models_attributes_make_it_again():
+    model = zp.Model(preset="extended", by="language", fixed={"decay": 1})
+    assert str(zp.Model(**vars(model))) == str(model)

@@ -8,7 +8,7 @@ import typer
 
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
-from bayes_zp.model.cost import COST_FUNCTIONS
+from bayes_zp.model.cost import COST_FUNCTIONS, USUAL_COSTS
 from bayes_zp.model.listener import LISTENERS
 from bayes_zp.model.salience import SALIENCES
 from bayes_zp.model.terms import PRESETS, TERMS
@@ -27,7 +27,9 @@ def _sampling(help: str, *names: str) -> Any:
 Salience = Annotated[str, _speaker(f"One of {SALIENCE_HELP}.")]
 CostFunction = Annotated[str, _speaker(f"One of {COST_HELP}.")]
 Saliences = Annotated[list[str] | None, _speaker(f"Any of {SALIENCE_HELP}. By default recency.", "LIST")]
-CostFunctions = Annotated[list[str] | None, _speaker(f"Any of {COST_HELP}. By default the first five.", "LIST")]
+CostFunctions = Annotated[
+    list[str] | None, _speaker(f"Any of {COST_HELP}. By default {', '.join(USUAL_COSTS)}.", "LIST")
+]
 Listeners = Annotated[list[str] | None, _speaker(f"Any of {', '.join(LISTENERS)}. By default counts.", "LIST")]
 ScoresFile = Annotated[
     Path | None, typer.Option(metavar="SCORES.csv", help="The neural listener's `id,score`, as from `zpr2 listen`.")
@@ -122,7 +124,7 @@ class Sampling:
     refits: Annotated[
         int | None, _sampling("The most choices to score by a refit, where LOO fails; by default 20, or 3 if large.")
     ] = None
-    kfold: Annotated[int | None, _sampling("Also refit so many times, holding out whole documents.")] = None
+    kfold: Annotated[int | None, _sampling("Also cross-validate by document, with this number of folds.")] = None
     mean_length: Annotated[float | None, _sampling("In place of the corpus's mean length of overt mentions.")] = None
 
     def arguments(self) -> dict[str, Any]:

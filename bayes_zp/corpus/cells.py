@@ -111,6 +111,8 @@ class Cells:
         """Numbers with a decimal point or a decimal comma; NaN where the cell is empty."""
         text = self._known(column)
         codes, distinct = pd.factorize(text)
+        if self.frame.index.nlevels > 1 and any(map(THOUSANDS.fullmatch, distinct)):  # files may differ in their marks
+            return pd.concat({file: self._of_file(file).number(column) for file in self.frame.index.unique(0)})
         numbers, unclear = to_numbers(distinct.tolist(), self._has_decimal_commas)
         values = pd.Series(np.append(numbers, math.nan)[codes], index=text.index)
         self.refuse((codes >= 0) & ~np.isfinite(values), column, "not a number")
@@ -124,6 +126,11 @@ class Cells:
         self.refuse(thousands.notna(), column, "which may be a decimal or a thousand; save it without separators")
         self.refuse((values % 1 != 0) | (values.abs() >= 1e15), column, "not a whole number of at most 15 digits")
         return values.astype("int64")
+
+    def _of_file(self, file: Path) -> "Cells":
+        frame = self.frame.loc[file]
+        frame.attrs = self.frame.attrs.get("files", {}).get(file, {})
+        return Cells(frame, file)
 
     def _known(self, column: str) -> pd.Series:
         """The cells in lower case, with `NA`, `null` and the like as missing. Not for columns that hold names."""
@@ -147,8 +154,11 @@ class Cells:
             self.refuse(wrong, column, f"{cause}. {value_hint(column, codes)}")
 
     def _has_decimal_commas(self) -> bool:
-        """Whether the file has semicolons between its cells, or any column of numbers with a clear decimal comma."""
-        if self.frame.attrs.get("semicolons"):
-            return True
+        """Whether the file has semicolons between its cells, or any column of numbers with a clear decimal comma.
+
+        With commas between the cells such a column proves nothing, since 1,2 is then as likely to be a list.
+        """
+        if (delimiter := self.frame.attrs.get("delimiter")) in (";", ","):
+            return delimiter == ";"
         columns = (as_text(self.frame[name]).dropna().unique() for name in self.frame.select_dtypes(exclude="number"))
         return any(any(map(has_decimal_comma, cells)) and all(map(is_number, cells)) for cells in columns)

@@ -11,7 +11,7 @@ from bayes_zp.corpus.numerals import to_number
 from bayes_zp.corpus.table import FORMS, ROLES
 from bayes_zp.errors import InputError
 
-CONDITION = re.compile(r"(.+?)(!=|<=|>=|==|=|<|>)(.*)", re.DOTALL)
+RELATION = "(!=|<=|>=|==|=|<|>)"
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 ALWAYS_VALID = {"form": FORMS, "previous_form": FORMS, "role": ROLES, "previous_role": ROLES, "person": ("1", "2", "3")}
 
@@ -19,7 +19,9 @@ ALWAYS_VALID = {"form": FORMS, "previous_form": FORMS, "role": ROLES, "previous_
 def select(mentions: pd.DataFrame, condition: str) -> tuple[str, pd.Series]:
     """The column that the condition names, and the rows that meet it."""
     try:
-        if not (parts := CONDITION.fullmatch(condition)):
+        # A column's own name may hold = or <, as in `age<30`.
+        own_names = "".join(rf"\s*{re.escape(str(name))}\s*|" for name in sorted(mentions, key=len, reverse=True))
+        if not (parts := re.fullmatch(f"({own_names}.+?){RELATION}(.*)", condition, re.DOTALL)):
             raise InputError("write COLUMN=VALUE, COLUMN=A,B, COLUMN!=VALUE or COLUMN<=NUMBER")
         name, relation, values = (part.strip() for part in parts.groups())
         if not (column := _spelt(name, list(mentions))):

@@ -1,5 +1,6 @@
 """Options to type, for messages about a table that has names and codes of its own."""
 
+import re
 import shlex
 from collections.abc import Iterable
 
@@ -36,12 +37,17 @@ def likely_column(ours: str, columns: Iterable[str]) -> str | None:
     return next((column for column in columns if column.casefold() in USUAL_NAMES.get(ours, ())), None)
 
 
+def _likely_meaning(column: str, code: str) -> str:
+    """By the whole code, or else by one of its words, as in `Subj.` and `zero anaphor`."""
+    meanings = {each: ours for ours, usual in USUAL_CODES.get(column, {}).items() for each in (ours, *usual)}
+    known = (meanings[each] for each in (code, *re.findall(r"\w\w+", code)) if each in meanings)
+    return next(known, OTHERWISE.get(column, "false"))
+
+
 def value_hint(column: str, codes: list[str]) -> str:
     """What to type so that these codes of a column are read."""
-    meanings = {code: ours for ours, usual in USUAL_CODES.get(column, {}).items() for code in usual}
-    pairs = (f"{column}:{code}={meanings.get(code.lower(), OTHERWISE.get(column, 'false'))}" for code in codes)
-    options = [option("--value", pair) for pair in pairs]
-    hint = f"say what each code means, for example with {' '.join(options[:MOST_CODES])}"
+    options = [option("--value", f"{column}:{code}={_likely_meaning(column, code.lower())}") for code in codes]
+    hint = f"say what each code means. Check these guesses: {' '.join(options[:MOST_CODES])}"
     if column == "participant":
         return (
             "This column says whether a mention is first or second person. If yours holds speakers' ids, "

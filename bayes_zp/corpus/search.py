@@ -66,7 +66,9 @@ def with_unread(corpus: Corpus, others: list[Path], encoding: str) -> Corpus:
     if not (unread := [path for path in dict.fromkeys(others) if path.resolve() not in used]):
         return corpus
     left_out = {**corpus.left_out, "a file in the folder that was not read": len(unread)}
-    return replace(corpus, left_out=left_out, notes=(*corpus.notes, *_unread_notes(unread, encoding)))
+    # A table in another encoding was probably meant as input. We write only UTF-8, so it is no earlier output.
+    files = (*corpus.files, *(path for path in unread if _encoding_error(path, "utf-8")))
+    return replace(corpus, files=files, left_out=left_out, notes=(*corpus.notes, *_unread_notes(unread, encoding)))
 
 
 def _files_in(folder: Path) -> Iterator[Path]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayes_zp.corpus.antecedents import DERIVED, with_antecedents
 from bayes_zp.corpus.cells import MISSING, TRUE, TRUTH, Cells, each_text
+from bayes_zp.corpus.hints import option
 from bayes_zp.corpus.numerals import is_number
 from bayes_zp.errors import InputError
 
@@ -88,7 +89,19 @@ def mention_table(frame: pd.DataFrame, source: Path | str, notes: list[str]) -> 
     if restarts.any():
         cause = "position is no larger than in an earlier sentence; it must count through the whole document"
         raise cells.error(cause, mentions.index[restarts.argmax() + 1])
-    return with_antecedents(mentions.reset_index(drop=True))
+    mentions = with_antecedents(mentions.reset_index(drop=True))
+    notes += [
+        f"The table's own {column} is replaced by one worked out from its mentions; rename it to keep it."
+        for column in DERIVED
+        if column in frame and (_spelling(frame[column])[order] != _spelling(mentions[column])).any()
+    ]
+    return mentions
+
+
+def _spelling(column: pd.Series) -> np.ndarray:
+    """The cells as text, alike however they were saved."""
+    same = dict.fromkeys(MISSING, "") | {word: str(int(truth)) for word, truth in TRUTH.items()}
+    return each_text(column, lambda cell: same.get(cell.lower(), cell.lower().removesuffix(".0"))).fillna("").to_numpy()
 
 
 def _lengths(cells: Cells, zero: pd.Series) -> pd.Series:
@@ -157,10 +170,22 @@ def _typed(cells: Cells, column: str, text: pd.Series, notes: list[str]) -> pd.S
         return lower.isin(TRUE) if given.all() else lower.isin(TRUE).astype("boolean").where(given)
     if _all_are(is_number, distinct):
         try:
-            return _whole_if_possible(cells.number(column))
+            numbers = _whole_if_possible(cells.number(column))
+            notes += _merged_spellings(column, distinct)
+            return numbers
         except InputError as error:
             notes.append(f"{error}. Until then the column is read as text.")
     return text
+
+
+def _merged_spellings(column: str, cells: list[str]) -> list[str]:
+    """A note if ids such as 1.1 and 1.10 become one number."""
+    present = set(cells)
+    for cell in (each for each in cells if each.endswith("0") and ("." in each or "," in each)):
+        if (shorter := cell.rstrip("0")) in present:
+            hint = option("--value", f"{column}:{cell}=no. {cell}")
+            return [f"{column} {shorter} and {cell} are read as one number. If they are ids, give {hint}"]
+    return []
 
 
 def _all_are(test: Callable[[str], bool], cells: list[str]) -> bool:

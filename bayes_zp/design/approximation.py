@@ -49,7 +49,7 @@ class Approximation:
         if self.salience.exact:
             return 0.0
         curves = self.source.curves(self.source.ranges(draws), CURVES_TO_CHECK_BY)
-        return self.salience.error(curves) * self.source.leverage(draws)
+        return self.salience.error(curves) * self.source.error_amplification(draws)
 
 
 class Approximator:
@@ -68,7 +68,7 @@ class Approximator:
     def accurate(self, draws: Values, margin: int = 0) -> Approximation:
         """Within the accepted error at these draws. Each step of `margin` widens their range and tightens the error."""
         if self.table.fixed.get("smoothing") != 0 and margin < WIDEST_MARGIN:
-            tolerance = ACCEPTED_ERROR / 3 / max(self.leverage(draws), 1) / 10**margin
+            tolerance = ACCEPTED_ERROR / 3 / max(self.error_amplification(draws), 1) / 10**margin
             return self._within(tolerance, self.ranges(draws, margin))
         if self.size * self.design.history.reach * 3 > MOST_DENSE_CELLS:
             raise InputError("this corpus is too large for a smoothing at or very near 0; fix it at 1e-4 or more")
@@ -80,7 +80,7 @@ class Approximator:
         return self._within(8 * smoothing / self.size**0.5, self.ranges(draws))
 
     def over_prior(self, deviations: float, tolerance: float) -> Approximation:
-        """For as much of the prior as a normal distribution has within so many standard deviations."""
+        """Accurate over the prior's central range. Two `deviations` cover about 95% of it, as for a normal."""
         ranges = {}
         for name in self.inferred:
             ends = link(self.table.priors[name].quantiles(ndtr([-deviations, deviations])), self.table[name].domain)
@@ -109,7 +109,7 @@ class Approximator:
         spans = {name: self._span(draws, name) for name in self.inferred}
         return {name: (a - margin * (b - a) / 3, b + margin * (b - a) / 3) for name, (a, b) in spans.items()}
 
-    def leverage(self, draws: Values) -> float:
+    def error_amplification(self, draws: Values) -> float:
         """How much an error in the salience curve can grow on its way into the log odds.
 
         A sum over the history is off by at most the curve's total error times the most mentions in a sentence. The sum
@@ -117,7 +117,7 @@ class Approximator:
         """
         smoothing = self._extremes(draws, "smoothing")[0]
         subjects, rationality = (self._extremes(draws, name)[1] for name in ("subject_salience", "rationality"))
-        return float(2 * rationality * self.design.history.crowding * max(1, subjects) / smoothing)
+        return float(2 * rationality * self.design.history.most_mentions_per_sentence * max(1, subjects) / smoothing)
 
     def _extremes(self, draws: Values, name: str) -> np.ndarray:
         if name not in self.table.priors:

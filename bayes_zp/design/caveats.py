@@ -19,7 +19,7 @@ def some_of(names: list[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def heard(corpus: Corpus) -> pd.DataFrame:
+def mentions_near_choices(corpus: Corpus) -> pd.DataFrame:
     """The mentions of the documents that hold choices."""
     return corpus.mentions[corpus.mentions["document"].isin(corpus.choices["document"].unique())]
 
@@ -29,7 +29,7 @@ def few_participants(mentions: pd.DataFrame) -> bool:
 
 
 def caveats(speaker: Speaker, corpus: Corpus) -> Iterator[str]:
-    table, mentions = speaker.table, heard(corpus)
+    table, mentions = speaker.table, mentions_near_choices(corpus)
     so = "dropping_ratio acts mostly as a second smoothing constant: do not interpret it."
     if "dropping_ratio" in table.priors and few_participants(mentions):
         yield f"Only {mentions['participant'].sum():,} of {len(mentions):,} mentions are participants, so {so}"
@@ -45,8 +45,8 @@ def caveats(speaker: Speaker, corpus: Corpus) -> Iterator[str]:
     lengths = mentions.loc[mentions["form"] != "zero", "length"]
     if speaker.cost_function.needs == "length" and lengths.nunique() == 1:
         yield (
-            "All overt mentions have the same length, so the local, power and exponential costs cannot differ from "
-            "the global one. Add a `length` column to compare them."
+            "All overt mentions have the same length, so a cost that depends on length cannot differ from the "
+            "global one. Add a `length` column to compare them."
         )
     for name in table.priors:
         if len(by := [each for each in table.groupings if name in each.parameters]) > 1:

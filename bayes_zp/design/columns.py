@@ -6,13 +6,13 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from bayes_zp.corpus.cells import TRUTH, as_text
+from bayes_zp.corpus.cells import TRUTH, as_text, folded
 from bayes_zp.corpus.numerals import to_number
 from bayes_zp.corpus.table import OVERT_ONLY
 from bayes_zp.errors import InputError
 
 MISSING = "(none)"
-SEPARATION_NEEDS = 20
+SEPARATION_NEEDS, CHOICES_PER_LEVEL = 20, 10
 MOST_COVERAGE_GAP = 0.05
 PRONOUN_FEATURES = ("participant", "person", "number", "gender", "animacy")
 
@@ -28,10 +28,13 @@ def labels(choices: pd.DataFrame, column: str, known: Collection[str] = ()) -> p
     if column == "referent":  # a referent's name means something only within its document
         return choices["document"] + ":" + values
 
-    known, found, first_spelling = dict.fromkeys(known), sorted(values.unique()), dict[str, str]()
+    known, found, first_spelling = dict.fromkeys(known), sorted(values.unique()), dict[float | str, str]()
+    # One file may have TRUE and FALSE where another has 1 and 0.
+    is_truth = all(label == MISSING or label.lower() in TRUTH for label in found)
+    key = _meaning if is_truth else _plain
     for label in (*known, *found):
-        first_spelling.setdefault(_plain(label), label.lower() if label.lower() in ("true", "false") else label)
-    spelling = {label: label if label in known else first_spelling[_plain(label)] for label in found}
+        first_spelling.setdefault(key(label), label.lower() if label.lower() in ("true", "false") else label)
+    spelling = {label: label if label in known else first_spelling[key(label)] for label in found}
 
     # Looser matches count only for a level that is otherwise absent, and only if there is just one.
     absent: dict[float | str, list[str]] = {}
@@ -52,7 +55,18 @@ def _meaning(label: str) -> float | str:
     """The number or truth value that a label stands for. Single letters may be anything, such as f for feminine."""
     if len(label) > 1 and label.lower() in TRUTH:
         return float(TRUTH[label.lower()])
+    if label == "NA":  # the reader takes it for missing only in a table that has no empty cell
+        return MISSING
     return number if np.isfinite(number := to_number(label)) else label
+
+
+def lookalike_levels(column: str, levels: list[str]) -> list[str]:
+    """A note on the first two levels that may be meant as one, such as 01 and 1, or Ana and ana."""
+    seen: dict[float | str, str] = {}
+    for level in levels if column != "referent" else ():  # the reader has looked at those
+        if (other := seen.setdefault(_meaning(folded(level)), level)) != level:
+            return [f"{column} {other!r} and {level!r} look alike but count as two; spell them alike if they are one."]
+    return []
 
 
 def split_by(by: str, columns: Collection[str]) -> tuple[str, list[str]]:
@@ -72,14 +86,14 @@ def filled_for_one_outcome(filled: np.ndarray, zero: np.ndarray) -> bool:
 
 
 def gives_outcome_away(choices: pd.DataFrame, column: str) -> bool:
-    """Whether only one kind of mention has this column, or one of its values marks exactly the zeros."""
+    """Whether only one kind of mention has this column, or its values tell every zero from every overt form."""
     if column in (*OVERT_ONLY, "no_choice"):
         return True
     values, zero = labels(choices, column), (choices["form"] == "zero").to_numpy()
-    marks = len(values) >= SEPARATION_NEEDS and any(
-        values[rows].nunique() == 1 and not values[~rows].isin(values[rows]).any() and not rows.all()
-        for rows in (zero, ~zero)
-    )
+    of_zeros, of_overt = set(values[zero]), set(values[~zero])
+    # Values that occur once or twice, as ids do, keep the outcomes apart by chance.
+    recur = 1 in (len(of_zeros), len(of_overt)) or len(of_zeros | of_overt) <= len(values) / CHOICES_PER_LEVEL
+    marks = len(values) >= SEPARATION_NEEDS and bool(of_zeros and of_overt) and recur and not of_zeros & of_overt
     return marks or filled_for_one_outcome((values != MISSING).to_numpy(), zero)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from bayes_zp.corpus import Corpus
 from bayes_zp.corpus.hints import option
 from bayes_zp.design import columns, predictors
-from bayes_zp.design.caveats import NO_PARTICIPANTS, heard
+from bayes_zp.design.caveats import NO_PARTICIPANTS, mentions_near_choices
 from bayes_zp.design.history import History
 from bayes_zp.errors import InputError
 from bayes_zp.model.specification import Specification, name_of
@@ -37,7 +37,7 @@ class Constants:
 def constants_of(model: Specification, corpus: Corpus, history: History, neural: bool) -> Constants:
     mentions, choices = corpus.mentions, corpus.choices
     notes, fixed = [], {}
-    if not heard(corpus)["participant"].any() and "dropping_ratio" not in (*model.fixed, *model.priors):
+    if not mentions_near_choices(corpus)["participant"].any() and "dropping_ratio" not in (*model.fixed, *model.priors):
         fixed["dropping_ratio"] = 1.0
         notes.append(NO_PARTICIPANTS)
 
@@ -52,7 +52,9 @@ def constants_of(model: Specification, corpus: Corpus, history: History, neural:
             raise InputError(f"cannot pool by {column}: every choice is in the one group {levels[column][0]!r}")
     lengths = {}
     if levels and "language" in mentions:
-        lengths = mentions[mentions["form"] != "zero"].groupby("language")["length"].mean().to_dict()
+        overt = mentions[(mentions["form"] != "zero") & mentions["language"].notna()]
+        languages = columns.labels(overt, "language", levels.get("language", ()))
+        lengths = overt["length"].groupby(languages).mean().to_dict()
 
     features = []
     if model.outcome == "form":
@@ -63,13 +65,15 @@ def constants_of(model: Specification, corpus: Corpus, history: History, neural:
                 "which the corpus does not annotate for zero and overt mentions alike."
             )
 
-    # A factor that applies to no choice would only return its prior, and one that applies to all is `cost` again.
+    # A factor that applies to no choice would keep its prior, and one that applies to all cannot be told from `cost`.
     varying = [name for name, x in term_features(model, history).items() if np.ptp(np.asarray(x, float)) > 0]
     wanted = (*varying, *model.priors, *model.fixed)
     factors = [name for name, row in model.rows.items() if row.kind == "factor" and name in wanted]
     codings = predictors.encode(choices, model.predictors, model.rows)
     if codings:
         notes.append(" ".join(predictors.describe(name, coding) for name, coding in codings.items()))
+    all_levels = {column: predictors.levels_of(codings, column) for column in model.predictors} | levels
+    notes += [note for column, each in all_levels.items() for note in columns.lookalike_levels(column, each)]
     return Constants(neural, corpus.mean_length, lengths, factors, codings, levels, features, fixed, notes)
 
 

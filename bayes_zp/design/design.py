@@ -42,7 +42,7 @@ class Design:
     def of(
         cls, model: Specification, corpus: Corpus, scores: Scores | None = None, mean_length: float | None = None
     ) -> Self:
-        """With constants from this corpus, but for a `mean_length` that is given."""
+        """The design of a model for this corpus. A given `mean_length` replaces the corpus's own."""
         history = _checked_history(model, corpus)
         constants = constants_of(model, corpus, history, neural=scores is not None)
         if mean_length is not None:
@@ -55,7 +55,7 @@ class Design:
     def for_fitting(
         cls, model: Specification, corpus: Corpus, scores: Scores | None, mean_length: float | None
     ) -> Self:
-        """`of`, for a corpus that must have both outcomes."""
+        """Like `of`, but refuses a corpus that lacks either zeros or overt forms."""
         if not isinstance(model, Specification):
             raise InputError("fit takes a corpus, then a bayes_zp.Model")
         zero = corpus.choices["form"] == "zero"
@@ -129,36 +129,39 @@ class Design:
         return Grid(len(self.rows), self.groups)
 
     def choices(self, salience: LowRankSalience) -> Choices:
-        return Choices(**self.known, histories=self._count_histories(salience))
+        return Choices(**self.choice_arrays, histories=self._count_histories(salience))
 
     @cached_property
-    def known(self) -> dict[str, Any]:
+    def choice_arrays(self) -> dict[str, Any]:
         """Every field of `Choices` but `histories`, which alone depends on how salience is approximated."""
-        rows, history, constants, lay = self.rows, self.history, self.constants, self.grid.lay
+        rows, history, constants, to_grid = self.rows, self.history, self.constants, self.grid.to_grid
         mean_length: Any = constants.mean_length
         if constants.language_lengths and "language" in rows:
-            mean_length = rows["language"].map(constants.language_lengths).astype(float).fillna(mean_length).to_numpy()
+            languages = columns.labels(rows, "language", constants.language_lengths)
+            mean_length = languages.map(constants.language_lengths).astype(float).fillna(mean_length).to_numpy()
 
         values = term_features(self.model, history) | predictors.features(rows, constants.predictors)
         features = np.empty((len(self.grid.places), len(self.table.factors), WIDTH))
         for index, name in enumerate(self.table.factors):
-            features[:, index] = lay(values[name])
+            features[:, index] = to_grid(values[name])
 
         forms = self.speaker.outcome.forms
-        groups = [lay(groups, np.int32) for groups in self.groups]
+        groups = [to_grid(groups, np.int32) for groups in self.groups]
         return {
-            "mean_length": lay(mean_length),
-            "local_length": lay(history.local_length(mean_length)),
-            "participant": lay(rows["participant"], bool),
-            "subject": lay(rows["role"] == "subject", bool),
-            "distance": lay(rows["distance"].astype(float).fillna(np.inf)),
-            "transition": lay(transitions(history.mentions)[history.queries], np.int8),
-            "named": lay(history.own_total(history.mentions["form"] == "name") > 0, bool),
-            "score": lay(np.nan if self.scores is None else self.scores),
+            "mean_length": to_grid(mean_length),
+            "local_length": to_grid(history.local_length(mean_length)),
+            "participant": to_grid(rows["participant"], bool),
+            "subject": to_grid(rows["role"] == "subject", bool),
+            "distance": to_grid(rows["distance"].astype(float).fillna(np.inf)),
+            "transition": to_grid(transitions(history.mentions)[history.queries], np.int8),
+            "named": to_grid(history.own_total(history.mentions["form"] == "name") > 0, bool),
+            "score": to_grid(np.nan if self.scores is None else self.scores),
             "features": FeatureArray(features),
             "groups": tuple(each[:, :1] if (each == each[:, :1]).all() else each for each in groups),
-            "observed": lay(True if self.observed is None else self.observed, bool) & (self.grid.places >= 0),
-            "form": lay(pd.Index(forms).get_indexer(rows["form"].where(rows["form"].isin(forms), "overt")), np.int8),
+            "observed": to_grid(True if self.observed is None else self.observed, bool) & (self.grid.places >= 0),
+            "form": to_grid(
+                pd.Index(forms).get_indexer(rows["form"].where(rows["form"].isin(forms), "overt")), np.int8
+            ),
         }
 
     def _count_histories(self, salience: LowRankSalience) -> CountsByDistance:

@@ -28,11 +28,11 @@ class Grid:
         self.filled = np.where(self.places >= 0, self.places, np.maximum(self.places[:, :1], 0))
         """The same with a real choice in place of padding, so that nothing undefined is computed there."""
 
-    def lay(self, values: Any, dtype: Any = float) -> np.ndarray:
+    def to_grid(self, values: Any, dtype: Any = float) -> np.ndarray:
         """From one value for each choice, or one for all, to rows × width."""
         return np.broadcast_to(np.asarray(values, dtype), self.size)[self.filled]
 
-    def lift(self, values: Any) -> np.ndarray:
+    def from_grid(self, values: Any) -> np.ndarray:
         """From rows × width back to the order of the choices."""
         values, real = np.asarray(values), self.places >= 0
         result = np.empty((self.size, *values.shape[2:]), values.dtype)

@@ -15,7 +15,7 @@ Mask: TypeAlias = pd.Series | np.ndarray | bool
 Sums = Float[np.ndarray, "choices curves"]
 
 
-class MentionRuns:
+class MentionSeries:
     """A series is the mentions that share a key, such as a document or a referent, in the order they were heard.
 
     `queries` are the row numbers of the choices. Each sum is over the earlier mentions in a choice's own series.
@@ -109,12 +109,14 @@ class History:
         self.mentions = mentions
         self.heard = np.ones(len(mentions), bool) if heard is None else heard
         self.queries = np.flatnonzero(mentions["choice"])
-        self.document = document = MentionRuns(mentions, ["document"], self.queries)
-        self.referent = MentionRuns(mentions, ["document", "referent"], self.queries)
+        self.document = document = MentionSeries(mentions, ["document"], self.queries)
+        self.referent = MentionSeries(mentions, ["document", "referent"], self.queries)
         starts = np.repeat(document.time[document.bounds[:-1]], np.diff(document.bounds))
         self.reach = int((document.time - starts).max()) + 1
         """One more than the greatest distance."""
-        self.crowding = int(np.add.reduceat(self.heard[document.order], document.events, dtype=int).max())
+        self.most_mentions_per_sentence = int(
+            np.add.reduceat(self.heard[document.order], document.events, dtype=int).max()
+        )
         """The most mentions in one sentence."""
 
     def own_total(self, values: Mask) -> Float[np.ndarray, " choices"]:
@@ -144,7 +146,7 @@ class History:
         """Other referents' mentions that agree with the choice in every one of `features`."""
         heard = self.heard & np.asarray(among)
         alike, own = (
-            MentionRuns(self.mentions, [*key, *features], self.queries).weighted(heard, curves, exact)
+            MentionSeries(self.mentions, [*key, *features], self.queries).weighted(heard, curves, exact)
             for key in (["document"], ["document", "referent"])
         )
         return alike - own

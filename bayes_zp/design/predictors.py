@@ -17,6 +17,8 @@ from bayes_zp.model.parameters import Parameter, factor, slug
 
 Codings = dict[str, dict[str, Any]]
 """By factor: its `column`, and either a number's `mean` and `sd`, or a `level` and the `reference` level."""
+NO_VALUE = re.compile(r"\W*|#.*|<?n\W?a\W?|nan|null", re.IGNORECASE)
+"""Such as ?, n.a. and a spreadsheet's #DIV/0!"""
 MOST_LEVELS = 30
 MOST_NUMBERED_LEVELS = 6
 """A column with words in it may have so many numbers among its levels, as in 1, 2, 3 and `other`."""
@@ -41,7 +43,8 @@ def _encode_column(choices: pd.DataFrame, column: str) -> list[tuple[str, dict[s
     if values.nunique() < 2:
         raise InputError(f"{column} cannot be a predictor: it is the same for every choice")
     if column not in LABELS and _holds_numbers(values.unique().tolist()):
-        numbers = _numbers(choices, column)
+        if (numbers := _numbers(choices, column)).nunique() < 2:
+            raise InputError(f"{column} cannot be a predictor: it is the same number for every choice")
         return [("", {"mean": float(numbers.mean()), "sd": float(numbers.std())})]
     reference, *levels = values.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
     if len(levels) >= MOST_LEVELS:
@@ -57,19 +60,28 @@ def _signs_in_words(level: str) -> str:
 
 def _holds_numbers(values: list[str]) -> bool:
     """Whether the column is meant as numbers, even if a few cells hold something else."""
+    values = list(map(_without_percent, values))
     numbers = [number for number in map(to_number, values) if np.isfinite(number)]
     strays = [value for value in values if value != MISSING and not np.isfinite(to_number(value))]
     if not strays:
         return len(values) > 2
-    words = [value for value in strays if value.lower() not in cells.MISSING and re.search(r"\w", value)]
+    words = [value for value in strays if not NO_VALUE.fullmatch(value)]
     measured = len(numbers) > MOST_NUMBERED_LEVELS or any(number % 1 for number in numbers)
     return len(numbers) > max(2, len(words)) and (measured or not words)
+
+
+def _without_percent(value: str) -> str:
+    """A workbook holds 0.05 where the CSV file that it saves has 5%."""
+    return re.sub(r"(?<=\d)\s*%$", "e-2", value)
 
 
 def _numbers(choices: pd.DataFrame, column: str) -> pd.Series:
     values = labels(choices, column)
     distinct = values.unique().tolist()
-    numbers, unclear = to_numbers(distinct, lambda: False)
+    plain = list(map(_without_percent, distinct))
+    numbers, unclear = to_numbers(plain, lambda: False)
+    if not pd.api.types.is_numeric_dtype(choices[column]):  # the reader left it as text, so either mark may be meant
+        unclear += to_numbers(plain, lambda: True)[1]
     for value, number in zip(distinct, numbers, strict=True):
         if value in unclear or not np.isfinite(number):
             cause = cells.UNCLEAR_MARK if value in unclear else "where it needs a number"

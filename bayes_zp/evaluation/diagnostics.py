@@ -47,7 +47,7 @@ def diagnose(posterior: xr.Dataset, diverging: np.ndarray) -> Diagnostics:
 
 
 def unreliable(pareto_k: pd.Series, draws: int) -> pd.Series:
-    """Which LOO scores are in doubt. The fewer the draws, the lower the limit. A k that is NaN vouches for nothing."""
+    """Which LOO scores are in doubt. The fewer the draws, the lower the limit. A NaN k counts as unreliable."""
     return ~(pareto_k <= min(MOST_PARETO_K, 1 - 1 / np.log10(max(draws, 11))))
 
 

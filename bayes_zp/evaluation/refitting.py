@@ -8,15 +8,18 @@ import pandas as pd
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
 from bayes_zp.errors import InputError
+from bayes_zp.evaluation.bridge import bridged_scores
 from bayes_zp.evaluation.diagnostics import diagnose, unreliable, with_loo
 from bayes_zp.results import prediction
 from bayes_zp.results.draws import labelled
 from bayes_zp.results.fit import Fit
 from bayes_zp.results.record import Diagnostics
 from bayes_zp.sampling.dynamics import LARGE
-from bayes_zp.sampling.sampler import SamplerSettings, sample
+from bayes_zp.sampling.sampler import Posterior, SamplerSettings, sample
 
 MOST_DRAWS_FOR_A_FOLD = 1000
+MOST_ERROR_OF_A_SCORE = 0.5
+"""In nats. Past it, the posteriors with and without a choice hardly overlap."""
 USUAL_REFITS, REFITS_IF_LARGE = 20, 3
 """A refit reuses the compiled code, so it takes seconds on a small corpus. On a large one it may take minutes."""
 
@@ -33,37 +36,60 @@ def folds_of(choices: pd.DataFrame, count: int) -> np.ndarray:
     return choices["document"].map(turn % count).to_numpy()
 
 
+def _sample_without(
+    design: Design, held: np.ndarray, settings: SamplerSettings, progress: str | None
+) -> tuple[Posterior, Diagnostics]:
+    """A mask hides the `held` choices, so every refit runs the same compiled code."""
+    design = replace(design, observed=~held)
+    posterior = sample(design.speaker, Approximator(design), settings, progress)
+    by_chain = labelled(design.table, posterior.draws, design.levels, settings.chains)
+    return posterior, diagnose(by_chain, posterior.statistics.get("diverging", np.zeros(0)))
+
+
 def hold_out(
     design: Design, held: np.ndarray, settings: SamplerSettings, progress: str | None
 ) -> tuple[pd.DataFrame, Diagnostics]:
-    """Fit without the `held` choices and score them. A mask hides them, so every fold runs the same compiled code."""
-    design = replace(design, observed=~held)
-    posterior = sample(design.speaker, Approximator(design), settings, progress)
-    # A single choice is left out because it is improbable, and a small probability needs all the draws.
-    draws = posterior.draws if held.sum() == 1 else prediction.thinned(posterior.draws, MOST_DRAWS_FOR_A_FOLD)
-    scores = prediction.over_blocks(design, draws, prediction.log_scores, posterior.data.arrays)
-    by_chain = labelled(design.table, posterior.draws, design.levels, settings.chains)
-    return pd.DataFrame(scores)[held], diagnose(by_chain, posterior.statistics.get("diverging", np.zeros(0)))
+    """Fit without the `held` choices and score them."""
+    posterior, diagnostics = _sample_without(design, held, settings, progress)
+    draws, rows = prediction.thinned(posterior.draws, MOST_DRAWS_FOR_A_FOLD), np.flatnonzero(held)
+    scores = prediction.over_blocks(design, draws, prediction.log_scores, posterior.data.arrays, rows)
+    return pd.DataFrame(scores, rows), diagnostics
+
+
+def _probabilities(design: Design, posterior: Posterior, row: int) -> pd.DataFrame:
+    """For each draw, one choice's likelihood, and the probability behind each of its scores."""
+
+    def keep(block: prediction.Block) -> prediction.Columns:
+        return {"likelihood": block.p_used, "elpd": block.p_binary} | (
+            {"elpd_form": block.p_used} if block.p_overt else {}
+        )
+
+    columns = prediction.over_blocks(design, posterior.draws, keep, posterior.data.arrays, np.array([row]))
+    return pd.DataFrame({name: values[0] for name, values in columns.items()})
 
 
 def with_checked_loo(
-    fit: Fit, design: Design, settings: SamplerSettings, refits: int | None, progress: str | None
+    fit: Fit, design: Design, posterior: Posterior, settings: SamplerSettings, refits: int | None, progress: str | None
 ) -> Fit:
-    """Score each choice whose Pareto k is too high by a fit without it, unless there are more than `refits` of them.
+    """Score each choice whose Pareto k is too high with a fit without it, unless there are more than `refits` of them.
 
-    As in brms's `reloo`, such a choice's k becomes 0. `about["refitted"]` keeps the k that it had.
+    If that settles its score, its k becomes 0, as in brms's `reloo`. `about["refitted"]` keeps the k that it had.
     """
     estimates, draws, refitted = fit.estimates.copy(), settings.chains * settings.draws, {}
-    doubtful = np.flatnonzero(unreliable(estimates["pareto_k"], draws))
+    doubtful = np.flatnonzero(unreliable(estimates["pareto_k"], draws)).tolist()
     if refits is None:
         refits = USUAL_REFITS if len(estimates) < LARGE else REFITS_IF_LARGE
     for number, row in enumerate(doubtful if len(doubtful) <= refits else (), 1):
         label = progress and f"{progress}, refit {number} of {len(doubtful)}"
-        scores, diagnostics = hold_out(design, np.arange(len(estimates)) == row, settings, label)
-        if diagnostics.trusted or not fit.diagnostics.trusted:  # a refit must be as sound as the fit that it mends
-            refitted[design.rows["id"][row]] = float(estimates["pareto_k"][row])
-            estimates.loc[row, [*scores, "pareto_k"]] = [*scores.loc[row], 0.0]
-    diagnostics = with_loo(fit.diagnostics, estimates["pareto_k"], draws)
+        without, diagnostics = _sample_without(design, np.arange(len(estimates)) == row, settings, label)
+        both = pd.concat(_probabilities(design, each, row) for each in (posterior, without))
+        scores, error = bridged_scores(both.pop("likelihood").to_numpy(), {n: p.to_numpy() for n, p in both.items()})
+        refitted[design.rows["id"][row]] = float(estimates["pareto_k"][row])
+        estimates.loc[row, list(scores)] = list(scores.values())
+        # A refit must be as sound as the fit that it mends.
+        if error <= MOST_ERROR_OF_A_SCORE and (diagnostics.trusted or not fit.diagnostics.trusted):
+            estimates.loc[row, "pareto_k"] = 0.0
+    diagnostics = replace(with_loo(fit.diagnostics, estimates["pareto_k"], draws), refitted=len(refitted))
     return replace(fit, estimates=estimates, diagnostics=diagnostics, about=fit.about | {"refitted": refitted})
 
 

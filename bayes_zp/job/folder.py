@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from inspect import getsource
+from itertools import chain, count, takewhile
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -10,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from bayes_zp.design.model import Model
 from bayes_zp.errors import InputError
-from bayes_zp.job.stamps import Stamp, move_with_stamp, stamp_of
-from bayes_zp.outputs import RUN_MARK, remove_scratch
+from bayes_zp.job.stamps import fingerprint, made_from, move_with_stamp, record
+from bayes_zp.outputs import RUN_MARK, remove_scratch, stamp_of
 from bayes_zp.results.fit import Fit, load
 from bayes_zp.results.storage import describe_model
 
@@ -25,8 +27,13 @@ class RunFolder:
     def fit_file(self, name: str) -> Path:
         return self.path / "fits" / f"{name}.nc"
 
-    def _earlier(self, file: Path) -> Path:
-        return self.path / "earlier" / file.relative_to(self.path)
+    def _places_in_earlier(self, file: Path) -> Iterator[Path]:
+        first = self.path / "earlier" / file.relative_to(self.path)
+        return chain([first], (first.with_stem(f"{first.stem}-{number}") for number in count(2)))
+
+    def _set_aside(self, file: Path) -> Path:
+        move_with_stamp(file, target := next(each for each in self._places_in_earlier(file) if not each.exists()))
+        return target
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -52,18 +59,35 @@ class RunFolder:
         finally:
             lock.release()
 
+    @contextmanager
+    def writing(self, files: Collection[Path], inputs: str = "") -> Iterator[None]:
+        """For a block that writes these files. What is in their place is set aside, unless a run wrote it so."""
+        in_the_way = [file for file in files if file.exists() and made_from(file) is None]
+        moved = {file: self._set_aside(file) for file in in_the_way}
+        try:
+            yield
+        finally:
+            for file, target in moved.items():
+                if file.exists():
+                    self.say(f"note: {file} was not as this version's `run` left it, so it is kept as {target}")
+                else:  # the write failed
+                    move_with_stamp(target, file)
+        for file in files:
+            record(file, inputs)
+
     def make_once(self, file: Path, make: Callable[[], object], *inputs: Any) -> bool:
         """Make the file, unless a run has made it from the same inputs before. Returns whether it was made now."""
-        stamp = Stamp(file, *inputs)
-        if not stamp.is_current() and Stamp(self._earlier(file), *inputs).is_current():
-            move_with_stamp(self._earlier(file), file)
-        if stamp.is_current():
-            self.say(f"reusing {file}")
-            return False
-        make()
-        stamp.record()
-        self.say(f"wrote {file}")
-        return True
+        wanted = fingerprint(*inputs)
+        kept = (file, *takewhile(Path.exists, self._places_in_earlier(file)))
+        found = next((each for each in kept if made_from(each) == wanted), None)
+        if found != file:
+            with self.writing([file], wanted):
+                if found:
+                    move_with_stamp(found, file)
+                else:
+                    make()
+        self.say(f"{'reusing' if found else 'wrote'} {file}")
+        return not found
 
     def fit_once(self, name: str, model: Model, fit: Callable[[], Fit], text: bool, *inputs: Any) -> Fit:
         file, made = self.fit_file(name), []
@@ -75,6 +99,8 @@ class RunFolder:
         # A stamp cannot tell whether the user has edited her own function or distribution, so those are never reused.
         if callable(model.salience) or callable(model.cost_function) or any(p.support for p in model.priors.values()):
             inputs += (uuid4().hex,)
+        else:  # a built-in function or its default priors may have been edited too
+            inputs += (getsource(model.salience_equation.function), getsource(model.cost_equation.function), str(model))
         return made[0] if self.make_once(file, make, describe_model(model), text, *inputs) else load(file)
 
     def set_aside_all_but(self, files: Collection[Path]) -> None:
@@ -82,6 +108,6 @@ class RunFolder:
         fits = [file for file in sorted(self.path.glob("fits/*.nc")) if stamp_of(file).exists()]
         if stale := [file for file in (*fits, self.scores, self.comparison) if file.exists() and file not in files]:
             for file in stale:
-                move_with_stamp(file, self._earlier(file))
+                self._set_aside(file)
             names = ", ".join(file.name for file in stale)
             self.say(f"note: moved to {self.path / 'earlier'}, as they are not from this run: {names}")

@@ -48,7 +48,9 @@ def write_neural_scores(
         folder.make_once(file, listen, whole.mentions, whole.text, settings)
         return file
     if not (isinstance(given, PathLike | str) and file.exists() and file.samefile(given)):
-        write_csv(read_scores(given, corpus).rename("score").reset_index(), file)  # type: ignore[union-attr]
+        table = read_scores(given, corpus).rename("score").reset_index()  # type: ignore[union-attr]
+        with folder.writing([file]):
+            write_csv(table, file)
     return given
 
 

@@ -11,12 +11,11 @@ from bayes_zp.design.model import Model
 from bayes_zp.design.tabulation import tabulate
 from bayes_zp.errors import InputError, require_known, warn
 from bayes_zp.evaluation.comparison import default_name
-from bayes_zp.model.cost import COST_FUNCTIONS
+from bayes_zp.model.cost import COST_FUNCTIONS, USUAL_COSTS
 from bayes_zp.model.equation import Equation
 from bayes_zp.model.listener import LISTENERS
 from bayes_zp.model.specification import Function, Names, names_in
 
-USUAL_COSTS = ("global", "local", "power", "exponential", "centering")
 Functions = str | Function | Iterable[str | Function]
 
 
@@ -56,15 +55,17 @@ def speakers_of(
 
     speakers, unused = {}, {*priors, *fixed}
     for salience, cost in product(_each(saliences), _each(costs)):
-        own_arguments = [name for each in (salience, cost) if callable(each) for name in Equation(each).parameters]
+        own_arguments = [p for each in (salience, cost) if callable(each) for p in Equation(each).parameters]
         bare = taking(shared, own_arguments, salience=salience, cost_function=cost)
         bare = taking(bare, bare.rows)
         constants = Design.for_fitting(bare, corpus, None, mean_length).constants
         for listener in listeners:
-            heard = replace(constants, neural=listener == "neural")
-            model = taking(bare, [*bare.rows, *tabulate(bare, heard).by_name])
-            tabulate(model, heard)
-            speakers[default_name(listener, model)] = listener, model
+            for_listener = replace(constants, neural=listener == "neural")
+            model = taking(bare, [*bare.rows, *tabulate(bare, for_listener).by_name])
+            tabulate(model, for_listener)
+            if (name := default_name(listener, model)) in speakers:
+                raise InputError(f"two speakers are both called {name!r}; give each function a name of its own")
+            speakers[name] = listener, model
             unused -= {*model.priors, *model.fixed}
     if unused:
         raise InputError(f"none of these models has a parameter {min(unused)!r}")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
-from bayes_zp.outputs import write_files
+from bayes_zp.outputs import stamp_of, write_files
 from bayes_zp.version import __version__
 
 
@@ -20,40 +20,37 @@ def fingerprint(*parts: Any) -> str:
         if isinstance(part, Corpus):
             return vars(part) | {"files": None}
         if isinstance(part, pd.DataFrame):
-            return hashlib.sha256(part.to_csv().encode()).hexdigest()
+            return _hash(part.to_csv().encode())
         if isinstance(part, Path):
-            return hashlib.sha256(part.read_bytes()).hexdigest()
+            return _hash(part.read_bytes())
         return str(part)
 
-    return hashlib.sha256(json.dumps([__version__, *parts], default=plain).encode()).hexdigest()
-
-
-def stamp_of(file: Path) -> Path:
-    return file.with_name(f".{file.name}.stamp")
+    return _hash(json.dumps([__version__, *parts], default=plain).encode())
 
 
 def move_with_stamp(file: Path, target: Path) -> None:
+    """A file without a stamp gets an empty one, which keeps it from being read as corpus in its new place."""
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         file.replace(target)
-        if stamp_of(file).exists():
-            stamp_of(file).replace(stamp_of(target))
+        stamp_of(file).touch()
+        stamp_of(file).replace(stamp_of(target))
     except OSError as error:
         raise InputError(f"cannot be written: {error.strerror or error}", target) from None
 
 
-class Stamp:
-    """A hidden file beside a finished one, with a hash of what it was made from and of its contents."""
+def record(file: Path, inputs: str = "") -> None:
+    """Stamp a finished file with the fingerprint of what it was made from, and a hash of its contents."""
+    write_files({stamp_of(file): f"{inputs}\n{_hash(file.read_bytes())}".encode()})
 
-    def __init__(self, file: Path, *inputs: Any) -> None:
-        self.file, self.inputs = file, fingerprint(*inputs)
-        self.path = stamp_of(file)
 
-    def _expected(self) -> bytes:
-        return fingerprint(self.inputs, self.file).encode()
+def made_from(file: Path) -> str | None:
+    """The fingerprint that `record` was given, or None if `run` did not write the file as it is now."""
+    if not (file.is_file() and stamp_of(file).is_file()):
+        return None
+    inputs, _, contents = stamp_of(file).read_text("latin-1").partition("\n")
+    return inputs if contents == _hash(file.read_bytes()) else None
 
-    def is_current(self) -> bool:
-        return self.file.is_file() and self.path.is_file() and self.path.read_bytes() == self._expected()
 
-    def record(self) -> None:
-        write_files({self.path: self._expected()})
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

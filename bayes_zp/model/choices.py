@@ -12,12 +12,16 @@ from bayes_zp.model.parameters import Values
 
 @runtime_checkable
 class Histories(Protocol):
+    """Implemented by `CountsByDistance` in design/weighted_sums.py."""
+
     def salience(self, weight: Equation, parameters: Values) -> Salience:
         """For each choice, smoothing + Σ weight(distance) over its earlier mentions."""
 
 
 @runtime_checkable
 class Features(Protocol):
+    """Implemented by `FeatureArray` in design/weighted_sums.py."""
+
     def product(self, factors: list[Array]) -> Array:
         """For each choice, Π factor^feature. A feature is 1 where its factor applies and 0 elsewhere, or a z-score."""
 

@@ -2,6 +2,7 @@
 
 To add a cost function, write it, give it a line in COST_FUNCTIONS, and give each new parameter a row in PARAMETERS.
 Its first argument holds what the speaker knows (see choices.py), and each other argument is a parameter.
+Its docstring is printed as its formula, by `print(model)` and in the report.
 """
 
 from bayes_zp.deferred import Array, jnp
@@ -54,6 +55,8 @@ COST_FUNCTIONS = {
     "centering": Equation(centering, needs="role"),
     "constant": Equation(constant),
 }
+USUAL_COSTS = ("global", "local", "power", "exponential", "centering")
+"""Those that `run` fits unless it is told otherwise."""
 _TRANSITION = Prior("LogNormal", (0, 0.5))
 PARAMETERS = (
     Parameter("cost", "the scale of the overt form's cost", "cost", Prior("LogNormal", (0, 1)), neutral=1, pooled=True),

@@ -14,7 +14,7 @@ class Equation:
     function: Callable[..., Array]
     """Its arguments after the first name its parameters. `print(model)` shows a built-in one's docstring."""
     needs: str | None = None
-    """A column of the mention table without which it says nothing: `role` or `length`."""
+    """The column of the mention table that the function needs, if any: `role` or `length`."""
 
     @property
     def parameters(self) -> tuple[str, ...]:

@@ -52,4 +52,4 @@ SMOOTHING = Parameter(
 TRUST = Parameter("trust", "the weight of the scores", "listener", Prior("Beta", (1, 1)), "unit", 0, closed=True)
 
 LISTENERS: dict[str, tuple[Parameter, ...]] = {"counts": (), "neural": (TRUST,)}
-"""Each listener, with the parameters that it adds to the counts'."""
+"""Each listener's extra parameters, beyond those of the counts listener."""

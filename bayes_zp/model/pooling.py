@@ -42,7 +42,7 @@ def sample_parameters(table: ParameterTable) -> Values:
 
 
 def per_choice(table: ParameterTable, values: Values, groups: tuple[Array, ...]) -> Values:
-    """Every parameter's value, fixed ones included. One that is pooled becomes an array of each choice's group's."""
+    """Every parameter's value, fixed ones included. A pooled one is an array with each choice's own group's value."""
     shifts: Values = {}
     for grouping, group in zip(table.groupings, groups, strict=True):
         offsets = jnp.unstack(jnp.asarray(values[grouping.offsets])[group], axis=-1)

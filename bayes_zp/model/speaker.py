@@ -48,7 +48,10 @@ class Speaker:
         return self.speak(choices, values).forms.likelihood(choices.form)
 
     def speak(self, choices: Choices, values: Values) -> Reasoning:
-        """Eq. 3: P(form) ∝ L(form)^rationality / C(form). Every weight is multiplied by the overt form's C."""
+        """Eq. 3: P(form) ∝ L(form)^rationality / C(form).
+
+        So the zero's weight is L^rationality / 1 and the overt form's is 1 / C. Here both are multiplied by C.
+        """
         parameters = per_choice(self.table, values, choices.groups)
 
         salience = choices.histories.salience(self.salience, parameters)

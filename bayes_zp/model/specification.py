@@ -38,11 +38,13 @@ def names_in(given: Names) -> tuple[str, ...]:
 
 def name_of(choice: str | Function) -> str:
     """What a salience or cost function is called in file names and in the report."""
-    return choice if isinstance(choice, str) else getattr(choice, "__name__", "custom")
+    return choice if isinstance(choice, str) else getattr(choice, "__name__", "custom").strip("<>")
 
 
 class Specification:
     """The part of `Model` that needs no corpus. `Model` documents the arguments."""
+
+    __slots__ = ("__dict__", "__weakref__", "_own_terms")  # so that `vars(model)` holds only keywords of `Model`
 
     @suggests_keywords
     def __init__(
@@ -104,7 +106,11 @@ class Specification:
         """The row for an argument of a function. One that the user made up has the domain of its prior."""
         if name in BUILT_IN:
             return replace(BUILT_IN[name], kind=kind)
+        if of_terms := [row for term in self.terms for row in TERMS[term].parameters if row.name == name]:
+            return of_terms[0]
         if name not in (*self.priors, *self.fixed):
+            if isinstance(self.salience if kind == "salience" else self.cost_function, str):
+                raise InputError(f"{name} needs a row in PARAMETERS, in bayes_zp/model/{kind}.py")
             raise InputError(f"{name} needs a prior or a fixed value, as in priors={{'{name}': 'Normal(0, 1)'}}")
         prior = self.priors.get(name)
         return Parameter(name, name, kind, prior, "positive" if prior and prior.bounds[0] >= 0 else "real")
@@ -130,7 +136,8 @@ class Specification:
     def arguments(self) -> dict[str, Any]:
         """The keywords that make this model again, as in `zp.Model(**model.arguments)`."""
         same = ("salience", "cost_function", "priors", "fixed", "preset", "predictors", "by", "outcome")
-        return {name: getattr(self, name) for name in same} | {"terms": self._own_terms}
+        terms = tuple(term for term in self.terms if term in self._own_terms or term not in PRESETS[self.preset])
+        return {name: getattr(self, name) for name in same} | {"terms": terms}
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some arguments changed.

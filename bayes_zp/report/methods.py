@@ -68,9 +68,11 @@ def methods(study: Study) -> str:
         sentences += [f"We scored predictions by PSIS-LOO over choices (Vehtari et al. 2017){folds}."]
         if refitted := about.get("refitted"):
             sentences += [
-                f"For {counted(len(refitted), 'choice')} with a high Pareto k, we refitted the model instead."
+                f"For {counted(len(refitted), 'choice')} with a high Pareto k, we instead refitted the model without "
+                "the choice and used bridge sampling between the two posteriors."
             ]
-        sentences += [diagnostics.loo_verdict] if diagnostics.unreliable_loo else []
+        if diagnostics.unreliable_loo:
+            sentences += [f"The score of {counted(diagnostics.unreliable_loo, 'choice')} remained unreliable."]
     return " ".join([*sentences, *([] if diagnostics.trusted else [diagnostics.sampler_verdict])])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayes_zp.design.caveats import few_participants, heard
+from bayes_zp.design.caveats import few_participants, mentions_near_choices
 from bayes_zp.evaluation.baselines import PAPER_VALUES
 from bayes_zp.evaluation.diagnostics import UNINFORMED_WIDTH
 from bayes_zp.report.wording import estimate, number, percent, series
@@ -59,7 +59,15 @@ def _meaning(fit: Fit, name: str, draws: np.ndarray) -> str:
         return f"The median choice's overt form costs {number(fit.estimates['C'].median())} times as much as a zero."
     if name == "trust":
         return "This is the scores' weight in the listener; ratio and salience describe only the rest."
-    return "The paper's speaker has 1." if name == "rationality" else ""
+    if name == "rationality":
+        return "The paper's speaker has 1."
+    row = table[name]
+    sentences = [f"This is {row.label}."] if row.label != name else []
+    if name != "cost" and row.neutral is not None and _prior_allows(fit, name, row.neutral):
+        sentences += [
+            f"At {row.neutral:g} it would have no effect; that lies {_side(draws, row.neutral)} the interval."
+        ]
+    return " ".join(sentences)
 
 
 def _uninformed(fit: Fit, name: str) -> bool:
@@ -68,7 +76,8 @@ def _uninformed(fit: Fit, name: str) -> bool:
 
 def parameter_findings(fit: Fit) -> Iterator[tuple[str, str]]:
     table, fixed, paper = fit.table, fit.table.fixed, paper_values(fit)
-    for name in ("dropping_ratio", *fit.model.salience_equation.parameters, "cost", "rationality", "trust"):
+    of_equations = (*fit.model.salience_equation.parameters, *fit.model.cost_equation.parameters)
+    for name in dict.fromkeys(("dropping_ratio", *of_equations, "rationality", "trust")):
         title = name.replace("_", " ").capitalize()
         if name in fixed and name != "rationality":
             yield title, f"Fixed at {fixed[name]:g}, not inferred."
@@ -78,7 +87,7 @@ def parameter_findings(fit: Fit) -> Iterator[tuple[str, str]]:
             sentences = [f"{estimate(draws)}{' in the population of groups' * pooled}."]
             if _uninformed(fit, name):
                 sentences += ["The data say little about it: this interval is about as wide as the prior's."]
-            elif name == "dropping_ratio" and few_participants(heard(fit.corpus)):
+            elif name == "dropping_ratio" and few_participants(mentions_near_choices(fit.corpus)):
                 sentences += ["With so few first and second person mentions, it says nothing about person."]
             else:
                 sentences += [_meaning(fit, name, draws)]

@@ -28,7 +28,7 @@ class Fit(FitRecord):
         model, corpus: what was fitted, and to what.
         diagnostics: `trusted`, and the figures behind it. Printing it gives the verdict in plain words.
         checks: observed drop rates by role, person and distance, beside the 95% posterior predictive interval.
-        sensitivity: for each parameter, how much its prior matters.
+        sensitivity: for each parameter, how much its prior matters, on the log or logit scale if it is bounded.
         about: the sampler's settings, the device and the libraries' versions.
 
     >>> fit.diagnostics.trusted
@@ -74,8 +74,8 @@ class Fit(FitRecord):
     def summary(self) -> pd.DataFrame:
         """Each parameter's `mean`, `sd`, `median` and 95% interval (`lower`, `upper`), with ArviZ's diagnostics.
 
-        Up to 50 groups are listed, and up to 12 are contrasted in ratio, decay and cost. `trusted` is the verdict on
-        the whole fit.
+        Up to 50 groups are listed. With 12 groups or fewer, every pair is compared on `dropping_ratio`, `decay` and
+        `cost`. `trusted` is the verdict on the whole fit.
 
         >>> list(fit.summary().index)
         ['dropping_ratio', 'decay', 'cost', 'smoothing']
@@ -131,10 +131,15 @@ class Fit(FitRecord):
 
         Returns:
             A tree in which the outcome `zero` is 1 for a zero. A model of four forms also has `form`, its own outcome,
-            which is 0 to 3 for zero, pronoun, name and description. Choose between them with ArviZ's `var_name`.
+            which is 0 to 3 for zero, pronoun, name and description. ArviZ's `loo` chooses between them by `var_name`.
+            It knows nothing of our refits, so where `about["refitted"]` has entries, its elpd differs from ours.
+
+        Tell `psense` which variables to scale, as below. By default it would count both outcomes, and would scale the
+        distribution of the groups around the population as if that were a prior.
 
         >>> import arviz_stats
-        >>> sensitivity = arviz_stats.psense_summary(fit.to_arviz())
+        >>> names = {"likelihood_var_names": [fit.model.outcome], "prior_var_names": list(fit.sensitivity.index)}
+        >>> sensitivity = arviz_stats.psense_summary(fit.to_arviz(), **names)
         """
         added = {}
         if pointwise:

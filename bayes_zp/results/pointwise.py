@@ -36,5 +36,5 @@ def pointwise_datasets(design: Design, datasets: dict[str, xr.Dataset], seed: in
         group, name = key.split("/")
         result[group][name] = ("chain", "draw", "choice"), values.T.reshape(shape)
     if len(forms) > 2:
-        result["observed_data"] = observed.assign(form=("choice", design.grid.lift(design.known["form"])))
+        result["observed_data"] = observed.assign(form=("choice", design.grid.from_grid(design.choice_arrays["form"])))
     return result

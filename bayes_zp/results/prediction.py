@@ -55,9 +55,18 @@ def _predict(speaker: Speaker, draws: Values, choices: Choices) -> Any:
 
 
 def over_blocks(
-    design: Design, draws: Values, summarise: Callable[[Block], Columns], choices: Choices | None = None
+    design: Design,
+    draws: Values,
+    summarise: Callable[[Block], Columns],
+    choices: Choices | None = None,
+    among: np.ndarray | None = None,
 ) -> Columns:
-    """`summarise`'s arrays, joined in the order of the corpus's choices. `choices` saves making them again."""
+    """`summarise`'s arrays, joined in the order of the corpus's choices.
+
+    `choices` saves making those arrays again. `among` has the row numbers of the choices wanted, by default all.
+    """
+    wanted = np.zeros(len(design.rows) + 1, bool)  # the grid's padding has the row number -1
+    wanted[slice(-1) if among is None else among] = True
     places, step = design.grid.places, ROWS_IF_FEW_DRAWS if count_of(draws) <= FEW_DRAWS else 1
     with in_float64():
         arrays = jax.device_get(choices or design.choices(Approximator(design).accurate(draws).salience))
@@ -66,14 +75,14 @@ def over_blocks(
     def run(start: int) -> tuple[np.ndarray, Columns]:
         cells = places[start : start + step].ravel()
         part = jax.tree.map(lambda x: x[start : start + step] if x.ndim > 1 else x, arrays)
-        real = slice(None) if (cells >= 0).all() else cells >= 0
+        real = slice(None) if wanted[cells].all() else wanted[cells]
         result = jax.device_get(_predict(design.speaker, draws, part))
         p_zero, p_overt, p_used, means = jax.tree.map(lambda x: x[real], result)
         p_binary = np.where(part.form.reshape(-1, 1)[real] == 0, p_zero, 1 - p_zero) if p_overt else p_used
         return cells[real], summarise(Block(cells[real], p_zero, p_overt, p_used, p_binary, means))
 
     # The first block runs alone, so that only one thread compiles.
-    starts = [start for start in range(0, len(places), step) if places[start, 0] >= 0]
+    starts = [start for start in range(0, len(places), step) if wanted[places[start : start + step]].any()]
     rows, parts = zip(*in_threads(run, starts[:1]), *in_threads(run, starts[1:]), strict=True)
     order = np.argsort(np.concatenate(rows))
     return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}

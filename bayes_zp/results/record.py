@@ -30,6 +30,8 @@ class Diagnostics:
     """What to bear in mind although the sampler did its job."""
     unreliable_loo: int = 0
     """How many choices' LOO scores are in doubt. That bears on comparisons, and not on the parameters."""
+    refitted: int = 0
+    """How many choices were scored with a fit that left them out."""
 
     @property
     def trusted(self) -> bool:
@@ -50,10 +52,14 @@ class Diagnostics:
     @property
     def loo_verdict(self) -> str:
         if count := self.unreliable_loo:
+            advice = (
+                "Refits did not settle this. Draw more (--draws), and look for outliers where `pareto_k` is high."
+                if self.refitted
+                else f"To score each with a fit that leaves it out, fit again with --refits {count}."
+            )
             return (
-                f"LOO is unreliable for {count:,} choice{'s' * (count > 1)} (by Pareto k), so its elpd may be too "
-                f"high; the parameters are not affected. Compare with --kfold, or score each by a fit without it, with "
-                f"--refits {count}."
+                f"LOO is unreliable for {count:,} choice{'s' * (count > 1)} (by Pareto k), so its elpd may be off; "
+                f"the parameters are not affected. {advice}"
             )
         reliable = self.trusted and not np.isnan(self.pareto_k + self.ess_bulk)
         return f"LOO is reliable (Pareto k at most {self.pareto_k:.2f})." if reliable else ""

@@ -92,11 +92,11 @@ def resolve(design: Design, draws: Values, seed: int) -> pd.DataFrame:
         kept = [
             name not in predictors or predictors[name]["column"] in PRONOUN_FEATURES for name in design.table.factors
         ]
-        kept_features = FeatureArray(design.known["features"].values * np.array(kept, bool)[:, None])
+        kept_features = FeatureArray(design.choice_arrays["features"].values * np.array(kept, bool)[:, None])
         choices = jax.device_put(choices._replace(transition=0 * choices.transition, features=kept_features))
         for index in range(count_of(draws)):
             values = {name: each[index] for name, each in draws.items()}
-            salience, p_zero = map(design.grid.lift, _salience_and_zero(design.speaker, values, choices))
+            salience, p_zero = map(design.grid.from_grid, _salience_and_zero(design.speaker, values, choices))
             for total, weights in zip(totals, (salience, p_zero * salience), strict=True):
                 total += weights / np.maximum(np.bincount(zero, weights), 1e-300)[zero] / count_of(draws)
 

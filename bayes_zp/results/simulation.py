@@ -137,11 +137,11 @@ def draw_forms(design: Design, overt: Corpus, truth: Values, uniform: np.ndarray
     with in_float64():
         choices, drawn = design.choices(Approximator(design).accurate(truth).salience), None
         while True:
-            probabilities = design.grid.lift(_probabilities(design.speaker, values, choices))
+            probabilities = design.grid.from_grid(_probabilities(design.speaker, values, choices))
             forms = (probabilities.cumsum(1)[:, :-1] <= uniform[:, None]).sum(1)
             if drawn is not None and (forms == drawn).all():
                 return design.corpus, float(np.log(probabilities[np.arange(len(forms)), forms]).sum())
             drawn, names = forms, np.array(design.speaker.outcome.forms)[forms]
             corpus = _with_forms(overt, np.where(names == "overt", overt.choices["form"], names))
             design = design.with_mentions(corpus.mentions)
-            choices = Choices(**design.known, histories=choices.histories)  # salience does not depend on forms
+            choices = Choices(**design.choice_arrays, histories=choices.histories)  # salience does not depend on forms

@@ -62,7 +62,7 @@ def _restore_model(described: dict[str, Any], functions: dict[str, Any]) -> Mode
 
 
 def _with_priors_of(table: ParameterTable, model: Model) -> Model:
-    """Where a default prior has changed since the fit was made, its model names the old one."""
+    """If a default prior has changed since the fit was saved, give the loaded model the old prior explicitly."""
     today = model.rows
     changed = {name: prior for name, prior in table.priors.items() if name in today and today[name].prior != prior}
     return model.replace(priors=changed | model.priors)

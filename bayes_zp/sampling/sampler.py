@@ -17,8 +17,9 @@ from bayes_zp.threads import one_blas_thread
 
 CAUTIOUS_ACCEPT = 0.98
 REGION_IF_LARGE, REGION_IF_SMALL = 1.7, 2.2
-"""The data are made accurate for a region so many times as wide as the Laplace approximation. A small corpus gets more
-room, since its posterior has heavier tails. Too little room costs a second run, and too much slows every step."""
+"""The approximate form of the data must be accurate over a region this many times as wide as the Laplace
+approximation. A small corpus gets more room, since its posterior has heavier tails. Too little room costs a second
+run, and too much slows every step."""
 
 
 @dataclass(frozen=True)

@@ -82,8 +82,9 @@ def whiten_at_mode(target: Target, arrays: Arrays) -> Whitening:
 
     if evaluate(position)[0] == IMPOSSIBLE:
         raise InputError(
-            "this model gives an observed choice no chance. Is the cost positive? With smoothing 0 or trust 1, "
-            "one zero with no earlier mention, or with a score of 0, is enough."
+            "this model gives an observed choice no chance. Is the cost positive and finite, also at a first mention, "
+            "whose distance is infinite? With smoothing 0 or trust 1, one zero with no earlier mention, or with a "
+            "score of 0, is enough."
         )
     # The groups' coordinates depend on where their information was measured, so measure and climb in turn.
     for _ in range(3 if table.groupings else 1):

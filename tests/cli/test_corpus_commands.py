@@ -134,7 +134,7 @@ def test_typing_each_hint_in_turn_reads_a_table_with_its_own_codes(tmp_path):
     arguments = ["table", path, "--out", tmp_path / "out.csv"]
     for _ in range(4):
         message = run(*arguments).stderr
-        hint = re.search("--column speaker=participant", message) or re.search("for example( with)? (.*)", message)
+        hint = re.search("--column speaker=participant", message) or re.search("(for example|guesses:) (.*)", message)
         arguments += shlex.split(hint[hint.lastindex or 0])
     assert run(*arguments).exit_code == 0
     assert zp.read(tmp_path / "out.csv").mentions[["form", "role", "speaker", "participant"]].to_numpy().tolist() == [

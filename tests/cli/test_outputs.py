@@ -5,11 +5,13 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from bayes_zp.job.folder import RunFolder
+from bayes_zp.model.cost import COST_FUNCTIONS
 
 FIXED = "--fix dropping_ratio=0.5 --fix decay=1 --fix cost=1 --fix smoothing=0.05"
 RUN = f"{FIXED} --cost-function global"
@@ -112,6 +114,39 @@ def test_the_folder_holds_one_run_and_loses_nothing_of_another(run, project):
     assert Path("out/earlier/scores.csv").exists() and Path("out/earlier/comparison.csv").exists()
     assert "reusing out/fits/neural" in run(both).stderr.replace(os.sep, "/")
     assert Path("out/fits/neural-recency-global.nc").read_bytes() == neural
+
+
+def test_a_users_own_files_in_the_results_folder_are_kept_however_often_she_runs(run, project):
+    Path("out").mkdir()
+    names = ("scores.csv", "choices.csv", "comparison.csv", "report.html")
+    for turn in ("first", "second"):
+        for name in names:
+            Path("out", name).write_text(f"my {turn} {name}")
+        assert "earlier" in run(f"run corpus {RUN} --out out").stderr
+    kept = set(contents("out/earlier").values())
+    assert {f"my {turn} {name}".encode() for turn in ("first", "second") for name in names} <= kept
+
+
+@pytest.mark.parametrize("name", ["earlier", "fits"])
+def test_a_users_folder_is_read_even_if_it_is_named_like_one_of_ours(run, project, name):
+    Path("corpus", name).mkdir()
+    Path("corpus/choices.csv").rename(f"corpus/{name}/table.csv")
+    run(f"run corpus {RUN} --out corpus")
+    assert "reusing" in run(f"run corpus {RUN} --out corpus").stderr
+
+
+def test_a_table_that_was_passed_over_for_its_encoding_is_not_overwritten(run, project, tangle):
+    tangle.mentions.to_csv("corpus/more.txt", index=False, encoding="utf-16")
+    assert "also an input" in run("table corpus --out corpus/more.txt", 2).stderr
+
+
+def test_a_fit_is_made_again_once_its_cost_function_has_been_edited(run, project, monkeypatch):
+    def edited(choices, cost):
+        return cost * (choices.mean_length + 2)
+
+    run(f"run corpus {RUN} --out out")
+    monkeypatch.setitem(COST_FUNCTIONS, "global", replace(COST_FUNCTIONS["global"], function=edited))
+    assert "reusing" not in run(f"run corpus {RUN} --out out").stderr
 
 
 def test_two_runs_cannot_write_to_one_folder_at_once(run, project):

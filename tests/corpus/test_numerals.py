@@ -64,3 +64,20 @@ def test_numbers_read_back_from_a_german_spreadsheet(tmp_path_factory, wholes, p
     numbers = [whole / 10**places for whole in wholes]
     cells = [f"{number:{',' * grouped}.{places}f}".translate(str.maketrans(",.", ".,")) for number in numbers]
     assert read(tmp_path_factory.getbasetemp(), table(cells), ";").mentions["freq"].tolist() == numbers
+
+
+def test_each_file_of_a_folder_has_its_own_decimal_mark(tmp_path):
+    save(tmp_path / "a.csv", table(["1,250", "2,375"]).to_csv(sep=";", index=False))
+    save(tmp_path / "b.csv", table(["1.250", "2.375"]).assign(document="b").to_csv(index=False))
+    assert zp.read(tmp_path).mentions["freq"].tolist() == [1.25, 2.375] * 2
+
+
+def test_ids_that_become_one_number_get_a_note_whose_hint_keeps_them_apart():
+    frame = table(["1.1", "1.10", "1.2"])
+    assert "--value 'freq:1.10=no. 1.10'" in zp.read(frame).notes[0]
+    assert zp.read(frame, values={"freq": {"1.10": "no. 1.10"}}).mentions["freq"].nunique() == 3
+
+
+def test_a_users_own_distances_get_a_note_only_if_they_differ_from_ours():
+    ours, theirs = (zp.read(table([1, 2, 3]).assign(distance=each)) for each in ([None, 1, 1], [None, 4, 9]))
+    assert not ours.notes and "own distance is replaced" in theirs.notes[0]

@@ -61,3 +61,8 @@ def test_a_split_is_what_reading_its_documents_alone_gives(tmp_path):
     for ours, theirs in zip([split.mentions, *split.text], [alone.mentions, *alone.text], strict=True):
         pd.testing.assert_frame_equal(ours, theirs)
     assert alone.split("test").text.words.empty
+
+
+def test_a_columns_name_may_hold_a_sign(tangle):
+    corpus = zp.read(tangle.mentions.rename(columns={"mood": "age<30"}))
+    assert len(corpus.where("age<30=asks").choices) == (tangle.choices["mood"] == "asks").sum()

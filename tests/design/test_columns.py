@@ -111,7 +111,10 @@ def test_a_candidate_may_have_a_level_that_no_choice_has(table, fixed_fit):
     np.testing.assert_allclose(fit.resolve(fit.corpus).groupby("id")["probability"].sum(), 1)
 
 
-@pytest.mark.parametrize("column, stray", [("speed", "?"), ("speed", "fast"), ("item", "?"), ("item", "-")])
+@pytest.mark.parametrize(
+    "column, stray",
+    [("speed", "?"), ("speed", "fast"), ("item", "?"), ("item", "-"), ("item", "n.a."), ("item", "#DIV/0!")],
+)
 def test_a_stray_cell_among_numbers_is_named_and_makes_no_categories(table, column, stray):
     changed = table.assign(
         **{column: table[column].astype(object).mask(table.index == table.index[table["choice"]][0], stray)}
@@ -142,3 +145,39 @@ def test_a_groups_column_may_have_a_colon_in_its_name(table, by, pooled):
     (grouping,) = Design.of(model, corpus).table.groupings
     assert (grouping.column, len(grouping.parameters), grouping.size) == ("Q1: genre", pooled, 3)
     assert Design.of(zp.baselines(corpus, model)["base-rate"], corpus).table.groupings[0].column == "Q1: genre"
+
+
+def test_a_languages_mean_length_is_found_whatever_the_type_of_its_id(table):
+    table = table.assign(language=table["document"].map({"a": 1, "b": 2, "c": 2}))
+    fitted = Design.of(zp.Model(by="language"), zp.read(table))
+    changed = zp.read(table.astype({"language": float}).assign(length=table["length"] * 3))
+    again = Design.for_prediction(fitted.model, fitted.constants, fitted.table, changed, None)
+    assert len(set(fitted.constants.language_lengths.values())) == 2
+    np.testing.assert_array_equal(again.choice_arrays["mean_length"], fitted.choice_arrays["mean_length"])
+
+
+def test_truth_values_are_one_level_whether_words_or_digits():
+    assert labels(pd.DataFrame({"quoted": ["TRUE", "1", "0", "false"]}), "quoted").nunique() == 2
+
+
+def test_percentages_are_numbers(table):
+    shares = (table["speed"].abs() * 10).round()
+    model, written = zp.Model(predictors="speed"), (shares / 100, shares.map("{:.0f}%".format))
+    np.testing.assert_allclose(*(fast_probabilities(zp.read(table.assign(speed=s)), model, VALUES) for s in written))
+
+
+def test_a_predictor_that_may_hold_decimals_or_thousands_is_refused(table):
+    typed = table["item"].map({7: "950", 10: "1.250", 200: "2.375"}).where(table["choice"], "?")
+    with pytest.raises(zp.InputError, match="may be a decimal or a thousand"):
+        zp.fit(table.assign(item=typed), zp.Model(predictors="item"))
+
+
+def test_a_column_whose_values_tell_every_zero_from_every_overt_form_is_refused(table):
+    gloss = table["code"] + np.where(table["form"] == "zero", "-silent", "-said")
+    with pytest.raises(zp.InputError, match="gives the outcome away"):
+        zp.fit(table.assign(gloss=gloss), zp.Model(predictors="gloss"))
+
+
+def test_levels_that_look_alike_get_a_note(table):
+    changed = zp.read(table.assign(mood=table["mood"].replace({"orders": "Asks"})))
+    assert "look alike" in " ".join(Design.of(zp.Model(predictors="mood"), changed).constants.notes)

@@ -116,8 +116,8 @@ def test_the_rule_baseline_finds_its_two_error_rates(sample):
 def test_the_regression_baselines_predictors_have_their_literal_values(tangle):
     model, rows = zp.baselines(tangle)["regression"], list(tangle.mentions.itertuples())
     design = Design.of(model, tangle)
-    features = design.known["features"].values
-    found = pd.DataFrame({name: design.grid.lift(features[:, i]) for i, name in enumerate(design.table.factors)})
+    features = design.choice_arrays["features"].values
+    found = pd.DataFrame({name: design.grid.from_grid(features[:, i]) for i, name in enumerate(design.table.factors)})
 
     def literal(choice):
         history = [row for row in rows if row.document == choice.document and row.position < choice.position]

@@ -76,5 +76,5 @@ def test_numpyro_draws_forms_with_the_speakers_probabilities(tangle, fixed_fit):
     fit = fixed_fit(tangle)
     with in_float64():
         forms = Predictive(fit.model.to_numpyro(tangle.mentions), num_samples=4000)(jax.random.key(0), condition=False)
-    shares = Design.of(fit.model, tangle).grid.lift(np.mean(forms["form"] == 0, axis=0))
+    shares = Design.of(fit.model, tangle).grid.from_grid(np.mean(forms["form"] == 0, axis=0))
     np.testing.assert_allclose(shares, fit.choices["p_zero"], atol=4 * (0.25 / 4000) ** 0.5)

@@ -18,7 +18,7 @@ def test_the_gradient_is_that_of_the_density(arguments):
     corpus = zp.simulate(600, seed=1).corpus.mentions
     corpus = corpus[corpus.groupby("document")["id"].transform("size") > 70]
     design = Design.of(zp.Model(**arguments), zp.read(corpus.assign(mood=np.arange(len(corpus)) % 3)))
-    assert design.known["groups"][0].shape[1] == 1
+    assert design.choice_arrays["groups"][0].shape[1] == 1
     position, direction = np.random.default_rng(0).normal(0, 0.3, (2, design.table.dimension))
     with in_float64():
         choices = Approximator(design).over_prior(6, 1e-3).arrays

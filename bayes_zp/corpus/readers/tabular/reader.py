@@ -50,7 +50,7 @@ def _joined(tables: Tables) -> pd.DataFrame:
     # Empty columns are put back after joining, since pandas 2 warns about their type.
     joined = pd.concat({path: frame.dropna(axis=1, how="all") for path, frame in tables.items()})
     joined = joined.reindex(columns=list(dict.fromkeys(name for frame in tables.values() for name in frame)))
-    joined.attrs["semicolons"] = all(frame.attrs.get("semicolons") for frame in tables.values())
+    joined.attrs = {"files": {path: frame.attrs for path, frame in tables.items()}}
     return joined
 
 
@@ -68,8 +68,6 @@ def _corpus(tables: Tables, options: ReadOptions) -> Corpus:
         )
     if (mentions["referent"] == "NA").any():
         notes.append("The referent NA is read as a name, not as a missing value.")
-    if "distance" in frame and "previous_form" not in frame:
-        notes.append("The table's own distance is replaced by one counted from its sentences; rename it to keep it.")
     unit = "clause" if set(frame) >= WRITTEN_FROM_MULTICAST else "sentence"
     return Corpus(mentions, notes=tuple(notes), unit=unit)
 

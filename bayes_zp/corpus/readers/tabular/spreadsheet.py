@@ -199,7 +199,7 @@ def _delimited(path: Path, encoding: str | None, names: Collection[str], quoting
     beyond = grid.iloc[:, len(header) + row_names :].notna().any(axis=1)
     if beyond.any():
         raise InputError(TOO_WIDE, path, beyond.idxmax())
-    grid.attrs["semicolons"] = delimiter == ";"
+    grid.attrs["delimiter"] = delimiter
     return grid
 
 
