@@ -1,4 +1,4 @@
-"""Does the extended speaker predict unseen texts better than a regression? Four folds by document.
+"""Does a speaker predict unseen texts better than a regression? Four folds by document.
 
 python analysis/held_out.py [multicast] [--by language] [--quick]
 """
@@ -6,7 +6,8 @@ python analysis/held_out.py [multicast] [--by language] [--quick]
 import argparse
 from pathlib import Path
 
-from study_fits import fit_once, worst_diagnostics
+import pandas as pd
+from study_fits import fit_once, gain, worst_diagnostics
 
 import bayes_zp as zp
 
@@ -18,11 +19,37 @@ parser.add_argument("--out", type=Path, default=Path("runs/held_out"))
 arguments = parser.parse_args()
 
 corpus, paper = zp.read(arguments.corpus), zp.Model(by=arguments.by)
-models = {"extended": paper.replace(preset="extended"), **zp.baselines(corpus, paper), "paper-form": paper}
-settings = {"chains": 2, "draws": 500, "warmup": 200, "target_accept": 0.9} if arguments.quick else {}
+full, rivals = paper.replace(preset="full"), zp.baselines(corpus, paper)
+with_columns = zp.baselines(corpus, full)["regression"]
+# With the counts switched off, the listener's log score is one more predictor, and rationality is its slope.
+with_score = with_columns.replace(
+    terms=[*with_columns.terms, "rationality", "floor"], fixed={"trust": 1, "dropping_ratio": 1, "smoothing": 1}
+)
+studies = {
+    "full-cues": (full, {"listener": "cues", "control": True}),
+    "regression": (rivals.pop("regression"), {}),
+    "regression-columns": (with_columns, {}),
+    "regression-columns-cues": (with_score, {"listener": "cues"}),
+    "full": (full, {}),
+    "full-literal": (full, {"listener": "literal"}),
+    "extended": (paper.replace(preset="extended"), {}),
+    "paper-form": (paper, {}),
+} | {name: (model, {}) for name, model in rivals.items()}
+settings = {"chains": 2, "draws": 500, "warmup": 200, "target_accept": 0.9, "refits": 0} if arguments.quick else {}
 folder = arguments.out / "-".join([corpus.name, *arguments.by, *["quick"] * arguments.quick])
-fits = {name: fit_once(folder, name, corpus, model, kfold=4, **settings) for name, model in models.items()}
+fits = {name: fit_once(folder, name, corpus, m, kfold=4, **settings, **own) for name, (m, own) in studies.items()}
+print(corpus, worst_diagnostics(fits), sep="\n")
 
-columns = ["log_loss", "kfold_log_loss", "kfold_elpd_diff", "kfold_dse", "kfold_dse_clustered", "kfold_verdict"]
-print(corpus, zp.compare(fits)[[*columns, "trusted"]].round(4).to_string(), worst_diagnostics(fits), sep="\n")
-print(fits["extended"].summary().filter(regex=r"^[^\[]*$", axis=0).round(3).to_string())
+documents = corpus.choices["document"].reset_index(drop=True)
+scores = pd.DataFrame({name: fit.choices["kfold_elpd"] for name, fit in fits.items()})
+for name in scores.mean().sort_values(ascending=False).index:
+    gap = gain(scores[name] - scores["regression"], documents)
+    print(f"{name}: log loss {-scores[name].mean():.4f}, {fits[name].table.dimension} parameters, {gap} to regression")
+for name in ("regression-columns", "regression-columns-cues", "full", "full-literal"):
+    print(f"full-cues over {name}: {gain(scores['full-cues'] - scores[name], documents)}")
+
+choices = fits["full-cues"].choices
+for name, rows in (("all", choices), *(choices.groupby("language") if "language" in choices else ())):
+    print(f"cues over its control, {name}: {gain(rows['kfold_elpd'] - rows['kfold_elpd_control'], rows['document'])}")
+print(f"The scores supply {choices['share_of_L'].mean():.0%} of L.")
+print(fits["full-cues"].summary().filter(regex=r"^[^\[]*$", axis=0).round(3).to_string())

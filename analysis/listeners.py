@@ -1,34 +1,35 @@
-"""What a neural listener's scores add to the counts, and the pragmatic listener as a resolver.
+"""What each listener adds to the counts and to its own control, and the pragmatic listener as a resolver.
 
-python analysis/listeners.py multicast/mandarin SCORES.csv...
+python analysis/listeners.py multicast/mandarin [SCORES.csv]
 """
 
 import sys
-from pathlib import Path
 
 import pandas as pd
+from study_fits import gain
 
 import bayes_zp as zp
-from bayes_zp.evaluation.comparison import standard_errors
 from bayes_zp.results.resolution import accuracy
 
 corpus = zp.read(sys.argv[1])
-documents = pd.factorize(corpus.choices["document"])[0]
-for preset in ("paper", "extended"):
+listeners = {"cues": None, "literal": None} | ({"neural": sys.argv[2]} if sys.argv[2:] else {})
+for preset in ("paper", "full"):
     model = zp.Model(preset=preset)
-    counts = zp.fit(corpus, model).choices["elpd"]
-    print(f"{preset} speaker, counts: elpd {counts.sum():.1f}")
-    for path in map(Path, sys.argv[2:]):
-        fit = zp.fit(corpus, model, scores=path)
-        gains = (fit.choices["elpd"] - counts).to_numpy()
-        errors = "± {:.1f} (clustered {:.1f})".format(*standard_errors(gains, documents))
-        trust = "trust {median:.2f} ({lower:.2f} to {upper:.2f})".format(**fit.summary().loc["trust"])
-        print(f"  {path.stem}: gain {gains.sum():+.1f} {errors}, {trust}", flush=True)
+    counts = zp.fit(corpus, model).choices
+    print(f"{preset} speaker, counts: elpd {counts['elpd'].sum():.1f}")
+    if "floor" not in model.terms:
+        floor = zp.fit(corpus, model.replace(terms=["floor"])).choices
+        print(f"  a floor alone: {gain(floor['elpd'] - counts['elpd'], counts['document'])}")
+    for name, scores in listeners.items():
+        found = zp.fit(corpus, model, listener=name, scores=scores, control=True).choices
+        gains = (gain(found["elpd"] - other, counts["document"]) for other in (counts["elpd"], found["elpd_control"]))
+        print(f"  {name}: " + "{} over counts, {} over its control".format(*gains), end="")
+        print(f"; the scores supply {found['share_of_L'].mean():.0%} of L", flush=True)
 
-    # Up to five groups of documents, each resolved by a speaker fitted to the others, as in `zpr2 listen`.
-    fold, resolved = pd.Series(pd.factorize(corpus.mentions["document"], sort=True)[0] % 5), []
-    for held in (fold == k for k in fold.unique()):
-        others = zp.read(corpus.mentions.assign(choice=corpus.mentions["choice"] & ~held))
-        resolved.append(zp.fit(others, model, loo=False, draws=500).resolve(zp.read(corpus.mentions[held])))
-    candidates = pd.concat(resolved)
-    print(f"  Eq. 1 resolves {accuracy(candidates):.1%}; salience alone {accuracy(candidates, 'salience'):.1%}")
+# Up to five groups of documents, each resolved by the paper's speaker as fitted to the others.
+fold, resolved = pd.Series(pd.factorize(corpus.mentions["document"], sort=True)[0] % 5), []
+for held in (fold == k for k in fold.unique()):
+    others = zp.read(corpus.mentions.assign(choice=corpus.mentions["choice"] & ~held))
+    resolved.append(zp.fit(others, loo=False, draws=500).resolve(zp.read(corpus.mentions[held])))
+candidates = pd.concat(resolved)
+print(f"Eq. 1 resolves {accuracy(candidates):.1%}; salience alone {accuracy(candidates, 'salience'):.1%}")

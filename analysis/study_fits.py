@@ -3,7 +3,10 @@
 import time
 from pathlib import Path
 
+import pandas as pd
+
 import bayes_zp as zp
+from bayes_zp.evaluation.comparison import standard_errors
 
 
 def fit_once(folder: Path, name: str, corpus: zp.Corpus, model: zp.Model, **settings) -> zp.Fit:
@@ -13,6 +16,11 @@ def fit_once(folder: Path, name: str, corpus: zp.Corpus, model: zp.Model, **sett
         zp.fit(corpus, model, **settings).save(path, text=False)
         print(f"fitted {name} in {time.perf_counter() - start:.0f} s", flush=True)
     return zp.load(path)
+
+
+def gain(gaps: pd.Series, documents: pd.Series) -> str:
+    errors = standard_errors(gaps.to_numpy(), pd.factorize(documents)[0])
+    return "{:+.1f} ± {:.1f} (clustered {:.1f})".format(gaps.sum(), *errors)
 
 
 def worst_diagnostics(fits: dict[str, zp.Fit]) -> str:

@@ -15,6 +15,7 @@ from bayes_zp.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from bayes_zp.api import fit, fit_all, run
+    from bayes_zp.cues.listening import listen
     from bayes_zp.design.model import Model
     from bayes_zp.evaluation.baselines import baselines
     from bayes_zp.evaluation.comparison import compare
@@ -36,6 +37,7 @@ __all__ = [
     "fetch",
     "fit",
     "fit_all",
+    "listen",
     "load",
     "plots",
     "read",
@@ -53,6 +55,7 @@ _HOMES = {
     "compare": "evaluation.comparison",
     "fit": "api",
     "fit_all": "api",
+    "listen": "cues.listening",
     "load": "results.fit",
     "replicate": "evaluation.replication",
     "run": "api",

@@ -12,10 +12,12 @@ import pandas as pd
 from numpyro.distributions import Distribution
 
 from bayes_zp.corpus import Corpus, CorpusLike, as_corpus
+from bayes_zp.cues import shipped
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
+from bayes_zp.design.listeners import Listener, listener_for, shuffled
 from bayes_zp.design.model import Model
-from bayes_zp.design.scores import Scores
+from bayes_zp.design.scores import Scores, read_scores
 from bayes_zp.errors import (
     InputError,
     UnreliableLooWarning,
@@ -29,6 +31,7 @@ from bayes_zp.evaluation.assessment import arviz_datasets, assess_choices
 from bayes_zp.evaluation.baselines import baselines as baseline_models
 from bayes_zp.evaluation.baselines import is_baseline
 from bayes_zp.evaluation.comparison import compare, side_by_side
+from bayes_zp.evaluation.controls import with_control
 from bayes_zp.evaluation.diagnostics import cautions, diagnose, prior_sensitivity
 from bayes_zp.evaluation.refitting import folds_of, hold_out, with_checked_loo, with_folds
 from bayes_zp.job.folder import RunFolder
@@ -49,6 +52,7 @@ def fit(
     corpus: CorpusLike,
     model: Model | None = None,
     *,
+    listener: str | None = None,
     scores: Scores | None = None,
     chains: int = 4,
     draws: int = 1000,
@@ -60,6 +64,7 @@ def fit(
     loo: bool = True,
     refits: int | None = None,
     kfold: int | None = None,
+    control: bool | None = None,
     mean_length: float | None = None,
     executor: Executor | None = None,
     progress: bool = True,
@@ -69,7 +74,8 @@ def fit(
     Args:
         corpus: a `Corpus`, or anything that `read` takes.
         model: by default the paper's.
-        scores: a file or table of `id,score`, or a Series by id. Giving them selects the neural listener.
+        listener: `counts`, `cues` or `literal`. By default `counts`, or `neural` if there are `scores`.
+        scores: for the neural listener: a file or table of `id,score`, or a Series by id.
         chains, draws: how many chains to run, and how many draws to keep of each.
         seed: the same seed gives the same draws on the same machine with the same versions.
         device: `auto`, `cpu` or `gpu`.
@@ -80,6 +86,7 @@ def fit(
         refits: if LOO is unreliable for at most this many choices, score each of them by a fit without it. By default
             20, or 3 for a corpus of 5,000 choices or more.
         kfold: also cross-validate by document, with this number of folds.
+        control: also fit the speaker to the listener's scores shuffled, so that `compare` gives the gain over that.
         mean_length: use this in place of the corpus's mean length of an overt mention.
         executor: runs the fit and its folds side by side. The draws do not depend on it.
         progress: show a bar in a terminal or notebook.
@@ -92,6 +99,7 @@ def fit(
     return fit_all(
         corpus,
         {"speaker": model or Model()},
+        listener=listener,
         scores=scores,
         chains=chains,
         draws=draws,
@@ -103,6 +111,7 @@ def fit(
         loo=loo,
         refits=refits,
         kfold=kfold,
+        control=control,
         mean_length=mean_length,
         executor=executor,
         progress=progress,
@@ -146,6 +155,7 @@ def fit_all(
     corpus: CorpusLike,
     models: Mapping[str, Model],
     *,
+    listener: str | Listener | None = None,
     scores: Scores | None = None,
     chains: int = 4,
     draws: int = 1000,
@@ -157,6 +167,7 @@ def fit_all(
     loo: bool = True,
     refits: int | None = None,
     kfold: int | None = None,
+    control: bool | None = None,
     mean_length: float | None = None,
     executor: Executor | None = None,
     progress: bool = True,
@@ -175,8 +186,15 @@ def fit_all(
         raise InputError('fit_all takes the models by name, as in {"paper": zp.Model()}')
     corpus = as_corpus(corpus)
     settings = SamplerSettings(chains, draws, seed, device, warmup, target_accept, vectorised)
-    designs = {name: Design.for_fitting(model, corpus, scores, mean_length) for name, model in models.items()}
+    if not isinstance(listener, Listener):
+        listener = listener_for(corpus, listener, scores, seed)
+    if control and (listener.name == "counts" or not (loo or kfold)):
+        raise InputError("a control needs a listener that has scores, such as cues, and LOO or --kfold")
     folds = np.zeros(0) if kfold is None else folds_of(corpus.choices, kfold)
+    designs = {name: Design.for_fitting(model, corpus, listener, mean_length) for name, model in models.items()}
+    # The held-out documents play no part in the listener that scores the others.
+    held_out = (frozenset(corpus.choices["document"][folds == k]) for k in range(kfold or 0))
+    fold_scores = [read_scores(listener.scores(documents), corpus) for documents in held_out]
 
     def start(function: Callable[..., Any], *arguments: Any, label: str) -> Callable[[], Any]:
         """With an executor the job starts now. Without one, it runs when its result is asked for."""
@@ -184,18 +202,23 @@ def fit_all(
             return partial(function, *arguments, label if progress else None)
         return executor.submit(function, *arguments, None).result
 
-    jobs = {
-        name: [
-            start(_fit_one, design, settings, loo, refits, label=name),
-            *(start(hold_out, design, folds == k, settings, label=f"{name}, fold {k + 1}") for k in range(kfold or 0)),
+    def start_fit(design: Design, label: str, is_control: bool) -> Callable[[], Fit]:
+        def hearing(scores: pd.Series | None) -> Design:
+            return replace(design, scores=shuffled(scores, corpus.choices, seed) if is_control else scores)
+
+        whole = start(_fit_one, hearing(design.scores), settings, loo, refits, label=label)
+        parts = [
+            start(hold_out, hearing(each), folds == k, settings, label=f"{label}, fold {k + 1}")
+            for k, each in enumerate(fold_scores)
         ]
-        for name, design in designs.items()
-    }
+        return lambda: with_folds(whole(), folds, [part() for part in parts]) if parts else whole()
+
+    jobs = {name: start_fit(design, name, False) for name, design in designs.items()}
+    controls = {name: start_fit(design, f"{name}, control", True) for name, design in designs.items() if control}
     del designs  # so that each is freed once its jobs are done
     fits = {}
     for name in models:
-        result, *held_out = (job() for job in jobs.pop(name))
-        fits[name] = with_folds(result, folds, held_out) if held_out else result
+        fits[name] = with_control(jobs.pop(name)(), controls.pop(name)()) if control else jobs.pop(name)()
         if not (diagnostics := fits[name].diagnostics).trusted:
             warn(f"{name}: {diagnostics.sampler_verdict}", UntrustedFitWarning)
         if diagnostics.unreliable_loo:
@@ -205,7 +228,7 @@ def fit_all(
 
 def with_baselines(fits: dict[str, Fit]) -> dict[str, Fit]:
     """These fits and the baselines, which get the groups, predictors and settings of the best informed fit."""
-    rival = max(fits.values(), key=lambda fit: (len(fit.model.by), len(fit.model.predictors)))
+    rival = max(fits.values(), key=lambda fit: (len(fit.model.by), len(fit.model.predictors), len(fit.model.terms)))
     models = baseline_models(rival.corpus, rival.model)
     if taken := [name for name in models if name in fits and not is_baseline(fits[name].model)]:
         raise InputError(f"{taken[0]} is a baseline's name; rename that fit")
@@ -246,6 +269,7 @@ def run(
     loo: bool = True,
     refits: int | None = None,
     kfold: int | None = None,
+    control: bool | None = None,
     mean_length: float | None = None,
     text: bool = True,
     figures: str = "svg",
@@ -258,7 +282,8 @@ def run(
     Args:
         corpus: a `Corpus`, or anything that `read` takes.
         out: the folder for the report, the tables and the fits.
-        listeners: `counts`, `neural` or both. By default `counts`, or `neural` if there are `scores`.
+        listeners: any of `counts`, `cues`, `literal` and `neural`. By default `counts`, or `neural` if there are
+            `scores`.
         saliences, cost_functions: by default `recency`, and `global`, `local`, `power`, `exponential` and
             `centering`.
         priors, fixed: as in `Model`. Each goes to the speakers that have its parameter.
@@ -267,6 +292,7 @@ def run(
         scores: for the neural listener. Without them, ZPR² makes them in a process of its own.
         encoder: ZPR²'s encoder, as a Hugging Face name or a folder.
         chains, draws, seed, device, warmup, target_accept, loo, refits, kfold, mean_length: as in `fit`.
+        control: as in `fit`, for every listener that has scores. By default, whenever one is compared with `counts`.
         text, figures: as in `write_report`. `text` also decides whether the saved fits keep the words.
         progress: show bars, and say on standard error what was written.
 
@@ -288,6 +314,9 @@ def run(
     require_known("figure format", figures, FIGURE_FORMATS)
     settings = asdict(SamplerSettings(chains, draws, seed, device, warmup, target_accept))
     settings |= {"loo": loo, "refits": refits, "kfold": kfold, "mean_length": mean_length}
+    if control and not loo:
+        raise InputError("a control is compared by LOO; leave out --no-loo")
+    control = loo and "counts" in listeners if control is None else control
     if kfold is not None:
         if not loo:
             raise InputError("K-fold scores are compared beside LOO's; leave out --no-loo")
@@ -311,11 +340,16 @@ def run(
             scores = write_neural_scores(
                 corpus, folder, scores, encoder=encoder, seed=seed, device=device, progress=progress
             )
+        heard = {
+            name: listener_for(corpus, name, scores if name == "neural" else None, seed)
+            for name in {"counts", *listeners}
+        }
         fits, data = {}, fingerprint(corpus)
         for name, (listener, model) in speakers.items():
-            its_scores, scores_file = (scores, folder.scores) if listener == "neural" else (None, None)
-            make = partial(_fit_named, corpus, name, model, scores=its_scores, progress=progress, **settings)
-            fits[name] = folder.fit_once(name, model, make, text, data, scores_file, settings)
+            own = settings | {"control": control and listener != "counts"}
+            make = partial(_fit_named, corpus, name, model, listener=heard[listener], progress=progress, **own)
+            source = {"counts": None, "neural": folder.scores}.get(listener, shipped.FILE)
+            fits[name] = folder.fit_once(name, model, make, text, data, source, own)
 
         comparison = compare(fits) if loo else None
         tables = {folder.choices: side_by_side(fits)} | ({folder.comparison: comparison} if loo else {})

@@ -82,6 +82,16 @@ def tangle():
             "choice": rng.random(size) < 0.8,
             "mood": rng.choice(["asks", "tells", "orders"], size),
             "speed": rng.normal(size=size).round(2),
+            "clause_type": rng.choice(["main", "ac", "cc", "rc", "cv"], size),
+            "direct_speech": rng.random(size) < 0.3,
+            "function": rng.choice(["s", "a", "p"], size),
         }
     ).drop_duplicates(["document", "position", "referent", "role"])
     return zp.read(table.assign(length=np.where(table["form"] == "zero", 0, rng.integers(1, 5, len(table)))))
+
+
+@pytest.fixture(scope="session")
+def annotated(tangle):
+    """The same with animacy, which the four forms' listener would read too."""
+    human = tangle.mentions["referent"].isin(["p", "r"])
+    return zp.read(tangle.mentions.assign(animacy=np.where(human, "human", "nonhuman")))

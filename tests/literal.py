@@ -14,7 +14,9 @@ VALUES = {
     **{"no_center": 0.3, "trust": 0.35, "rationality": 0.7, "subject_salience": 2.5, "object_cost": 0.5},
     **{"other_role_cost": 0.2, "participant_cost": 0.7, "after_zero": 1.9, "after_pronoun": 0.9},
     **{"parallel_subject": 1.6, "parallel_object": 2.2, "first_mention_cost": 0.6, "rule_applies": 3.0},
-    **{"pronoun_cost": 0.8, "name_cost": 1.5, "new_name_cost": 4.0},
+    **{"pronoun_cost": 0.8, "name_cost": 1.5, "new_name_cost": 4.0, "listener_floor": 0.07},
+    **{"adverbial_clause": 1.7, "complement_clause": 0.4, "relative_clause": 0.2, "nonhuman_cost": 0.55},
+    **{"direct_speech_cost": 1.25, "transitive_subject": 1.8},
 }
 RANK = {"subject": 3, "object": 2, "other": 1}
 
@@ -70,6 +72,8 @@ def slow_probabilities(corpus, model, p, scores=None):
         listener = own / (own + participants + p["dropping_ratio"] * others)
         if scores is not None and not math.isnan(scores[choice.id]):
             listener = p["trust"] * scores[choice.id] + (1 - p["trust"]) * listener
+        if "floor" in model.terms:
+            listener += p["listener_floor"] * (1 - listener)
 
         local = np.mean([row.length for row in mine if row.form != "zero"] or [mean])
         cost = {
@@ -92,6 +96,12 @@ def slow_probabilities(corpus, model, p, scores=None):
             ("parallelism", "parallel_object", parallel and choice.role == "object"),
             ("first_mention", "first_mention_cost", not mine),
             ("rule", "rule_applies", choice.role == "subject" and just_before),
+            ("clause_type", "adverbial_clause", getattr(choice, "clause_type", "") in ("ac", "cv", "pc")),
+            ("clause_type", "complement_clause", getattr(choice, "clause_type", "") == "cc"),
+            ("clause_type", "relative_clause", getattr(choice, "clause_type", "") == "rc"),
+            ("animacy", "nonhuman_cost", getattr(choice, "animacy", "") == "nonhuman"),
+            ("direct_speech", "direct_speech_cost", getattr(choice, "direct_speech", False)),
+            ("function", "transitive_subject", getattr(choice, "function", "") == "a"),
         ]:
             cost *= p[name] if term in model.terms and applies else 1
 

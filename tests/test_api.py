@@ -36,7 +36,7 @@ def test_fit_all_and_run_name_the_settings_of_fit_with_the_same_defaults():
     ours, for_all, for_run = (inspect.signature(each).parameters for each in (zp.fit, zp.fit_all, zp.run))
     settings = {name: each.default for name, each in ours.items() if each.kind == each.KEYWORD_ONLY}
     assert {name: for_all[name].default for name in settings} == settings
-    del settings["executor"], settings["vectorised"]
+    del settings["executor"], settings["vectorised"], settings["listener"]
     assert {name: for_run[name].default for name in settings} == settings
 
 

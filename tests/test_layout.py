@@ -9,8 +9,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = {
-    "bayes_zp": "deferred version threads errors files outputs corpus model design sampling results evaluation report "
-    "job api __init__ cli __main__",
+    "bayes_zp": "deferred version threads errors files outputs bootstrap corpus cues model design sampling results "
+    "evaluation report job api __init__ cli __main__",
     "zpr2": "extra outputs progress settings text network evaluation training listener api __init__ cli __main__",
 }
 MODULES = {
@@ -58,10 +58,11 @@ def test_jax_and_torch_keep_to_their_own_packages():
         libraries = {name.partition(".")[0] for name in imported(module)}
         if module.startswith("bayes_zp"):
             assert not libraries & {"torch", "transformers", "zpr2"}, module
-        if module.startswith(("zpr2", "bayes_zp.corpus")):
+        if module.startswith(("zpr2", "bayes_zp.corpus", "bayes_zp.cues")):
             assert not libraries & {"jax", "numpyro"}, module
             stages = {name.split(".")[1] for name in our_imports(module) if name.startswith("bayes_zp.")}
-            assert stages <= {"version", "errors", "files", "outputs", "corpus", "cli"}, module
+            light = LAYERS["bayes_zp"].partition(" model ")[0].split()
+            assert stages <= {*light, "cli"} - {"deferred"}, module
 
 
 def test_only_the_commands_use_the_command_line():

@@ -11,6 +11,7 @@ from bayes_zp.cli.options import (
     FitFile,
     ModelOptions,
     NoText,
+    OneListener,
     Salience,
     Sampling,
     ScoresFile,
@@ -18,6 +19,7 @@ from bayes_zp.cli.options import (
 )
 from bayes_zp.cli.reading import CorpusArgument, Reading
 from bayes_zp.cli.support import write_table
+from bayes_zp.cues.cross_fitting import FOLDS
 from bayes_zp.errors import tell
 from bayes_zp.outputs import require_output
 
@@ -37,6 +39,7 @@ def fit(
     reading: Reading,
     salience: Salience = "recency",
     cost_function: CostFunction = "global",
+    listener: OneListener = None,
     scores: ScoresFile = None,
     no_text: NoText = False,
 ) -> None:
@@ -44,7 +47,9 @@ def fit(
     read = reading.read(corpus)
     require_output(out, [*read.files, scores])
     model = zp.Model(salience=salience, cost_function=cost_function, **speaker.arguments())
-    result = zp.fit(read, model, scores=scores_file(scores, reading.encoding), **sampling.arguments())
+    result = zp.fit(
+        read, model, listener=listener, scores=scores_file(scores, reading.encoding), **sampling.arguments()
+    )
     result.save(out, text=not no_text)
     typer.echo(result)
     tell(f"wrote {out}")
@@ -84,6 +89,22 @@ def resolve(
         tell("note: the fit has seen some of these documents, so this is no held-out score")
 
 
+def listen(
+    corpus: CorpusArgument,
+    out: Annotated[Path, typer.Option(metavar="SCORES.csv", help="The CSV file to write.")],
+    reading: Reading,
+    referents: Annotated[
+        Path | None, typer.Option(metavar="REFERENTS.csv", help="Also write id, right and p_true for each true zero.")
+    ] = None,
+    listener: Annotated[str, typer.Option(help="cues is trained on zeros, and literal on all mentions.")] = "cues",
+    folds: Annotated[int, typer.Option(help="Each fold of documents is scored after adapting to the others.")] = FOLDS,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same scores.")] = 0,
+) -> None:
+    """Score every choice with the cues listener, which needs no words, no torch and no download."""
+    zp.listen(reading.read(corpus), out, referents=referents, listener=listener, folds=folds, seed=seed)
+    tell(f"wrote {out}")
+
+
 def export(fit: FitFile, out: Annotated[Path, typer.Option(metavar="DRAWS.csv", help="The file to write.")]) -> None:
     """Write the draws as CSV, with .chain, .iteration and .draw for R."""
     require_output(out, [fit])
@@ -110,4 +131,4 @@ def simulate(
     typer.echo(f"To recover the cost exactly, fit with --mean-length {simulation.mean_length:.6g}")
 
 
-COMMANDS = [fit, predict, resolve, export, simulate]
+COMMANDS = [fit, predict, resolve, listen, export, simulate]

@@ -31,6 +31,9 @@ CostFunctions = Annotated[
     list[str] | None, _speaker(f"Any of {COST_HELP}. By default {', '.join(USUAL_COSTS)}.", "LIST")
 ]
 Listeners = Annotated[list[str] | None, _speaker(f"Any of {', '.join(LISTENERS)}. By default counts.", "LIST")]
+OneListener = Annotated[
+    str | None, _speaker(f"One of {', '.join(LISTENERS)}. By default counts, or neural if there are --scores.")
+]
 ScoresFile = Annotated[
     Path | None, typer.Option(metavar="SCORES.csv", help="The neural listener's `id,score`, as from `zpr2 listen`.")
 ]
@@ -91,7 +94,7 @@ class ModelOptions:
     prior: Annotated[list[str] | None, _speaker("As in 'decay=LogNormal(0,1)'. Repeats.", "NAME=PRIOR")] = None
     fix: Annotated[list[str] | None, _speaker("As in decay=0.8. Repeats.", "NAME=VALUE")] = None
     term: Annotated[list[str] | None, _speaker(f"Add any of {', '.join(TERMS)}.", "LIST")] = None
-    preset: Annotated[str, _speaker(f"A set of terms: {' or '.join(PRESETS)}.")] = "paper"
+    preset: Annotated[str, _speaker(f"A set of terms: {', '.join(PRESETS)}.")] = "paper"
     predictor: Annotated[list[str] | None, _speaker("A column that multiplies the cost. Repeats.", "COLUMN")] = None
     by: Annotated[
         list[str] | None, _speaker("Pool partially by a column, as in language or speaker:cost. Repeats.", "COLUMN")
@@ -125,6 +128,9 @@ class Sampling:
         int | None, _sampling("The most choices to score by a refit, where LOO fails; by default 20, or 3 if large.")
     ] = None
     kfold: Annotated[int | None, _sampling("Also cross-validate by document, with this number of folds.")] = None
+    control: Annotated[
+        bool | None, _sampling("Also fit the scores shuffled. `run` does so when it compares a listener with counts.")
+    ] = None
     mean_length: Annotated[float | None, _sampling("In place of the corpus's mean length of overt mentions.")] = None
 
     def arguments(self) -> dict[str, Any]:

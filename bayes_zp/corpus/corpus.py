@@ -192,3 +192,12 @@ class Corpus:
             f"{len(forms):,} choices, {(forms == 'zero').sum():,} of them zero"
             + (f" (where {' and '.join(self.conditions)})" if self.conditions else "")
         )
+
+
+def without_conditions(corpus: Corpus) -> Corpus:
+    """The corpus as it was before `where`. A listener learns from every zero, whatever the fits are narrowed to."""
+    mentions = corpus.mentions
+    if corpus.conditions:
+        narrowed = mentions["no_choice"].isin([f"not {condition}" for condition in corpus.conditions])
+        mentions = mentions.assign(choice=mentions["choice"] | narrowed, no_choice=mentions["no_choice"].mask(narrowed))
+    return replace(corpus, mentions=mentions, conditions=())

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.corpus.hints import option
-from bayes_zp.design import columns, predictors
+from bayes_zp.design import annotations, columns, predictors
 from bayes_zp.design.caveats import NO_PARTICIPANTS, mentions_near_choices
 from bayes_zp.design.history import History
 from bayes_zp.errors import InputError
@@ -19,7 +19,7 @@ from bayes_zp.model.terms import TERMS, FeatureColumns
 class Constants:
     """All of it is plain JSON, and is saved with the fit."""
 
-    neural: bool
+    listener: str
     mean_length: float
     language_lengths: dict[str, float]
     factors: list[str]
@@ -33,10 +33,14 @@ class Constants:
     """Parameters that this corpus cannot inform."""
     notes: list[str]
 
+    @property
+    def has_scores(self) -> bool:
+        return self.listener != "counts"
 
-def constants_of(model: Specification, corpus: Corpus, history: History, neural: bool) -> Constants:
+
+def constants_of(model: Specification, corpus: Corpus, history: History, listener: str) -> Constants:
     mentions, choices = corpus.mentions, corpus.choices
-    notes, fixed = [], {}
+    notes, fixed = list(annotations.checked_for_fitting(model, choices)), {}
     if not mentions_near_choices(corpus)["participant"].any() and "dropping_ratio" not in (*model.fixed, *model.priors):
         fixed["dropping_ratio"] = 1.0
         notes.append(NO_PARTICIPANTS)
@@ -74,12 +78,12 @@ def constants_of(model: Specification, corpus: Corpus, history: History, neural:
         notes.append(" ".join(predictors.describe(name, coding) for name, coding in codings.items()))
     all_levels = {column: predictors.levels_of(codings, column) for column in model.predictors} | levels
     notes += [note for column, each in all_levels.items() for note in columns.lookalike_levels(column, each)]
-    return Constants(neural, corpus.mean_length, lengths, factors, codings, levels, features, fixed, notes)
+    return Constants(listener, corpus.mean_length, lengths, factors, codings, levels, features, fixed, notes)
 
 
 def term_features(model: Specification, history: History) -> FeatureColumns:
     functions = [function for term in model.terms if (function := TERMS[term].features)]
-    choices = history.mentions.iloc[history.queries] if functions else None
+    choices = annotations.with_codes(model, history.mentions.iloc[history.queries]) if functions else None
     return {name: feature for function in functions for name, feature in function(choices, history).items()}
 
 

@@ -10,11 +10,13 @@ import pandas as pd
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.design import columns, predictors
+from bayes_zp.design.annotations import require_fitted_columns
 from bayes_zp.design.caveats import caveats, some_of
 from bayes_zp.design.centering import transitions
 from bayes_zp.design.constants import Constants, check_columns, constants_of, term_features
 from bayes_zp.design.grid import WIDTH, Grid
 from bayes_zp.design.history import History
+from bayes_zp.design.listeners import Listener
 from bayes_zp.design.low_rank_salience import LowRankSalience
 from bayes_zp.design.scores import Scores, read_scores
 from bayes_zp.design.tabulation import speaker_of, tabulate
@@ -40,11 +42,19 @@ class Design:
 
     @classmethod
     def of(
-        cls, model: Specification, corpus: Corpus, scores: Scores | None = None, mean_length: float | None = None
+        cls,
+        model: Specification,
+        corpus: Corpus,
+        scores: Scores | None = None,
+        mean_length: float | None = None,
+        listener: str = "neural",
     ) -> Self:
-        """The design of a model for this corpus. A given `mean_length` replaces the corpus's own."""
+        """The design of a model for this corpus.
+
+        A given `mean_length` replaces the corpus's own. `listener` says whose the scores are, if there are any.
+        """
         history = _checked_history(model, corpus)
-        constants = constants_of(model, corpus, history, neural=scores is not None)
+        constants = constants_of(model, corpus, history, "counts" if scores is None else listener)
         if mean_length is not None:
             constants = replace(constants, mean_length=float(mean_length), language_lengths={})
         design = cls(model, constants, tabulate(model, constants), corpus, history, read_scores(scores, corpus))
@@ -53,7 +63,7 @@ class Design:
 
     @classmethod
     def for_fitting(
-        cls, model: Specification, corpus: Corpus, scores: Scores | None, mean_length: float | None
+        cls, model: Specification, corpus: Corpus, listener: Listener | None, mean_length: float | None
     ) -> Self:
         """Like `of`, but refuses a corpus that lacks either zeros or overt forms."""
         if not isinstance(model, Specification):
@@ -63,7 +73,9 @@ class Design:
             raise InputError(f"no choice is {'overt' if zero.all() else 'zero'}, and the model needs both", corpus.name)
         if mean_length is not None and not 0 < mean_length < np.inf:
             raise InputError(f"mean_length must be positive, not {mean_length}")
-        return cls.of(model, corpus, scores, mean_length)
+        if listener is None or corpus.choices.empty:
+            return cls.of(model, corpus, None, mean_length)
+        return cls.of(model, corpus, listener.scores(frozenset()), mean_length, listener.name)
 
     @classmethod
     def for_prediction(
@@ -71,9 +83,10 @@ class Design:
     ) -> Self:
         """A fit's view of any corpus."""
         history = _checked_history(model, corpus)
-        if constants.neural != (scores is not None):
+        require_fitted_columns(model, constants.factors, corpus.choices)
+        if constants.has_scores != (scores is not None):
             raise InputError(
-                f"this fit was made {'with scores, and needs them' if constants.neural else 'without scores'}"
+                f"this fit was made {'with scores, and needs them' if constants.has_scores else 'without scores'}"
             )
         return cls(model, constants, table, corpus, history, read_scores(scores, corpus))
 

@@ -1,4 +1,4 @@
-"""The neural listener's scores, or anyone else's: a probability for each choice."""
+"""A listener's scores: a probability for each choice."""
 
 from dataclasses import dataclass
 from os import PathLike

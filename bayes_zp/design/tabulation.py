@@ -12,18 +12,14 @@ from bayes_zp.model.speaker import Speaker
 from bayes_zp.model.specification import Specification
 
 
-def listener_of(constants: Constants) -> str:
-    return "neural" if constants.neural else "counts"
-
-
 def speaker_of(model: Specification, constants: Constants, table: ParameterTable) -> Speaker:
-    return Speaker(table, model.salience_equation, model.cost_equation, listener_of(constants), OUTCOMES[model.outcome])
+    return Speaker(table, model.salience_equation, model.cost_equation, constants.has_scores, OUTCOMES[model.outcome])
 
 
 def tabulate(model: Specification, constants: Constants) -> ParameterTable:
     declared = model.rows
     rows = [row for row in declared.values() if row.kind != "factor"]
-    rows += [row for row in LISTENERS[listener_of(constants)] if row.name not in declared]
+    rows += [row for row in LISTENERS[constants.listener] if row.name not in declared]
     rows += [declared[name] for name in constants.factors]
     rows += [predictors.row(name, coding) for name, coding in constants.predictors.items()]
     rows = [model.with_settings(row) for row in rows]
@@ -40,7 +36,7 @@ def tabulate(model: Specification, constants: Constants) -> ParameterTable:
     table = ParameterTable(tuple(rows), groupings)
     for name in (*model.priors, *model.fixed):
         if name == "trust" and name not in table:
-            raise InputError("trust belongs to the neural listener, which needs scores")
+            raise InputError("trust is the weight of scores, which the counts listener does not have")
         if name not in table:
             raise InputError(f"this model has no parameter {name!r} here; it has {', '.join(table.by_name)}")
     return table

@@ -3,6 +3,7 @@
 from bayes_zp.corpus import CorpusLike, as_corpus
 from bayes_zp.design.columns import split_by
 from bayes_zp.design.model import Model
+from bayes_zp.model.terms import TERMS
 
 PAPER_VALUES = {"dropping_ratio": 0.1, "decay": 0.8, "cost": 1.0}
 LEAST_SMOOTHING = 0.05
@@ -14,7 +15,8 @@ def baselines(corpus: CorpusLike, rival_of: Model | None = None) -> dict[str, Mo
 
     Args:
         corpus: the one that they will be fitted to. Without roles it gets only `base-rate` and `paper-values`.
-        rival_of: the speaker. All but `paper-values` get its groups, and the regression also gets its predictors.
+        rival_of: the speaker. All but `paper-values` get its groups, and the regression also gets its predictors,
+            and its terms for clause type, animacy, direct speech and function.
 
     Returns:
         Models for `fit_all`, by name: `base-rate`, `rule` (Yeh and Mellish's, with fitted error rates), `paper-values`,
@@ -35,12 +37,13 @@ def baselines(corpus: CorpusLike, rival_of: Model | None = None) -> dict[str, Mo
         priors={"cost": "LogNormal(0, 2.5)"},
         by=by,
     )
+    of_columns = [term for term in rival_of.terms if TERMS[term].codes]
     models = {
         "base-rate": flat,
         "rule": flat.replace(terms=["rule"], priors={**flat.priors, "rule_applies": "LogNormal(0, 2.5)"}),
         "paper-values": Model(fixed=PAPER_VALUES | {"smoothing": LEAST_SMOOTHING}),
         "regression": flat.replace(
-            terms=["role", "participant", "priming", "parallelism", "first_mention", "regression"],
+            terms=["role", "participant", "priming", "parallelism", "first_mention", "regression", *of_columns],
             predictors=rival_of.predictors,
         ),
     }

@@ -1,6 +1,7 @@
 """Which model predicts best, and is the gap more than noise?"""
 
 from collections.abc import Iterable, Mapping
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -120,6 +121,18 @@ def _scores(elpds: pd.DataFrame, documents: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, "index")
 
 
+def _gains_over_controls(estimates: dict[str, pd.DataFrame], documents: np.ndarray) -> pd.DataFrame:
+    rows: dict[str, dict[str, float | str]] = {}
+    for (name, table), prefix in product(estimates.items(), ("", "kfold_")):
+        if f"{prefix}elpd_control" in table:
+            gains = (table[f"{prefix}elpd"] - table[f"{prefix}elpd_control"]).to_numpy()
+            gain, (error, clustered) = gains.sum(), standard_errors(gains, documents)
+            verdict = verdict_of(gain, error, clustered, documents).replace("worse", "better" if gain > 0 else "worse")
+            found = {"gain": gain, "dse": error, "dse_clustered": clustered, "verdict": verdict}
+            rows.setdefault(name, {}).update({f"{prefix}control_{key}": value for key, value in found.items()})
+    return pd.DataFrame.from_dict(rows, "index")
+
+
 def _as_classifier(zero: np.ndarray, elpd: np.ndarray) -> dict[str, float]:
     from sklearn import metrics  # slow to import
 
@@ -151,6 +164,8 @@ def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.D
     - `verdict`: `best`; `within noise` (under 4 nats or two `dse`); `worse`; or `worse on these texts`, where the
       clustered error leaves open whether other texts would agree.
     - `kfold_...`: the same from K-fold by document, for the fits that have the same folds.
+    - `control_gain`, `control_dse`, `control_dse_clustered`, `control_verdict`: for a fit that has a control, its elpd
+      minus that of the same speaker with shuffled scores. The verdict may also be `better`.
     - `elpd_form`: the score for all four forms, for fits that predict them.
     - `accuracy`, `balanced_accuracy`, `zero_f1`: of the held-out P(zero), cut at one half.
     - `calibration_error`: the mean gap between that P(zero) and the drop rate, over ten bins.
@@ -181,6 +196,7 @@ def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.D
         table = table.join(
             _scores(pd.DataFrame({n: each["kfold_elpd"] for n, each in folded.items()}), documents).add_prefix("kfold_")
         )
+    table = table.join(_gains_over_controls(estimates, documents))
     if forms := {name: each["elpd_form"].sum() for name, each in estimates.items() if "elpd_form" in each}:
         table["elpd_form"] = pd.Series(forms)
     table = table.join(pd.DataFrame({name: _as_classifier(zero, elpd.to_numpy()) for name, elpd in elpds.items()}).T)

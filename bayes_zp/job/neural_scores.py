@@ -3,13 +3,13 @@
 import pickle
 import subprocess
 import sys
-from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from os import PathLike
 from typing import Any
 
 from bayes_zp.corpus import Corpus
+from bayes_zp.corpus.corpus import without_conditions
 from bayes_zp.design.scores import Scores, read_scores
 from bayes_zp.errors import InputError
 from bayes_zp.job.folder import RunFolder
@@ -43,7 +43,7 @@ def write_neural_scores(
     """Put them in the folder, and return them. `settings` are for `zpr2.listen`."""
     file = folder.scores
     if given is None:
-        whole = _without_conditions(corpus)
+        whole = without_conditions(corpus)
         listen = partial(_listen, {"corpus": whole, "out": file, "progress": progress, **settings})
         folder.make_once(file, listen, whole.mentions, whole.text, settings)
         return file
@@ -52,15 +52,6 @@ def write_neural_scores(
         with folder.writing([file]):
             write_csv(table, file)
     return given
-
-
-def _without_conditions(corpus: Corpus) -> Corpus:
-    """The resolver learns from every zero and scores every choice, whatever `where` has narrowed the fits to."""
-    mentions = corpus.mentions
-    if corpus.conditions:
-        narrowed = mentions["no_choice"].isin([f"not {condition}" for condition in corpus.conditions])
-        mentions = mentions.assign(choice=mentions["choice"] | narrowed, no_choice=mentions["no_choice"].mask(narrowed))
-    return replace(corpus, mentions=mentions, conditions=())
 
 
 def _listen(arguments: dict[str, Any]) -> None:

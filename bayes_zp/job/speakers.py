@@ -60,7 +60,7 @@ def speakers_of(
         bare = taking(bare, bare.rows)
         constants = Design.for_fitting(bare, corpus, None, mean_length).constants
         for listener in listeners:
-            for_listener = replace(constants, neural=listener == "neural")
+            for_listener = replace(constants, listener=listener)
             model = taking(bare, [*bare.rows, *tabulate(bare, for_listener).by_name])
             tabulate(model, for_listener)
             if (name := default_name(listener, model)) in speakers:

@@ -45,7 +45,7 @@ class Choices(NamedTuple):
     named: Bool[Array, "rows width"]
     """Whether the history holds a name of the referent."""
     score: Float[Array, "rows width"]
-    """The neural listener's score, or NaN where there is none."""
+    """The listener's score, or NaN where there is none."""
     features: Features
     histories: Histories
     groups: tuple[Int[Array, "rows #width"], ...]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from bayes_zp.deferred import Array, jnp
-from bayes_zp.model.parameters import Parameter
+from bayes_zp.model.parameters import Parameter, Values
 from bayes_zp.model.priors import Prior
 
 
@@ -27,9 +27,19 @@ def counts_listener(salience: Salience, participant: Array, dropping_ratio: Arra
     return own / jnp.where(everyone > 0, everyone, 1.0)  # without smoothing, an empty history gives 0
 
 
-def neural_listener(counts: Array, score: Array, trust: Array) -> Array:
-    """A mixture of the resolver's score and the counts. Where there is no score, it is the counts alone."""
+def scored_listener(counts: Array, score: Array, trust: Array) -> Array:
+    """A mixture of a listener's score and the counts. Where there is no score, it is the counts alone."""
     return trust * jnp.where(jnp.isnan(score), counts, score) + (1 - trust) * counts
+
+
+def with_floor(listener: Array, listener_floor: Array) -> Array:
+    """Some zeros are understood however faint their referent is."""
+    return listener_floor + (1 - listener_floor) * listener
+
+
+def from_score(score: Array, parameters: Values) -> Array:
+    """The part of L that the score supplies."""
+    return (1 - parameters.get("listener_floor", 0)) * parameters["trust"] * jnp.nan_to_num(score)
 
 
 def pronoun_listener(salience: Salience) -> Array:
@@ -50,6 +60,9 @@ SMOOTHING = Parameter(
     "smoothing", "salience before any mention", "salience", Prior("LogNormal", (-3, 1.5)), neutral=0, closed=True
 )
 TRUST = Parameter("trust", "the weight of the scores", "listener", Prior("Beta", (1, 1)), "unit", 0, closed=True)
+FLOOR = Parameter(
+    "listener_floor", "the least chance of being understood", "listener", Prior("Beta", (1, 1)), "unit", 0, closed=True
+)
 
-LISTENERS: dict[str, tuple[Parameter, ...]] = {"counts": (), "neural": (TRUST,)}
+LISTENERS: dict[str, tuple[Parameter, ...]] = {"counts": (), "cues": (TRUST,), "literal": (TRUST,), "neural": (TRUST,)}
 """Each listener's extra parameters, beyond those of the counts listener."""

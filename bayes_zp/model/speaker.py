@@ -9,7 +9,7 @@ from bayes_zp.deferred import Array
 from bayes_zp.model.choices import Choices
 from bayes_zp.model.equation import Equation
 from bayes_zp.model.likelihood import ChoiceRule
-from bayes_zp.model.listener import counts_listener, neural_listener
+from bayes_zp.model.listener import counts_listener, scored_listener, with_floor
 from bayes_zp.model.outcomes import Outcome, informativeness
 from bayes_zp.model.parameters import ParameterTable, Values
 from bayes_zp.model.pooling import per_choice, sample_parameters
@@ -35,7 +35,7 @@ class Speaker:
     table: ParameterTable
     salience: Equation
     cost_function: Equation
-    listener: str
+    has_scores: bool
     outcome: Outcome
 
     def generate(self, choices: Choices, condition: bool = True) -> None:
@@ -56,8 +56,10 @@ class Speaker:
 
         salience = choices.histories.salience(self.salience, parameters)
         listener = counts = counts_listener(salience, choices.participant, parameters["dropping_ratio"])  # Eq. 5 and 6
-        if self.listener != "counts":
-            listener = neural_listener(counts, choices.score, parameters["trust"])
+        if self.has_scores:
+            listener = scored_listener(counts, choices.score, parameters["trust"])
+        if "listener_floor" in self.table:
+            listener = with_floor(listener, parameters["listener_floor"])
 
         cost = self.cost_function(choices, parameters)  # Eq. 4
         cost = cost * choices.features.product([parameters[name] for name in self.table.factors])

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 import pandas as pd
 
+from bayes_zp.model.listener import FLOOR
 from bayes_zp.model.parameters import Parameter, factor
 from bayes_zp.model.priors import Prior
 
@@ -54,6 +55,24 @@ def first_mention(choices: pd.DataFrame, history: EarlierMentions) -> FeatureCol
     return {"first_mention_cost": choices["first_mention"]}
 
 
+def clause_type(choices: pd.DataFrame, history: EarlierMentions) -> FeatureColumns:
+    """Converb and purpose clauses are adverbial too, and only some corpora mark them apart."""
+    kinds = {"adverbial_clause": ["ac", "cv", "pc"], "complement_clause": ["cc"], "relative_clause": ["rc"]}
+    return {name: choices["clause_type"].isin(codes) for name, codes in kinds.items()}
+
+
+def animacy(choices: pd.DataFrame, history: EarlierMentions) -> FeatureColumns:
+    return {"nonhuman_cost": choices["animacy"] == "nonhuman"}
+
+
+def direct_speech(choices: pd.DataFrame, history: EarlierMentions) -> FeatureColumns:
+    return {"direct_speech_cost": choices["direct_speech"] == "true"}
+
+
+def function(choices: pd.DataFrame, history: EarlierMentions) -> FeatureColumns:
+    return {"transitive_subject": choices["function"] == "a"}
+
+
 def rule(choices: pd.DataFrame, history: EarlierMentions) -> FeatureColumns:
     """Yeh and Mellish's rule: a subject is zero if its referent is in the previous sentence."""
     only_at_distance_1 = np.array([[0.0], [1.0]])
@@ -89,6 +108,8 @@ class Term(NamedTuple):
     features: Callable[[pd.DataFrame, EarlierMentions], FeatureColumns] | None = None
     needs: str | None = None
     """A column that every choice must have."""
+    codes: tuple[str, ...] = ()
+    """The values of the column that has the term's name, if it reads one. Without that column the term is left out."""
 
 
 def _factors(**labels: str) -> tuple[Parameter, ...]:
@@ -136,11 +157,30 @@ TERMS = {
         needs="role",
     ),
     "first_mention": Term(_factors(first_mention_cost="a new referent"), first_mention),
+    "floor": Term((FLOOR,)),
+    "clause_type": Term(
+        _factors(
+            adverbial_clause="in an adverbial clause",
+            complement_clause="in a complement clause",
+            relative_clause="in a relative clause",
+        ),
+        clause_type,
+        codes=("main", "ac", "cc", "rc", "cv", "pc"),
+    ),
+    "animacy": Term(
+        _factors(nonhuman_cost="a referent that is not human"), animacy, codes=("human", "anthropomorphic", "nonhuman")
+    ),
+    "direct_speech": Term(_factors(direct_speech_cost="in direct speech"), direct_speech, codes=("false", "true")),
+    "function": Term(
+        _factors(transitive_subject="a transitive verb's subject"), function, codes=("s", "a", "ncs", "p")
+    ),
     # The last two serve the baselines.
     "rule": Term(_factors(rule_applies="a subject from the previous sentence"), rule, needs="role"),
     "regression": Term(_REGRESSORS, regression, needs="role"),
 }
+_EXTENDED = ("rationality", "role", "subject_salience", "participant", "priming", "parallelism", "first_mention")
 PRESETS = {
     "paper": (),
-    "extended": ("rationality", "role", "subject_salience", "participant", "priming", "parallelism", "first_mention"),
+    "extended": _EXTENDED,
+    "full": (*_EXTENDED, "floor", "clause_type", "animacy", "direct_speech", "function"),
 }

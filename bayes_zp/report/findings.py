@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayes_zp.evaluation.comparison import FEW_DOCUMENTS
 from bayes_zp.report.study import Gap, Study
-from bayes_zp.report.wording import counted, estimate, number, percent, series
+from bayes_zp.report.wording import counted, percent, series
 from bayes_zp.results.fit import Fit
 from bayes_zp.results.record import Diagnostics
 
@@ -74,18 +74,31 @@ def _ranking(best: str, gaps: dict[str, Gap]) -> str:
     return " ".join(sentences)
 
 
-def _listener(study: Study, counts: str, neural: str) -> str:
-    gap, fit = study.gap(neural, counts), study.fits[neural]
-    change = f"{'gains' if gap.size >= 0 else 'loses'} {_nats(gap)} against counting mentions"
-    judgement = {
-        "within noise": "which is within noise: the data do not show that it helps",
-        "worse on these texts": "which is more than noise on these texts, but may not carry over to others",
-        "worse": "which is more than noise",
-    }[gap.verdict]
-    text = f"The neural listener {change} ({number(gap.size / len(study.choices))} a choice), {judgement}."
-    if "trust" in fit.posterior:
-        text += f" Its weight in the listener, trust, is {estimate(fit.posterior['trust'].to_numpy())}."
-    return text
+def _listener(study: Study, name: str, counts: str | None) -> str:
+    """What a fit's scores add. Only the gain over its control shows that they know anything about referents."""
+    fit, control = study.fits[name], study.gain_over_control(name)
+
+    def against(gap: Gap, rival: str) -> str:
+        judgement = {
+            "within noise": "within noise",
+            "worse on these texts": "more than noise on these texts, but may not carry over to others",
+            "worse": "more than noise",
+        }[gap.verdict]
+        return f"{'gains' if gap.size >= 0 else 'loses'} {_nats(gap)} against {rival}, which is {judgement}."
+
+    sentences = []
+    if counts:
+        sentences += [f"The {fit.listener} listener {against(study.gap(name, counts), 'counting mentions')}"]
+    if control:
+        rival = "a control that has its scores shuffled among choices at the same distance"
+        sentences += [f"{'It' if counts else f'The {fit.listener} listener'} {against(control, rival)}"]
+        if control.size < 0 or control.verdict == "within noise":
+            sentences += ["So the data do not show that its knowledge of referents helps."]
+    else:
+        sentences += ["No control was fitted, and scores that know nothing of referents can gain too."]
+    if "share_of_L" in fit.estimates:
+        sentences += [f"On average its scores supply {percent(fit.estimates['share_of_L'].mean())} of L."]
+    return " ".join(sentences)
 
 
 def _from_table(table: pd.DataFrame, prefix: str = "") -> str:
@@ -103,14 +116,17 @@ def comparison_findings(study: Study) -> Iterator[tuple[str, str]]:
     if table is None:
         return
     covered = {study.featured}
-    for trait in ("cost function", "salience", "listener"):
+    for trait in ("cost function", "salience"):
         if len(names := study.varying(trait)) > 1:
             (best, winner), *rivals = names.items()
             covered |= {*names.values()}
-            if trait == "listener":
-                yield "Listener", _listener(study, names["counts"], names["neural"])
-            else:
-                yield trait.capitalize(), _ranking(best, {value: study.gap(name, winner) for value, name in rivals})
+            yield trait.capitalize(), _ranking(best, {value: study.gap(name, winner) for value, name in rivals})
+    listeners = study.varying("listener")
+    if counts := listeners.pop("counts", None):
+        covered |= {counts, *listeners.values()}
+    for listener, name in listeners.items():
+        if counts or study.gain_over_control(name):
+            yield f"{listener.capitalize()} listener", _listener(study, name, counts)
 
     best = study.speakers[0]
     contenders = [name for name in table.index if name not in study.speakers or name == best]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayes_zp.cues.cross_fitting import TRAINED_ON
 from bayes_zp.report.study import Study, traits
 from bayes_zp.report.wording import counted, series
 
@@ -34,6 +35,14 @@ def methods(study: Study) -> str:
         f"mention was taken as {fit.constants.mean_length:.2f} words"
         f"{', or as that of its language' * bool(fit.constants.language_lengths)}.",
     ]
+    if fit.listener in TRAINED_ON:
+        sentences += [
+            "That listener mixed the counts with the scores of a small network, which ranks earlier mentions. It was "
+            f"trained on {TRAINED_ON[fit.listener]} of other Multi-CAST languages, and adapted to documents other than "
+            "the one that it scored."
+        ]
+    if "control" in about:
+        sentences += ["As a control, we refitted the model with the scores shuffled within language and distance."]
     if fit.corpus.conditions:
         sentences += [f"Choices were kept where {series(fit.corpus.conditions)}; all mentions counted as history."]
     if added := [*fit.model.terms, *fit.model.predictors]:

@@ -58,7 +58,10 @@ def _meaning(fit: Fit, name: str, draws: np.ndarray) -> str:
             )
         return f"The median choice's overt form costs {number(fit.estimates['C'].median())} times as much as a zero."
     if name == "trust":
-        return "This is the scores' weight in the listener; ratio and salience describe only the rest."
+        # The counts are often tiny, so a small weight can supply most of L.
+        shares = fit.estimates.get("share_of_L")
+        share = "" if shares is None else f" With it they supply {percent(shares.mean())} of L on average."
+        return f"This is the scores' weight in the listener.{share} Ratio and salience describe only the rest of L."
     if name == "rationality":
         return "The paper's speaker has 1."
     row = table[name]
@@ -77,7 +80,7 @@ def _uninformed(fit: Fit, name: str) -> bool:
 def parameter_findings(fit: Fit) -> Iterator[tuple[str, str]]:
     table, fixed, paper = fit.table, fit.table.fixed, paper_values(fit)
     of_equations = (*fit.model.salience_equation.parameters, *fit.model.cost_equation.parameters)
-    for name in dict.fromkeys(("dropping_ratio", *of_equations, "rationality", "trust")):
+    for name in dict.fromkeys(("dropping_ratio", *of_equations, "rationality", "trust", "listener_floor")):
         title = name.replace("_", " ").capitalize()
         if name in fixed and name != "rationality":
             yield title, f"Fixed at {fixed[name]:g}, not inferred."

@@ -16,7 +16,7 @@ VALUES = ["p_zero", "p_zero_lower", "p_zero_upper", "L", "L_counts", "score", "C
 
 
 def choice_values(study: Study) -> pd.DataFrame:
-    """By id: the featured fit's estimates, the counts listener's L, and the neural one's from any fit that has it."""
+    """By id: the featured fit's estimates, the counts listener's L, and a score from any fit that has one."""
     values = study.estimates[study.featured]
     scores = next((each["score"] for each in (values, *study.estimates.values()) if "score" in each), np.nan)
     zero = (study.choices["form"] == "zero").to_numpy()

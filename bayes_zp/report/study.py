@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from bayes_zp.design.scores import Scores
@@ -79,7 +80,13 @@ class Study:
         return self.fits[self.featured]
 
     def gap(self, one: str, other: str, column: str = "elpd") -> Gap:
-        gaps = (self.estimates[one][column] - self.estimates[other][column]).to_numpy()
+        return self._summed((self.estimates[one][column] - self.estimates[other][column]).to_numpy())
+
+    def gain_over_control(self, name: str) -> Gap | None:
+        table = self.estimates[name]
+        return self._summed((table["elpd"] - table["elpd_control"]).to_numpy()) if "elpd_control" in table else None
+
+    def _summed(self, gaps: np.ndarray) -> Gap:
         errors = standard_errors(gaps, self.documents)
         return Gap(gaps.sum(), *errors, verdict_of(gaps.sum(), *errors, self.documents))
 

@@ -7,9 +7,10 @@ import pandas as pd
 import xarray as xr
 
 from bayes_zp.corpus import Corpus, CorpusLike, as_corpus
+from bayes_zp.cues.cross_fitting import TRAINED_ON
 from bayes_zp.design.design import Design
+from bayes_zp.design.listeners import listener_for
 from bayes_zp.design.scores import Scores
-from bayes_zp.design.tabulation import listener_of
 from bayes_zp.errors import InputError, require_known, warn
 from bayes_zp.model.specification import Function
 from bayes_zp.results import draws, prediction, storage
@@ -52,8 +53,8 @@ class Fit(FitRecord):
 
     @property
     def listener(self) -> str:
-        """`neural` if the fit was given scores, else `counts`."""
-        return listener_of(self.constants)
+        """`counts`, `cues`, `literal`, or `neural` if the fit was given scores."""
+        return self.constants.listener
 
     @property
     def notes(self) -> list[str]:
@@ -66,6 +67,8 @@ class Fit(FitRecord):
 
         - `L`, `C`, `p_zero`: posterior means. `p_zero_lower` and `p_zero_upper` are the 95% interval.
         - `elpd`, `pareto_k`: from LOO. `kfold_elpd` and `fold` are there if K-fold was run.
+        - With scores: the `score`, `L_counts`, and the `share_of_L` that the score supplies.
+        - With a control: `elpd_control`, and `kfold_elpd_control`.
 
         >>> most_surprising = fit.choices.nsmallest(5, "elpd")
         """
@@ -143,7 +146,7 @@ class Fit(FitRecord):
         """
         added = {}
         if pointwise:
-            scores = self.estimates["score"].set_axis(self.corpus.choices["id"]) if self.constants.neural else None
+            scores = self.estimates["score"].set_axis(self.corpus.choices["id"]) if self.constants.has_scores else None
             added = pointwise_datasets(self._design(self.corpus, scores), self.datasets, self.about["seed"])
         return xr.DataTree.from_dict(self.datasets | added)
 
@@ -152,14 +155,18 @@ class Fit(FitRecord):
 
         Args:
             corpus: a `Corpus`, or anything that `read` takes.
-            scores: the corpus's scores, if the fit has the neural listener.
+            scores: the corpus's scores, if the fit has the neural listener. The `cues` and `literal` listeners make
+                their own, as `listen` does.
 
         Returns:
             The columns of `choices`. `elpd` is the log predictive density, or LOO's for the corpus that was fitted.
 
         >>> predicted = fit.predict(zp.simulate(100).corpus)
         """
-        design = self._design(as_corpus(corpus), scores)
+        corpus = as_corpus(corpus)
+        if scores is None and self.listener in TRAINED_ON and len(corpus.choices):
+            scores = listener_for(corpus, self.listener, None, self.about["seed"]).scores(frozenset())
+        design = self._design(corpus, scores)
         values = prediction.with_new_groups(design, draws.unlabelled(self.table, self.posterior), self.about["seed"])
         results = pd.DataFrame(
             prediction.over_blocks(
@@ -191,7 +198,7 @@ class Fit(FitRecord):
         >>> fit.resolve("sample").attrs["accuracy"] > 0.5
         True
         """
-        if self.constants.neural:
+        if self.constants.has_scores:
             raise InputError("resolving needs a fit with the counts listener: scores speak only of the true referent")
         design = self._design(as_corpus(corpus), None)
         return resolve(design, draws.unlabelled(self.table, self.posterior), self.about["seed"])

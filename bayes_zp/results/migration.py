@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from bayes_zp.design.tabulation import tabulate
 from bayes_zp.model.priors import to_prior
@@ -11,6 +12,12 @@ from bayes_zp.results.record import FitRecord
 
 LOO = re.compile(r"LOO is unreliable for ([\d,]+) choices")
 MULTICAST_COLUMNS = {"clause_type", "direct_speech", "function", "bound"}
+
+
+def constants_from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 knew two listeners, and told them apart by a flag."""
+    others = {name: value for name, value in stored.items() if name != "neural"}
+    return others | {"listener": "neural" if stored["neural"] else "counts"}
 
 
 def from_format_1(fit: FitRecord, priors: dict[str, str]) -> FitRecord:

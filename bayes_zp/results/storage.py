@@ -20,7 +20,7 @@ from bayes_zp.model.parameters import Grouping, Parameter, ParameterTable
 from bayes_zp.model.priors import Prior
 from bayes_zp.model.specification import name_of
 from bayes_zp.outputs import require_output, write_files
-from bayes_zp.results.migration import from_format_1
+from bayes_zp.results.migration import constants_from_format_1, from_format_1
 from bayes_zp.results.netcdf_tables import from_dataset, to_dataset
 from bayes_zp.results.record import Diagnostics, FitRecord
 
@@ -147,6 +147,7 @@ def _restore(tree: xr.DataTree, functions: dict[str, Any]) -> FitRecord:
         text = Text(from_dataset(groups["words"]), spans.assign(cut=[tuple(json.loads(cut)) for cut in spans["cut"]]))
     fields: Any = {name: tuple(value) if isinstance(value, list) else value for name, value in record["corpus"].items()}
     is_format_1 = tree.attrs["bayes_zp_format"] == 1
+    constants = constants_from_format_1(record["constants"]) if is_format_1 else record["constants"]
     fit = FitRecord(
         _restore_model(record["model"], functions),
         Corpus(mentions, text=text, **fields),
@@ -154,7 +155,7 @@ def _restore(tree: xr.DataTree, functions: dict[str, Any]) -> FitRecord:
         record["about"],
         from_dataset(groups["checks"]),
         from_dataset(groups["sensitivity"]).set_index("parameter"),
-        Constants(**record["constants"]),
+        Constants(**constants),
         ParameterTable(()) if is_format_1 else _restore_table(json.loads(tree.attrs["parameters"])),
         {name: groups[name] for name in DATASETS if name in groups},
         pd.DataFrame({name: variable.to_numpy() for name, variable in groups["choices"].items()}),

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from bayes_zp.corpus import CorpusLike
+from bayes_zp.cues.cross_fitting import CrossFitter
+from bayes_zp.cues.referents import describe_referents, referent_scores
 from bayes_zp.errors import InputError, require_known
 from bayes_zp.outputs import require_output, write_csv, write_files
-from zpr2.evaluation.summary import describe_referents
 from zpr2.extra import require_neural
 from zpr2.outputs import encoder_files, model_files
 from zpr2.progress import note, showing_progress, tell
@@ -164,7 +165,6 @@ def evaluate(
         require_output(path, [*sources.files, *model_files(folder)])
     documents = sources.documents(split)
     require_neural()
-    from zpr2.evaluation.referents import referent_scores
     from zpr2.evaluation.tasks import evaluate_tasks
     from zpr2.listener.cross_fitting import listen_with
     from zpr2.network.devices import choose_hardware
@@ -217,7 +217,7 @@ def listen(
         init: The folder of a trained model from which each resolver starts.
         model: The folder of a trained model that scores every choice. Nothing is trained.
         recovery: Files or folders in GuoFeng's format, on which each resolver is trained as well.
-        features_only: Rank the candidates by their features alone. This is quick, since no encoder is loaded.
+        features_only: Give the scores of the cues listener, as `bayes_zp.listen` does. No encoder is loaded.
         folds: The number of folds.
         layers: How many of the encoder's top layers to train: none by default, and two with `recovery`.
         epochs: The most passes over the training data.
@@ -245,8 +245,7 @@ def listen(
     defaults, folds = JOINT_LISTENER if recovery else LISTENER, checked("folds", folds)
     settings = defaults.changed(layers=layers, epochs=epochs, learning_rate=learning_rate, seed=seed)
     require_neural()
-    from zpr2.evaluation.referents import referent_scores
-    from zpr2.listener.cross_fitting import assign_folds, cross_fit, cross_fit_features, listen_with, load_unless_seen
+    from zpr2.listener.cross_fitting import assign_folds, cross_fit, listen_with, load_unless_seen
     from zpr2.network.devices import choose_hardware
     from zpr2.network.model import ZPR2Model
 
@@ -262,7 +261,7 @@ def listen(
                 note("this model was not trained to rank mentions, so its scores are not calibrated.")
             table = listen_with(resolver, corpus)
         elif features_only:
-            table = cross_fit_features(corpus, assign_folds(corpus.choices, folds))
+            table = CrossFitter(corpus, "cues", settings.seed, folds).table()
         else:
             fold_of = assign_folds(corpus.choices, folds)
             passages = joint.for_training("train")

@@ -16,12 +16,12 @@ MODELS = [
 
 
 @pytest.mark.parametrize("arguments", MODELS, ids=["local", "centering", "form"])
-def test_a_flip_changes_only_later_choices(tangle, arguments):
-    model, choices = zp.Model(**arguments), tangle.choices
-    design = Design.of(model, tangle)
-    before, later_changed = fast_probabilities(tangle, model, VALUES), False
+def test_a_flip_changes_only_later_choices(annotated, arguments):
+    model, choices = zp.Model(**arguments), annotated.choices
+    design = Design.of(model, annotated)
+    before, later_changed = fast_probabilities(annotated, model, VALUES), False
     for row in choices.sample(15, random_state=0).itertuples():
-        table = tangle.mentions.copy()
+        table = annotated.mentions.copy()
         table.loc[row.Index, ["form", "length"]] = ("name", 6) if row.form == "zero" else ("zero", 0)
         after = fast_probabilities(zp.read(table), model, VALUES, like=design)
         later = ((choices["document"] == row.document) & (choices["position"] > row.position)).to_numpy()

@@ -13,7 +13,7 @@ MODELS = [
     *({"salience": name} for name in ("recency", "window", "whole", "power")),
     *({"cost_function": name} for name in ("local", "power", "exponential", "centering")),
     *({"terms": name} for name in TERMS if name != "regression"),
-    {"preset": "extended", "cost_function": "power"},
+    {"preset": "full", "cost_function": "power"},
     {"outcome": "form"},
     {"outcome": "form", "preset": "extended"},
 ]
@@ -24,10 +24,11 @@ def model_of(arguments):
 
 
 @pytest.mark.parametrize("arguments", MODELS, ids=str)
-def test_the_fast_speaker_is_the_literal_one(tangle, arguments):
+def test_the_fast_speaker_is_the_literal_one(tangle, annotated, arguments):
     model = model_of(arguments)
+    corpus = annotated if "animacy" in model.terms else tangle
     np.testing.assert_allclose(
-        fast_probabilities(tangle, model, VALUES), slow_probabilities(tangle, model, VALUES), 1e-6
+        fast_probabilities(corpus, model, VALUES), slow_probabilities(corpus, model, VALUES), 1e-6
     )
 
 

@@ -76,7 +76,7 @@ def test_a_winner_is_named_only_past_the_noise(fixed_fit, awkward):
     far = Study({"a": fixed_fit(), "b": fixed_fit(salience="window", fixed={"decay": None, "window": 0})})
     assert "come from recency. It beats window" in dict(findings.comparison_findings(far))["Salience"]
     assert re.search(
-        "gains .* which is more than noise", dict(findings.comparison_findings(Study(awkward)))["Listener"]
+        "gains .* which is more than noise", dict(findings.comparison_findings(Study(awkward)))["Neural listener"]
     )
 
 

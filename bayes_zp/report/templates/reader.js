@@ -51,7 +51,7 @@ function select(choice) {
     ["Referent", choice.referent],
     ["P(zero)", `${fixed(choice.p_zero)} (${fixed(choice.p_zero_lower)} to ${fixed(choice.p_zero_upper)})`],
     ["Counts listener", fixed(choice.L_counts)],
-    ["Neural listener", fixed(choice.score)],
+    ["Listener's score", fixed(choice.score)],
     ["L, as used", fixed(choice.L)],
     ["Cost C", fixed(choice.C)],
   ]) {

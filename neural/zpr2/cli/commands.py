@@ -13,6 +13,7 @@ import typer
 import zpr2
 from bayes_zp.cli.reading import CorpusArgument, Reading
 from bayes_zp.cli.support import command, new_app
+from bayes_zp.cues.referents import describe_referents
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
 from bayes_zp.outputs import require_output
@@ -30,7 +31,6 @@ from zpr2.cli.options import (
     Zeros,
     read_resolution,
 )
-from zpr2.evaluation.summary import describe_referents
 from zpr2.extra import require_neural
 from zpr2.outputs import model_files
 from zpr2.progress import tell
@@ -174,7 +174,7 @@ def listen(
     init: Annotated[Path | None, typer.Option(metavar="DIR", help="Start each resolver from this model.")] = None,
     recovery: Recovery = None,
     features_only: Annotated[
-        bool, typer.Option("--features-only", help="Rank candidates by their features alone, without an encoder.")
+        bool, typer.Option("--features-only", help="Give the cues listener's scores, without an encoder.")
     ] = False,
     folds: Annotated[int, typer.Option(min=2, help="Groups of documents, each scored by its own resolver.")] = 5,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="Apply this model, and train nothing.")] = None,

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from zpr2.evaluation.summary import format_estimate
+from bayes_zp.bootstrap import format_estimate
 from zpr2.text.predictions import Zero, context, mark
 
 

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from bayes_zp.bootstrap import resampled_sums, with_interval
 from zpr2.text.documents import AnnotatedDocument, TrueZero
 from zpr2.text.tokens import Tokeniser
 from zpr2.text.windows import gap_of
-
-RESAMPLES = 2000
 
 Truth = dict[tuple[str, int], list[TrueZero]]
 
@@ -51,22 +50,6 @@ def best_threshold(confidence: np.ndarray, right: np.ndarray, true: int) -> floa
     smooth = scores.rolling(11, center=True, min_periods=1).mean()
     ties = options[np.isclose(smooth, smooth.max())]
     return float(ties[len(ties) // 2])
-
-
-def resampled_sums(tally: pd.DataFrame, seed: int) -> np.ndarray:
-    """Column sums of a table with one row for each document.
-
-    The first row sums the table itself. With several documents, each further row sums one bootstrap sample.
-    """
-    counts, n = tally.to_numpy(float), len(tally)
-    weights = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), RESAMPLES if n > 1 else 0)
-    return np.vstack([counts.sum(0), weights @ counts])
-
-
-def with_interval(name: str, values: np.ndarray) -> dict[str, float]:
-    """A statistic of `resampled_sums`, with its 95% interval."""
-    low, high = np.percentile(values[1:], [2.5, 97.5]) if len(values) > 1 else (np.nan, np.nan)
-    return {name: values[0], f"{name}_low": low, f"{name}_high": high}
 
 
 def micro_scores(tally: pd.DataFrame, seed: int) -> dict[str, float]:

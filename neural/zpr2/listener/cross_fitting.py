@@ -13,14 +13,14 @@ from sklearn.model_selection import GroupKFold
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
-from zpr2.evaluation.referents import calibrate, referent_table
+from zpr2.evaluation.referents import referent_table
 from zpr2.network.devices import Hardware
-from zpr2.network.heads import FeatureNetwork, Resolver
+from zpr2.network.heads import Network
 from zpr2.network.model import ZPR2Model
 from zpr2.progress import tell
 from zpr2.text.documents import AnnotatedDocument, Documents
-from zpr2.text.queries import FEATURES, UNREAD, Query, answerable, make_queries
-from zpr2.training.optimisation import fit_ranker, optimise_without_stopping
+from zpr2.text.queries import FEATURES, UNREAD, Query, answerable
+from zpr2.training.optimisation import optimise_without_stopping
 from zpr2.training.stages import Dataset, train
 
 # A fifth of the training zeros are held out for early stopping and calibration. They are taken in runs of
@@ -80,7 +80,7 @@ def cross_fit(
     network.encoder.train_top(model.settings.layers)
     initial = copy.deepcopy({name: weight for name, weight in network.named_parameters() if weight.requires_grad})
 
-    def fit(zeros: list[Query]) -> Resolver:
+    def fit(zeros: list[Query]) -> Network:
         stopping, learning = _hold_out(zeros)
         network.load_state_dict(initial, strict=False)
         epochs = train(model, Dataset(training, learning), Dataset(development, stopping))
@@ -95,23 +95,8 @@ def cross_fit(
     return _score_folds(corpus, queries, fold_of, fit)
 
 
-def cross_fit_features(corpus: Corpus, fold_of: pd.Series) -> pd.DataFrame:
-    """As `cross_fit`, with resolvers that have only the features. No encoder is loaded, and nothing is random."""
-
-    def fit(zeros: list[Query]) -> Resolver:
-        network = FeatureNetwork()
-        held_out, learning = _hold_out(zeros)
-        fit_ranker(network, learning)
-        calibrate(network, held_out)
-        with _keeping_temperature(network):
-            fit_ranker(network, zeros)
-        return network
-
-    return _score_folds(corpus, make_queries(corpus), fold_of, fit)
-
-
 def _score_folds(
-    corpus: Corpus, queries: list[Query], fold_of: pd.Series, fit: Callable[[list[Query]], Resolver]
+    corpus: Corpus, queries: list[Query], fold_of: pd.Series, fit: Callable[[list[Query]], Network]
 ) -> pd.DataFrame:
     """Score each fold's queries with the resolver that `fit` makes from the true zeros of the other folds."""
     zero_ids = set(corpus.choices.loc[corpus.choices["form"] == "zero", "id"])
@@ -130,7 +115,7 @@ def _score_folds(
 
 
 @contextmanager
-def _keeping_temperature(network: Resolver) -> Iterator[None]:
+def _keeping_temperature(network: Network) -> Iterator[None]:
     """Train at temperature 1, and then put the calibrated temperature back."""
     calibrated = network.ranker.temperature.item()
     network.ranker.temperature.fill_(1)

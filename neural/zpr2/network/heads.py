@@ -99,21 +99,6 @@ class Network(nn.Module):
         return referent_loss(self.ranker(self.ranker_inputs(H, queries)), stacked(queries, "right", H.device))
 
 
-class FeatureNetwork(nn.Module):
-    """The ranker without an encoder. It gives every span the same score, and every pronoun the same probability."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.ranker = MentionRanker()
-
-    def read_queries(self, queries: Sequence[Query]) -> RankerInputs:
-        span_scores = torch.zeros(len(queries), max(len(query.right) for query in queries))
-        return gather_inputs(queries, span_scores, torch.zeros(len(queries), len(LABELS)))
-
-
-Resolver = Network | FeatureNetwork
-
-
 def _span_loss(start: Tensor, end: Tensor, answers: Sequence[Sequence[tuple[int, int]]]) -> Tensor:
     """Cross-entropy against a target that is uniform over each gap's right spans."""
     rows = [(gap, first, last, len(spans)) for gap, spans in enumerate(answers) for first, last in spans]

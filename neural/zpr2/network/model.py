@@ -23,12 +23,13 @@ from zpr2.network.prediction import predict
 from zpr2.outputs import LOG, MANIFEST, PARTS, part_files
 from zpr2.settings import CHINESE_ENCODER, MULTILINGUAL_ENCODER, Settings, Task
 from zpr2.text.documents import AnnotatedDocument
-from zpr2.text.queries import Query, make_queries
+from zpr2.text.queries import FEATURES, Query, make_queries
 from zpr2.text.tokens import Tokeniser
 from zpr2.text.windows import Window, cut_windows
 from zpr2.text.writing import is_chinese
 
-FORMAT = 1
+FORMAT = 2
+CUES_IN_FORMAT_1, OWN_FEATURES_IN_FORMAT_1 = 37, 3
 
 
 @dataclass
@@ -123,7 +124,8 @@ class ZPR2Model:
                     raise ValueError(f"{manifest['files'][part]} does not match its checksum")
             tokeniser = Tokeniser(Tokenizer.from_buffer(contents["tokenizer"]), manifest["special_tokens"])
             network = Network(blank_encoder(manifest["encoder_config"], tokeniser.special["padding"]))
-            network.load_state_dict(safetensors.torch.load(contents["weights"]))
+            weights = safetensors.torch.load(contents["weights"])
+            network.load_state_dict(_from_format_1(weights) if manifest["format"] == 1 else weights)
             settings, plain = Settings(**manifest["settings"]), {name: manifest[name] for name in PLAIN_FIELDS}
         except InputError:
             raise
@@ -134,6 +136,16 @@ class ZPR2Model:
 
 
 PLAIN_FIELDS = ("encoder_name", "tasks", "thresholds", "commonest_pronoun", "seen")
+
+
+def _from_format_1(weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """Its ranker had fewer cues, and no cues listener. These get a weight of 0, so that it scores as it did."""
+
+    def padded(old: torch.Tensor) -> torch.Tensor:
+        cues, own = old.split([CUES_IN_FORMAT_1, OWN_FEATURES_IN_FORMAT_1])
+        return torch.cat([cues, torch.zeros(len(FEATURES) - len(old)), own])
+
+    return weights | {name: padded(weights[name]) for name in ("ranker.weights", "ranker.object_weights")}
 
 
 def _on(hardware: Hardware, network: Network) -> Network:

@@ -11,10 +11,13 @@ from jaxtyping import Bool, Float
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from zpr2.text.features import CLASSES
-from zpr2.text.queries import FEATURES, UNREAD, Query
+from bayes_zp.cues.candidates import CUES
+from zpr2.text.queries import CLASSES, FEATURES, UNREAD, Query
 from zpr2.text.windows import LABELS
 
+START = torch.tensor([float(name == "cues_listener") for name in FEATURES])
+"""An untrained ranker is the cues listener. Training adds a correction that is linear in the cues."""
+PRIOR_SPREAD = torch.tensor([0.3 if name in CUES else 1.0 for name in FEATURES])
 PRONOUN_CLASSES = {
     "first person": ("我", "我们"),
     "second person": ("你", "你们"),
@@ -68,7 +71,7 @@ class MentionRanker(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.weights = nn.Parameter(torch.zeros(len(FEATURES)))
+        self.weights = nn.Parameter(START.clone())
         self.object_weights = nn.Parameter(torch.zeros(len(FEATURES)))
         """Added to `weights` when the choice is an object."""
         self.agreement = nn.Parameter(torch.zeros(()))
@@ -82,8 +85,10 @@ class MentionRanker(nn.Module):
         return (scores / self.temperature).masked_fill(~inputs.exists, -torch.inf).log_softmax(1)
 
     def penalty(self) -> Tensor:
-        """Minus the log of a standard normal prior on every weight."""
-        return torch.stack([weights.square().sum() for weights in self.parameters()]).sum() / 2
+        """Minus the log of a normal prior on every weight, around where it starts."""
+        start, spread = START.to(self.weights.device), PRIOR_SPREAD.to(self.weights.device)
+        moved = torch.stack([self.weights - start, self.object_weights]) / spread
+        return (moved.square().sum() + self.agreement.square()) / 2
 
     def fit(self, batches: Sequence[tuple[RankerInputs, Bool[Tensor, "query candidate"]]]) -> None:
         """Move the weights to their posterior mode, given the inputs and the right candidates."""

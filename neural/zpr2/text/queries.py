@@ -5,7 +5,7 @@ it, with the mention removed. It reads no later sentence, because later forms ma
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from typing import Any
 
@@ -14,14 +14,18 @@ import pandas as pd
 from jaxtyping import Bool, Float, Int
 
 from bayes_zp.corpus import Corpus
+from bayes_zp.cues import network, shipped
+from bayes_zp.cues.candidates import CUES, Candidates, Discourse, with_predicates
 from zpr2.text.documents import placed_mentions, text_of
-from zpr2.text.features import CandidateFeatures, MentionHistory
 from zpr2.text.tokens import Tokeniser
 from zpr2.text.writing import is_chinese, is_punctuation, write_out
 
 WORDS_AFTER_PREDICATE = 4
 MOST_WORDS_AFTER_GAP = 12
-FEATURES = (*CandidateFeatures._fields, "unread", "new_speaker", "new_addressee")
+FEATURES = (*CUES, "cues_listener", "unread", "new_speaker", "new_addressee")
+"""`cues_listener` is the log probability that the cues listener's shipped weights give the candidate."""
+CLASSES = ("first person", "second person", "human", "thing")
+CHANCE_OF_A_NEW_PARTICIPANT = 0.02
 UNREAD = 0
 """The position of a candidate that lies outside the text which the encoder reads."""
 
@@ -56,15 +60,13 @@ class Excerpt:
 class DocumentWords:
     """One document's words."""
 
-    def __init__(self, words: pd.DataFrame, tokeniser: Tokeniser | None, context: int) -> None:
+    def __init__(self, words: pd.DataFrame, tokeniser: Tokeniser, context: int) -> None:
         self.rows = range(words.index[0], words.index[-1] + 1)
         self.word, self.sentence = words["word"].to_dict(), words["sentence"].to_dict()
         self.tokeniser, self.context = tokeniser, context
         self.pause = "，" if is_chinese(" ".join(words["word"][:500])) else ","
 
     def excerpt(self, choice: Any) -> Excerpt:
-        if self.tokeniser is None:
-            return Excerpt((), 0, {})
         cut = set(choice.cut)
 
         def kept(rows: range) -> Iterator[int]:
@@ -96,63 +98,71 @@ class DocumentWords:
 
 
 def make_queries(
-    corpus: Corpus,
-    tokeniser: Tokeniser | None = None,
-    context: int = 0,
-    *,
-    zeros_only: bool = False,
-    participants: bool = False,
+    corpus: Corpus, tokeniser: Tokeniser, context: int, *, zeros_only: bool = False, participants: bool = False
 ) -> list[Query]:
-    """One query for each choice, with `context` tokens before its gap. Without a tokeniser, it has no text.
+    """One query for each choice, with `context` tokens before its gap.
 
     `participants` adds two candidates that need no earlier mention: the speaker and the addressee.
     """
     all_words = text_of(corpus).words
     scripts = {name: DocumentWords(words, tokeniser, context) for name, words in all_words.groupby("document")}
     queries = []
-    for name, mentions in placed_mentions(corpus).groupby("document"):
+    for name, table in placed_mentions(replace(corpus, mentions=with_predicates(corpus))).groupby("document"):
         if name not in scripts:
             continue
-        script, rows = scripts[name], list(mentions.itertuples())
-        history = MentionHistory(mentions, [script.word.get(row, "").lower() for row in mentions["predicate"]])
-        for row, choice in enumerate(rows):
-            if choice.choice and (choice.form == "zero" or not zeros_only):
-                queries.append(_query(row, rows, history, script.excerpt(choice), participants))
+        discourse, mentions = Discourse(table), list(table.itertuples())
+        choices = np.flatnonzero(table["choice"] & ((table["form"] == "zero") | (not zeros_only)))
+        candidates, classes = discourse.candidates(choices), _pronoun_classes(discourse)
+        weights = shipped.weights_without(shipped.trained_language(discourse), "cues")
+        for number, row in enumerate(choices.tolist()):
+            own, excerpt = candidates.of_choices(np.array([number])), scripts[name].excerpt(mentions[row])
+            queries.append(_query(row, mentions, classes, own, weights, excerpt, participants))
     return queries
 
 
-def _query(row: int, mentions: list[Any], history: MentionHistory, excerpt: Excerpt, participants: bool) -> Query:
-    choice, clause = mentions[row], history.clause(row)
-    rows, known = history.candidates(clause)
+def _pronoun_classes(discourse: Discourse) -> np.ndarray:
+    """Which of `CLASSES` a pronoun for each mention would be in."""
+    has = discourse.has
+    return np.select([has("person", "1"), has("person", "2"), ~has("animacy", "nonhuman")], [0, 1, 2], 3)
+
+
+def _query(
+    row: int,
+    mentions: list[Any],
+    classes: np.ndarray,
+    candidates: Candidates,
+    weights: network.Weights,
+    excerpt: Excerpt,
+    participants: bool,
+) -> Query:
+    choice, (_, rows, referents, right, cues) = mentions[row], candidates
     spans = np.array([_span(mentions[each], excerpt) for each in rows], dtype=np.int64).reshape(-1, 2)
-    referents, pronoun_classes = history.referent[rows], history.pronoun_class[rows]
-    right = referents == history.referent[row]
-    latest_subject = referents[known[:, CandidateFeatures._fields.index("latest_subject")] > 0]
+    pronoun_classes = classes[rows]
 
     features = np.zeros((len(rows), len(FEATURES)), np.float32)
-    features[:, : known.shape[1]] = known
+    features[:, : len(CUES)] = cues
+    features[:, FEATURES.index("cues_listener")] = np.log(network.probabilities(weights, candidates))
     features[:, FEATURES.index("unread")] = spans[:, 0] == UNREAD
     if participants and len(rows):
         unnamed = np.eye(len(FEATURES), dtype=np.float32)[
             [FEATURES.index("new_speaker"), FEATURES.index("new_addressee")]
         ]
+        unnamed[:, FEATURES.index("cues_listener")] = np.log(CHANCE_OF_A_NEW_PARTICIPANT)
         features, spans = np.vstack([features, unnamed]), np.vstack([spans, np.full((2, 2), UNREAD)])
         referents, pronoun_classes = np.append(referents, [-1, -2]), np.append(pronoun_classes, [0, 1])
-        right = np.append(right, (history.pronoun_class[row] == np.array([0, 1])) & ~right.any())
+        right = np.append(right, (classes[row] == np.array([0, 1])) & ~right.any())
     return Query(
         id=choice.id,
         document=choice.document,
         ids=excerpt.ids,
         gap=excerpt.gap,
-        is_object=clause.role == "object",
+        is_object=choice.role == "object",
         spans=spans,
         features=features,
         pronoun_classes=pronoun_classes,
         referents=referents,
         right=right,
-        previous_subject_is_right=float(np.mean(latest_subject == history.referent[row]))
-        if len(latest_subject)
-        else 0.0,
+        previous_subject_is_right=candidates.previous_subject_is_right().item(),
     )
 
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from bayes_zp.outputs import write_csv
 from zpr2.network.batches import batches
-from zpr2.network.heads import Network, Resolver
+from zpr2.network.heads import Network
 from zpr2.network.model import ZPR2Model
 from zpr2.network.ranking import stacked
 from zpr2.outputs import CHECKPOINT, LOG, MANIFEST
@@ -73,12 +73,12 @@ def optimise_without_stopping(model: ZPR2Model, examples: Sequence[Example], epo
 def _start(model: ZPR2Model, examples: Sequence[Example]) -> TrainingState:
     model.network.encoder.train_top(model.settings.layers)
     if queries := [example for example in examples if isinstance(example, Query)]:
-        fit_ranker(model.network, queries)
+        _fit_ranker(model.network, queries)
     weights = {name: weight for name, weight in model.network.named_parameters() if weight.requires_grad}
     return TrainingState(dict(weights), _optimiser(model.network, model.settings))
 
 
-def fit_ranker(network: Resolver, queries: Sequence[Query]) -> None:
+def _fit_ranker(network: Network, queries: Sequence[Query]) -> None:
     """Fit the features' weights before the first epoch. Otherwise the span scores overfit before those are learnt."""
     network.eval()
     known = []

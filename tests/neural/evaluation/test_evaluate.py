@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import bayes_zp as zp
+from bayes_zp.cues.referents import referent_scores
 from neural.toy_chinese import OPEN, multicast_text, row
-from zpr2.evaluation.referents import referent_scores
 from zpr2.evaluation.scoring import micro_scores
 
 

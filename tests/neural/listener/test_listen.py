@@ -1,15 +1,19 @@
 import random
 import subprocess
 import sys
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
 
 import bayes_zp as zp
 from neural.toy_chinese import OPEN, multicast_text, row, story
+from zpr2.evaluation.referents import referent_table
 from zpr2.network.devices import choose_hardware
 from zpr2.network.model import ZPR2Model
+from zpr2.settings import Settings
 
 STRANGERS = {f"new{n}": story(random.Random(100 + n), 30) for n in range(3)}
 
@@ -122,20 +126,32 @@ app(["listen", "sample", "--out", "scores.csv"])
     assert result.stderr == "error: ZPR² needs torch, transformers: pip install 'bayes-zp[neural]'\n"
 
 
-def chained(seed):
-    """Every zero continues the previous subject."""
-    animals = random.Random(seed).choices("狗鱼鸟", k=30)
-    pairs = ([OPEN, row(a, "np", "s", a), OPEN, row("ZERO", "0", "s", a), row("来", "v", "pred")] for a in animals)
-    return [each for pair in pairs for each in pair]
+def contrary(seed, zeros=70):
+    """Every zero skips the previous subject for the one before it, which the shipped weights do not expect."""
+    rows, choose = [], random.Random(seed)
+    for first, second in (choose.sample("狗鱼鸟", 2) for _ in range(zeros)):
+        rows += [OPEN, row(first, "np", "s", first), OPEN, row(second, "np", "s", second)]
+        rows += [OPEN, row("ZERO", "0", "s", first)]
+    return rows
 
 
 def test_the_features_are_fitted_before_any_epoch(listen, encoder, monkeypatch):
     monkeypatch.setattr(torch.optim.AdamW, "step", lambda optimiser: None)
-    assert true_zeros(listen({"a": chained(0), "b": chained(0)}, "--encoder", encoder, "--epochs", 1)).min() > 0.8
+    fitted = listen({"a": contrary(0), "b": contrary(1)}, "--encoder", encoder, "--epochs", 1)
+    assert true_zeros(fitted).mean() > 0.8
 
 
 def test_the_features_alone_learn_without_an_encoder(listen, monkeypatch):
     monkeypatch.setattr("zpr2.network.model.load_pretrained", lambda *_: pytest.fail("an encoder was loaded"))
-    choices = listen({"a": chained(0), "b": chained(1)}, "--features-only")
-    assert true_zeros(choices).min() > 0.8
+    alone, choices = (
+        listen({name: contrary(ord(name), 400) for name in names}, "--features-only") for names in ("a", "ab")
+    )
+    assert true_zeros(alone).mean() < 0.3 and true_zeros(choices).mean() > 0.8
     assert choices["score"].isna().equals(choices["sentence"] == 1)
+
+
+def test_an_untrained_ranker_is_the_cues_listener(encoder, sample):
+    model = ZPR2Model.pretrained(encoder, [], Settings(), choose_hardware("cpu"))
+    corpus = replace(sample, mentions=sample.mentions.query("document == document.iloc[0]"))
+    scores = referent_table(model.network, model.queries(corpus))["score"]
+    np.testing.assert_allclose(scores, zp.listen(corpus, progress=False)["score"], atol=1e-5)

@@ -106,22 +106,24 @@ class Tree:
             "predicate": offset + word_at[argument.predicate] if has_predicate else -1,
         }
 
+    def verb_agreement(self, argument: Argument) -> dict[str, str | None]:
+        """The person, number and gender that its verb shows, or None. A listener hears these even for a zero."""
+        group = (argument.anchor, *self._group(argument.predicate)) if argument.anchored else ()
+        verbs = [
+            node for index in group if (node := self.nodes[index]).upos in ("VERB", "AUX") or node.feature("Tense")
+        ]
+        return _agreement_of(verbs, "[obj]" if argument.role == "object" else "")
+
     def agreement(self, argument: Argument) -> dict[str, str | None]:
         """Person, number and gender, or None where unknown. For a choice, they come from its verb alone."""
+        head = self.nodes[argument.mention.head]
         if not argument.anchored:
-            head = self.nodes[argument.mention.head]
-            sources, layer, person = [head] if head.upos != "VERB" else [], "", "3"
+            values, person = _agreement_of([head] if head.upos != "VERB" else []), "3"
         else:
-            group = [self.nodes[index] for index in (argument.anchor, *self._group(argument.predicate))]
-            sources = [node for node in group if node.upos in ("VERB", "AUX") or node.feature("Tense")]
-            layer = "[obj]" if argument.role == "object" else ""
+            values = self.verb_agreement(argument)
             person = "3" if argument.role == "subject" and self.is_finite(argument) else ""
-        values = {
-            name.lower(): next((value.lower() for node in sources if (value := node.feature(name + layer))), None)
-            for name in ("Person", "Number", "Gender")
-        }
         # A mention that is no choice has no outcome to give away, so its own head may tell its person.
-        own = self.nodes[argument.mention.head].feature("Person") if argument.anchored and argument.no_choice else ""
+        own = head.feature("Person") if argument.anchored and argument.no_choice else ""
         return values | {"person": values["person"] or own or person or None}
 
     def person_shown(self, argument: Argument) -> str | None:
@@ -198,6 +200,13 @@ class Tree:
         if any(node.function == "conj" and index not in mention.nodes for index, node in children.items()):
             return "one part of a coordination"
         return None
+
+
+def _agreement_of(nodes: list[Node], layer: str = "") -> dict[str, str | None]:
+    return {
+        name.lower(): next((value.lower() for node in nodes if (value := node.feature(name + layer))), None)
+        for name in ("Person", "Number", "Gender")
+    }
 
 
 def _is_relative(node: Node) -> bool:

@@ -99,6 +99,7 @@ def _add_document(
                 **agreement,
                 "person": person,
                 "finite": tree.is_finite(each),
+                **{f"verb_{name}": value for name, value in tree.verb_agreement(each).items()},
             }
             found.add(shared | mention, each.no_choice, tree.place(each, len(found.words)), (path, each.mention.line))
         found.words += [(shared["document"], number, node.form) for node in sentence.nodes if not node.empty]

@@ -1,0 +1,22 @@
+"""A listener's gain over its control: the same speaker, fitted to the same scores shuffled."""
+
+from dataclasses import replace
+
+from bayes_zp.results.fit import Fit
+
+
+def with_control(fit: Fit, control: Fit) -> Fit:
+    """The fit with the control's held-out scores beside its own, and with any doubts about them."""
+    scores = control.estimates.filter(["elpd", "kfold_elpd"]).add_suffix("_control")
+    theirs, cautions = control.diagnostics, list(fit.diagnostics.cautions)
+    if not theirs.trusted:
+        cautions += [f"The gain over the control is in doubt, since its sampler failed. {' '.join(theirs.problems)}"]
+    if count := theirs.unreliable_loo:
+        cautions += [f"The control's LOO is unreliable for {count:,} choice{'s' * (count > 1)}."]
+    record = {"trusted": theirs.trusted, "unreliable_loo": theirs.unreliable_loo}
+    return replace(
+        fit,
+        estimates=fit.estimates.join(scores),
+        about=fit.about | {"control": record},
+        diagnostics=replace(fit.diagnostics, cautions=cautions),
+    )
