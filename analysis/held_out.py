@@ -26,16 +26,14 @@ with_score = with_columns.replace(
     terms=[*with_columns.terms, "rationality", "floor"], fixed={"trust": 1, "dropping_ratio": 1, "smoothing": 1}
 )
 studies = {
-    "full-cues": (full, {"listener": "cues", "control": True}),
+    "full-cues": (full, {"listener": "cues"}),
     "regression": (rivals.pop("regression"), {}),
     "regression-columns": (with_columns, {}),
     "regression-columns-cues": (with_score, {"listener": "cues"}),
-    "full": (full, {}),
-    "full-literal": (full, {"listener": "literal"}),
     "extended": (paper.replace(preset="extended"), {}),
     "paper-form": (paper, {}),
 } | {name: (model, {}) for name, model in rivals.items()}
-settings = {"chains": 2, "draws": 500, "warmup": 200, "target_accept": 0.9, "refits": 0} if arguments.quick else {}
+settings = {"chains": 2, "draws": 150, "warmup": 150, "target_accept": 0.8, "refits": 0} if arguments.quick else {}
 folder = arguments.out / "-".join([corpus.name, *arguments.by, *["quick"] * arguments.quick])
 fits = {name: fit_once(folder, name, corpus, m, kfold=4, **settings, **own) for name, (m, own) in studies.items()}
 print(corpus, worst_diagnostics(fits), sep="\n")
@@ -45,11 +43,7 @@ scores = pd.DataFrame({name: fit.choices["kfold_elpd"] for name, fit in fits.ite
 for name in scores.mean().sort_values(ascending=False).index:
     gap = gain(scores[name] - scores["regression"], documents)
     print(f"{name}: log loss {-scores[name].mean():.4f}, {fits[name].table.dimension} parameters, {gap} to regression")
-for name in ("regression-columns", "regression-columns-cues", "full", "full-literal"):
+for name in ("regression-columns", "regression-columns-cues", "extended"):
     print(f"full-cues over {name}: {gain(scores['full-cues'] - scores[name], documents)}")
-
-choices = fits["full-cues"].choices
-for name, rows in (("all", choices), *(choices.groupby("language") if "language" in choices else ())):
-    print(f"cues over its control, {name}: {gain(rows['kfold_elpd'] - rows['kfold_elpd_control'], rows['document'])}")
-print(f"The scores supply {choices['share_of_L'].mean():.0%} of L.")
+print(f"The scores supply {fits['full-cues'].choices['share_of_L'].mean():.0%} of L.")
 print(fits["full-cues"].summary().filter(regex=r"^[^\[]*$", axis=0).round(3).to_string())

@@ -1,9 +1,9 @@
-"""What each listener adds to the counts and to its own control, and the pragmatic listener as a resolver.
+"""What each listener adds to its control and to the counts, in each corpus by itself.
 
-python analysis/listeners.py multicast/mandarin [SCORES.csv]
+python analysis/listeners.py CORPUS... [--preset full] [--counts] [--scores SCORES.csv] [--resolve]
 """
 
-import sys
+import argparse
 
 import pandas as pd
 from study_fits import gain
@@ -11,25 +11,36 @@ from study_fits import gain
 import bayes_zp as zp
 from bayes_zp.results.resolution import accuracy
 
-corpus = zp.read(sys.argv[1])
-listeners = {"cues": None, "literal": None} | ({"neural": sys.argv[2]} if sys.argv[2:] else {})
-for preset in ("paper", "full"):
-    model = zp.Model(preset=preset)
-    counts = zp.fit(corpus, model).choices
-    print(f"{preset} speaker, counts: elpd {counts['elpd'].sum():.1f}")
-    if "floor" not in model.terms:
-        floor = zp.fit(corpus, model.replace(terms=["floor"])).choices
-        print(f"  a floor alone: {gain(floor['elpd'] - counts['elpd'], counts['document'])}")
-    for name, scores in listeners.items():
-        found = zp.fit(corpus, model, listener=name, scores=scores, control=True).choices
-        gains = (gain(found["elpd"] - other, counts["document"]) for other in (counts["elpd"], found["elpd_control"]))
-        print(f"  {name}: " + "{} over counts, {} over its control".format(*gains), end="")
-        print(f"; the scores supply {found['share_of_L'].mean():.0%} of L", flush=True)
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("corpora", nargs="+")
+parser.add_argument("--preset", default="paper")
+parser.add_argument("--counts", action="store_true", help="Also compare with the counts, with and without a floor.")
+parser.add_argument("--scores", help="The neural listener's.")
+parser.add_argument("--resolve", action="store_true", help="Also score the pragmatic listener of Eq. 1 as a resolver.")
+arguments = parser.parse_args()
 
-# Up to five groups of documents, each resolved by the paper's speaker as fitted to the others.
-fold, resolved = pd.Series(pd.factorize(corpus.mentions["document"], sort=True)[0] % 5), []
-for held in (fold == k for k in fold.unique()):
-    others = zp.read(corpus.mentions.assign(choice=corpus.mentions["choice"] & ~held))
-    resolved.append(zp.fit(others, loo=False, draws=500).resolve(zp.read(corpus.mentions[held])))
-candidates = pd.concat(resolved)
-print(f"Eq. 1 resolves {accuracy(candidates):.1%}; salience alone {accuracy(candidates, 'salience'):.1%}")
+model = zp.Model(preset=arguments.preset)
+listeners = {"cues": None, "literal": None} | ({"neural": arguments.scores} if arguments.scores else {})
+for corpus in map(zp.read, arguments.corpora):
+    print(corpus)
+    documents = corpus.choices["document"]
+    if arguments.counts:
+        counts, floor = (
+            zp.fit(corpus, each).choices["elpd"] for each in (model, model.replace(terms=[*model.terms, "floor"]))
+        )
+        print(f"  counts: elpd {counts.sum():.1f}; a floor alone: {gain(floor - counts, documents)}")
+    for name, scores in listeners.items():
+        fit = zp.fit(corpus, model, listener=name, scores=scores, control=True)
+        found, sound = fit.choices, fit.diagnostics.trusted and fit.about["control"]["trusted"]
+        figures = [f"{gain(found['elpd'] - found['elpd_control'], documents)} over its control"]
+        figures += [f"{gain(found['elpd'] - counts, documents)} over the counts"] if arguments.counts else []
+        figures += [f"{found['share_of_L'].mean():.0%} of L", *["NOT TRUSTED"] * (not sound)]
+        print(f"  {name}: {'; '.join(figures)}", flush=True)
+
+    if arguments.resolve:  # up to five groups of documents, each resolved by the speaker as fitted to the others
+        fold, resolved = pd.Series(pd.factorize(corpus.mentions["document"], sort=True)[0] % 5), []
+        for held in (fold == k for k in fold.unique()):
+            others = zp.read(corpus.mentions.assign(choice=corpus.mentions["choice"] & ~held))
+            resolved.append(zp.fit(others, model, loo=False, draws=500).resolve(zp.read(corpus.mentions[held])))
+        candidates = pd.concat(resolved)
+        print(f"  Eq. 1 resolves {accuracy(candidates):.1%}; salience alone {accuracy(candidates, 'salience'):.1%}")

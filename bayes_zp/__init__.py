@@ -20,9 +20,11 @@ if TYPE_CHECKING:
     from bayes_zp.evaluation.baselines import baselines
     from bayes_zp.evaluation.comparison import compare
     from bayes_zp.evaluation.replication import replicate
+    from bayes_zp.experiments.analysis import continuation
+    from bayes_zp.loading import load
     from bayes_zp.report import plots
     from bayes_zp.report.page import write_report
-    from bayes_zp.results.fit import Fit, load
+    from bayes_zp.results.fit import Fit
     from bayes_zp.results.simulation import simulate
 
 __all__ = [
@@ -34,6 +36,7 @@ __all__ = [
     "UntrustedFitWarning",
     "baselines",
     "compare",
+    "continuation",
     "fetch",
     "fit",
     "fit_all",
@@ -53,10 +56,11 @@ _HOMES = {
     "Model": "design.model",
     "baselines": "evaluation.baselines",
     "compare": "evaluation.comparison",
+    "continuation": "experiments.analysis",
     "fit": "api",
     "fit_all": "api",
     "listen": "cues.listening",
-    "load": "results.fit",
+    "load": "loading",
     "replicate": "evaluation.replication",
     "run": "api",
     "simulate": "results.simulation",

@@ -15,7 +15,7 @@ from bayes_zp.corpus import Corpus, CorpusLike, as_corpus
 from bayes_zp.cues import shipped
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
-from bayes_zp.design.listeners import Listener, listener_for, shuffled
+from bayes_zp.design.listeners import Listener, averaged, listener_for
 from bayes_zp.design.model import Model
 from bayes_zp.design.scores import Scores, read_scores
 from bayes_zp.errors import (
@@ -31,7 +31,7 @@ from bayes_zp.evaluation.assessment import arviz_datasets, assess_choices
 from bayes_zp.evaluation.baselines import baselines as baseline_models
 from bayes_zp.evaluation.baselines import is_baseline
 from bayes_zp.evaluation.comparison import compare, side_by_side
-from bayes_zp.evaluation.controls import with_control
+from bayes_zp.evaluation.controls import FAILED_CONTROL, with_control
 from bayes_zp.evaluation.diagnostics import cautions, diagnose, prior_sensitivity
 from bayes_zp.evaluation.refitting import folds_of, hold_out, with_checked_loo, with_folds
 from bayes_zp.job.folder import RunFolder
@@ -86,7 +86,7 @@ def fit(
         refits: if LOO is unreliable for at most this many choices, score each of them by a fit without it. By default
             20, or 3 for a corpus of 5,000 choices or more.
         kfold: also cross-validate by document, with this number of folds.
-        control: also fit the speaker to the listener's scores shuffled, so that `compare` gives the gain over that.
+        control: also fit the speaker to the mean score at each distance and role. `compare` gives the gain over that.
         mean_length: use this in place of the corpus's mean length of an overt mention.
         executor: runs the fit and its folds side by side. The draws do not depend on it.
         progress: show a bar in a terminal or notebook.
@@ -204,7 +204,7 @@ def fit_all(
 
     def start_fit(design: Design, label: str, is_control: bool) -> Callable[[], Fit]:
         def hearing(scores: pd.Series | None) -> Design:
-            return replace(design, scores=shuffled(scores, corpus.choices, seed) if is_control else scores)
+            return replace(design, scores=averaged(scores, corpus.choices) if is_control else scores)
 
         whole = start(_fit_one, hearing(design.scores), settings, loo, refits, label=label)
         parts = [
@@ -221,6 +221,8 @@ def fit_all(
         fits[name] = with_control(jobs.pop(name)(), controls.pop(name)()) if control else jobs.pop(name)()
         if not (diagnostics := fits[name].diagnostics).trusted:
             warn(f"{name}: {diagnostics.sampler_verdict}", UntrustedFitWarning)
+        if control and not fits[name].about["control"]["trusted"]:
+            warn(f"{name}: {FAILED_CONTROL}", UntrustedFitWarning)
         if diagnostics.unreliable_loo:
             warn(f"{name}: {diagnostics.loo_verdict}", UnreliableLooWarning)
     return fits

@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 
 RESAMPLES = 2000
+LEAST_DOCUMENTS = 10
+"""With fewer, the interval is much too narrow: with three, it is just their range."""
 
 
 def resampled_sums(tally: pd.DataFrame, seed: int) -> np.ndarray:
     """Column sums of a table with one row for each document.
 
-    The first row sums the table itself. With several documents, each further row sums one bootstrap sample.
+    The first row sums the table itself. With enough documents, each further row sums one bootstrap sample.
     """
     counts, n = tally.to_numpy(float), len(tally)
-    weights = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), RESAMPLES if n > 1 else 0)
+    weights = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), RESAMPLES if n >= LEAST_DOCUMENTS else 0)
     return np.vstack([counts.sum(0), weights @ counts])
 
 

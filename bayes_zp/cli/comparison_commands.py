@@ -27,7 +27,8 @@ def show_comparison(table: pd.DataFrame) -> None:
             typer.echo(f"{title}\n{text}")
         if len((gains := table.filter(regex=f"^{prefix}control_")).columns):
             gains = gains.dropna(how="all").rename(columns=lambda name: name.partition("control_")[2])
-            typer.echo(f"Gain over the same scores shuffled\n{gains.to_string(float_format='{:.1f}'.format)}")
+            typer.echo("Gain over a control that knows only distance and role")
+            typer.echo(gains.to_string(float_format="{:.1f}".format))
     if len(failed := table.index[table["trusted"].eq(False)]):
         typer.echo(f"Do not trust {', '.join(failed)}: the sampler's diagnostics failed.")
     if len(doubtful := table.index[table["unreliable_loo"] > 0]):

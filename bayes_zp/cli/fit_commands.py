@@ -24,8 +24,10 @@ from bayes_zp.errors import tell
 from bayes_zp.outputs import require_output
 
 
-def _load(path: Path) -> "zp.Fit":
-    loaded = zp.load(path)
+def _load(path: Path, any_kind: bool = False) -> "zp.Fit":
+    from bayes_zp.results.fit import load_speaker
+
+    loaded = zp.load(path) if any_kind else load_speaker(path)
     if not loaded.diagnostics.trusted:
         tell(f"warning: {loaded.diagnostics}")
     return loaded
@@ -108,7 +110,7 @@ def listen(
 def export(fit: FitFile, out: Annotated[Path, typer.Option(metavar="DRAWS.csv", help="The file to write.")]) -> None:
     """Write the draws as CSV, with .chain, .iteration and .draw for R."""
     require_output(out, [fit])
-    write_table(_load(fit).to_frame(), out)
+    write_table(_load(fit, any_kind=True).to_frame(), out)
 
 
 def simulate(

@@ -129,7 +129,7 @@ class Sampling:
     ] = None
     kfold: Annotated[int | None, _sampling("Also cross-validate by document, with this number of folds.")] = None
     control: Annotated[
-        bool | None, _sampling("Also fit the scores shuffled. `run` does so when it compares a listener with counts.")
+        bool | None, _sampling("Also fit the listener's control. `run` does so when it also fits the counts.")
     ] = None
     mean_length: Annotated[float | None, _sampling("In place of the corpus's mean length of overt mentions.")] = None
 

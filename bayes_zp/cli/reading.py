@@ -20,30 +20,34 @@ def _reading_option(help: str, metavar: str | None = None, *names: str) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Reading the corpus")
 
 
+TextEncoding = Annotated[str, _reading_option("The files' encoding, such as gb18030, big5 or utf-16.")]
+OwnColumns = Annotated[
+    list[str] | None, _reading_option("Your table's name for a column, as in referent=entity. Repeats.", "OURS=YOURS")
+]
+OwnCodes = Annotated[
+    list[str] | None,
+    _reading_option("What a code of your table means, as in form:NP=description. Repeats.", "COLUMN:YOURS=OURS"),
+]
+
+
 @dataclasses.dataclass
 class Reading:
     """How to read a corpus."""
 
     format: Annotated[str | None, _reading_option(f"One of {', '.join(READERS)}, if the files do not tell.")] = None
-    encoding: Annotated[str, _reading_option("The files' encoding, such as gb18030, big5 or utf-16.")] = "utf-8"
+    encoding: TextEncoding = "utf-8"
     where: Annotated[
         list[str] | None,
         _reading_option("Narrow the choices, as in form=zero,pronoun, genre!=nw or distance<=3. Repeats.", "CONDITION"),
     ] = None
-    column: Annotated[
-        list[str] | None,
-        _reading_option("Your table's name for a column, as in referent=entity. Repeats.", "OURS=YOURS"),
-    ] = None
+    column: OwnColumns = None
     split_ids: Annotated[Path | None, _reading_option("The folder of OntoNotes' train, development and test ids.")] = (
         None
     )
     skip_damaged: Annotated[
         bool, _reading_option("Leave out OntoNotes documents that cannot be read.", None, "--skip-damaged")
     ] = False
-    value: Annotated[
-        list[str] | None,
-        _reading_option("What a code of your table means, as in form:NP=description. Repeats.", "COLUMN:YOURS=OURS"),
-    ] = None
+    value: OwnCodes = None
 
     def read(self, sources: list[str]) -> Corpus:
         """Read the corpus, narrow its choices, and print its notes."""
@@ -51,8 +55,8 @@ class Reading:
             sources,
             format=self.format,
             encoding=self.encoding,
-            columns=_columns(self.column or []),
-            values=_values(self.value or []),
+            columns=own_columns(self.column or []),
+            values=own_codes(self.value or []),
             split_ids=self.split_ids,
             skip_damaged=self.skip_damaged,
         ).where(*self.where or ())
@@ -61,7 +65,7 @@ class Reading:
         return corpus
 
 
-def _columns(pairs: list[str]) -> dict[str, list[str]]:
+def own_columns(pairs: list[str]) -> dict[str, list[str]]:
     columns: dict[str, list[str]] = {}
     for pair in pairs:
         ours, _, theirs = (part.strip() for part in pair.partition("="))
@@ -71,7 +75,7 @@ def _columns(pairs: list[str]) -> dict[str, list[str]]:
     return columns
 
 
-def _values(triples: list[str]) -> dict[str, dict[str, str]]:
+def own_codes(triples: list[str]) -> dict[str, dict[str, str]]:
     """A code may hold `=`, as `=pro` does, so the last `=` is the one that separates."""
     values: dict[str, dict[str, str]] = {}
     for triple in triples:

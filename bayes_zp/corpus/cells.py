@@ -65,8 +65,8 @@ class Cells:
     `source`, or pairs of file and line.
     """
 
-    def __init__(self, frame: pd.DataFrame, source: Path | str) -> None:
-        self.frame, self.source = frame, source
+    def __init__(self, frame: pd.DataFrame, source: Path | str, required: Collection[str] = REQUIRED) -> None:
+        self.frame, self.source, self.required = frame, source, required
 
     def error(self, cause: str, label: Hashable) -> InputError:
         return InputError(cause, *(label if isinstance(label, tuple) else (self.source, label)))
@@ -82,8 +82,8 @@ class Cells:
     def text(self, column: str) -> pd.Series:
         """The cells without surrounding spaces. `NA` and `007` stay as they are, since they may be names."""
         values = self._read(column, trimmed)
-        if column in REQUIRED:
-            self.refuse(values.isna(), column, "but every mention needs one")
+        if column in self.required:
+            self.refuse(values.isna(), column, "but every row needs one")
         return values
 
     def refuse_lookalikes(self, column: str) -> None:
@@ -96,7 +96,7 @@ class Cells:
     def word(self, column: str, allowed: Collection[str], synonyms: Mapping[str, str] | None = None) -> pd.Series:
         """One of the `allowed` words in any letter case. `synonyms` gives other spellings of them."""
         values = self._words(column, synonyms or {})
-        wrong = ~values.isin(allowed) & (values.notna() | (column in REQUIRED))
+        wrong = ~values.isin(allowed) & (values.notna() | (column in self.required))
         self._refuse_codes(wrong, column, f"not one of {', '.join(allowed)}")
         return values
 
@@ -130,13 +130,13 @@ class Cells:
     def _of_file(self, file: Path) -> "Cells":
         frame = self.frame.loc[file]
         frame.attrs = self.frame.attrs.get("files", {}).get(file, {})
-        return Cells(frame, file)
+        return Cells(frame, file, self.required)
 
     def _known(self, column: str) -> pd.Series:
         """The cells in lower case, with `NA`, `null` and the like as missing. Not for columns that hold names."""
         values = self._words(column, {})
-        if column in REQUIRED:
-            self.refuse(values.isna(), column, "but every mention needs one")
+        if column in self.required:
+            self.refuse(values.isna(), column, "but every row needs one")
         return values
 
     def _words(self, column: str, synonyms: Mapping[str, str]) -> pd.Series:

@@ -11,6 +11,7 @@ USUAL_NAMES = {
     "sentence": ("clause", "sent", "utterance", "clause_id", "sent_id", "sentence_id"),
     "referent": ("entity", "chain", "ref", "entity_id", "referent_id"),
     "form": ("type", "expression", "ref_form", "mention_type"),
+    "item": ("passage", "stimulus", "item_id"),
     "role": ("function", "gf", "grammatical_function", "grammatical_role", "syntactic_role"),
 }
 USUAL_CODES: dict[str, dict[str, tuple[str, ...]]] = {
@@ -23,8 +24,14 @@ USUAL_CODES: dict[str, dict[str, tuple[str, ...]]] = {
     "role": {"subject": ("s", "a", "subj", "sbj", "nsubj"), "object": ("o", "p", "obj", "do", "dobj")},
     "participant": {"true": ("2", "1st", "2nd", "x")},
     "choice": {"true": ("x",)},
+    "animacy": {"human": ("h", "hum", "person", "animate")},
+    "direct_speech": {"true": ("x", "direct", "ds", "quote", "quoted", "dialogue")},
+    "clause_type": {"ac": ("adverbial", "sub", "subordinate"), "cc": ("complement",), "rc": ("rel", "relative")},
+    "function": {"a": ("transitive",), "p": ("o", "obj", "object")},
 }
-OTHERWISE = {"form": "overt", "role": "other"}
+USUAL_CODES["prompt"] = USUAL_CODES["form"] | {"free": ("", "no", "none", "bare", "stop", "open")}
+OTHERWISE = {"form": "overt", "role": "other", "prompt": "free"}
+OTHERWISE |= {"animacy": "nonhuman", "clause_type": "main", "function": "s"}
 
 
 def option(flag: str, value: str) -> str:

@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from bayes_zp.corpus.cells import each_text
 from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.downloads import catalogue, data_folder, names_under
 from bayes_zp.corpus.readers.formats import READERS
@@ -69,13 +68,7 @@ def read(
         >>> zp.read("sample")
         sample: 12 documents, 750 mentions, 691 choices, 245 of them zero
     """
-    options = ReadOptions(
-        encoding=encoding,
-        columns={ours: [theirs] if isinstance(theirs, str) else theirs for ours, theirs in (columns or {}).items()},
-        values={column: _as_codes(column, codes) for column, codes in (values or {}).items()},
-        split_ids=Path(split_ids) if split_ids else None,
-        skip_damaged=skip_damaged,
-    )
+    options = ReadOptions.of(encoding, columns, values, split_ids, skip_damaged)
     if format:
         format = re.sub(r"[-_ ]", "", format.lower())
         require_known("format", format, READERS)
@@ -122,16 +115,6 @@ def locate(source: str | Path) -> Path:
     if name.startswith("multicast/"):
         require_known("corpus", name, catalogue())
     raise InputError("no such file, folder or downloaded corpus", source)
-
-
-def _as_codes(column: str, codes: Mapping[Any, Any]) -> dict[str, str]:
-    """Both sides as the text of a cell, so that `{0: "zero"}` and `{"2": True}` work too."""
-    if not isinstance(codes, Mapping):
-        raise InputError(
-            f'values needs the codes of each column, as in {{"form": {{"NP": "description"}}}}, not {column!r} alone'
-        )
-    yours, ours = (each_text(pd.Series(list(side), dtype=object), str).fillna("") for side in (codes, codes.values()))
-    return dict(zip(yours, ours, strict=True))
 
 
 def _read_frame(frame: pd.DataFrame, format: str | None, options: ReadOptions) -> Corpus:

@@ -39,6 +39,16 @@ TRUTH_COLUMNS = ("bound", "direct_speech", "finite", "anaphoric", "in_paper")
 KNOWN = COLUMNS + LABELS + TRUTH_COLUMNS + DERIVED
 
 MAX_SENTENCES = 200_000
+SEPARATION_NEEDS = 20
+"""Among fewer choices, a column may tell zeros from overt forms by chance."""
+
+
+def filled_for_one_outcome(filled: np.ndarray, zero: np.ndarray) -> bool:
+    """Whether zeros have a value and overt forms never or hardly ever do, or the other way round."""
+    if zero.all() or not zero.any():
+        return False
+    rarer, commoner = sorted((filled[zero].mean(), filled[~zero].mean()))
+    return rarer < commoner / 10 and (rarer == 0 or filled.sum() >= SEPARATION_NEEDS)
 
 
 def mention_table(frame: pd.DataFrame, source: Path | str, notes: list[str]) -> pd.DataFrame:

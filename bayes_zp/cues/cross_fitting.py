@@ -11,6 +11,7 @@ from bayes_zp.corpus import Corpus
 from bayes_zp.corpus.corpus import without_conditions
 from bayes_zp.cues import network, shipped
 from bayes_zp.cues.candidates import Candidates, Discourse, with_predicates
+from bayes_zp.cues.columns import check_cue_columns
 from bayes_zp.cues.referents import by_referent
 from bayes_zp.threads import one_blas_thread
 
@@ -33,6 +34,7 @@ class CrossFitter:
     """One listener on one corpus. It learns from all the choices, whatever `where` has narrowed them to."""
 
     def __init__(self, corpus: Corpus, listener: str, seed: int, folds: int = FOLDS) -> None:
+        check_cue_columns(without_conditions(corpus))
         self.corpus, self.listener, self.seed, self.folds = corpus, listener, seed, folds
 
     @cached_property

@@ -6,6 +6,7 @@ For each listener there is a set trained on all ten Multi-CAST languages, and on
 import hashlib
 import io
 import json
+import re
 from functools import cache
 from pathlib import Path
 
@@ -39,7 +40,10 @@ def _keys(discourse: Discourse) -> list[str]:
 
 def trained_language(discourse: Discourse) -> str:
     """The document's language if that is one which the weights were trained on, or else ""."""
-    return next((_seen()[key] for key in _keys(discourse) if key in _seen()), "")
+    language, name, fingerprint = _keys(discourse)
+    # A document may be called Bora without being in Bora, and a language may be called Mandarin Chinese.
+    keys = [*re.findall(r"\w+", language), *[name] * ("/" in name), fingerprint]
+    return next((_seen()[key] for key in keys if key in _seen()), "")
 
 
 def weights_without(language: str, listener: str) -> Weights:

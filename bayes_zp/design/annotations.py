@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from bayes_zp.corpus.hints import option
+from bayes_zp.corpus.hints import value_hint
 from bayes_zp.design.columns import MISSING, labels, refuse_if_outcome
 from bayes_zp.errors import InputError
 from bayes_zp.model.specification import Specification
@@ -32,11 +32,10 @@ def with_codes(model: Specification, choices: pd.DataFrame) -> pd.DataFrame:
         # Outside subjects and objects, a function has many codes, and none of them has a factor.
         unknown = ~values.isin(codes) & ((choices["role"] != "other") | (column != "function"))
         if unknown.any():
-            value, first = labels(choices, column)[unknown].iloc[0], choices["id"][unknown].iloc[0]
-            hint = option("--value", f"{column}:{'' if value == MISSING else value}={codes[0]}")
+            given, first = labels(choices, column)[unknown].replace(MISSING, ""), choices["id"][unknown].iloc[0]
             raise InputError(
                 f"the term {column} needs one of {', '.join(codes)} for every choice, but {first!r} has "
-                f"{'none' if value == MISSING else repr(value)}. Say what it means, as in {hint}"
+                f"{repr(given.iloc[0]) if given.iloc[0] else 'none'}; {value_hint(column, given.unique().tolist())}"
             )
     return choices.assign(**coded)
 

@@ -22,6 +22,8 @@ Ranges = dict[str, tuple[float, float]]
 ACCEPTED_ERROR = 1e-5
 CURVES_TO_CHOOSE_BY, CURVES_TO_CHECK_BY = 96, 211
 """They have no common factor, so the check looks between the curves that the choice was made on."""
+USUAL_WIDTH, MOST_WIDTHS = 7, 6
+"""A range that is wider on its link's scale gets more curves in proportion, or there would be gaps between them."""
 WIDEST_MARGIN = 4
 MOST_DENSE_CELLS = 100_000_000
 FEW_CHOICES, RANK_MULTIPLE = 5_000, 8
@@ -94,7 +96,8 @@ class Approximator:
 
     def curves(self, ranges: Ranges, count: int) -> Curves:
         """k(d) on a Chebyshev grid over the ranges, with about `count` points for each parameter."""
-        steps = max(4, round((count * len(ranges)) ** (1 / max(len(ranges), 1))))
+        widths = np.clip(max((high - low for low, high in ranges.values()), default=0) / USUAL_WIDTH, 1, MOST_WIDTHS)
+        steps = max(4, round((count * widths * len(ranges)) ** (1 / max(len(ranges), 1))))
         nodes = (1 - np.cos(np.linspace(0, np.pi, steps))) / 2
         grid = np.array(list(product(*(low + (high - low) * nodes for low, high in ranges.values()))))
         values = {name: unlink(grid[:, [index]], self.table[name].domain) for index, name in enumerate(ranges)}
@@ -106,7 +109,8 @@ class Approximator:
         return np.broadcast_to(weights, (len(grid), distances.size))
 
     def ranges(self, draws: Values, margin: int = 0) -> Ranges:
-        spans = {name: self._span(draws, name) for name in self.inferred}
+        ends = {name: self._ends(draws, name) for name in self.inferred}
+        spans = {name: (float(np.min(low)), float(np.max(high))) for name, (low, high) in ends.items()}
         return {name: (a - margin * (b - a) / 3, b + margin * (b - a) / 3) for name, (a, b) in spans.items()}
 
     def error_amplification(self, draws: Values) -> float:
@@ -117,18 +121,19 @@ class Approximator:
         """
         smoothing = self._extremes(draws, "smoothing")[0]
         subjects, rationality = (self._extremes(draws, name)[1] for name in ("subject_salience", "rationality"))
-        return float(2 * rationality * self.design.history.most_mentions_per_sentence * max(1, subjects) / smoothing)
+        by_draw = rationality * np.maximum(1, subjects) / smoothing
+        return float(2 * self.design.history.most_mentions_per_sentence * by_draw.max())
 
     def _extremes(self, draws: Values, name: str) -> np.ndarray:
         if name not in self.table.priors:
             return np.full(2, self.table.fixed.get(name, 1))
-        return unlink(np.array(self._span(draws, name)), self.table[name].domain)
+        return unlink(np.array(self._ends(draws, name)), self.table[name].domain)
 
-    def _span(self, draws: Values, name: str) -> tuple[float, float]:
-        """The range that holds every group's value in every draw, on the link's scale."""
+    def _ends(self, draws: Values, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """In each draw, the least and the greatest of the groups' values, on the link's scale."""
         low = high = link(draws[name], self.table[name].domain)
         for grouping in self.table.groupings:
             if name in grouping.parameters:
                 offsets = draws[grouping.offsets][..., grouping.parameters.index(name)]
                 low, high = low + offsets.min(-1), high + offsets.max(-1)
-        return float(np.min(low)), float(np.max(high))
+        return low, high

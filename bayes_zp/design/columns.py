@@ -8,11 +8,11 @@ import pandas as pd
 
 from bayes_zp.corpus.cells import TRUTH, as_text, folded
 from bayes_zp.corpus.numerals import to_number
-from bayes_zp.corpus.table import OVERT_ONLY
+from bayes_zp.corpus.table import OVERT_ONLY, SEPARATION_NEEDS, filled_for_one_outcome
 from bayes_zp.errors import InputError
 
 MISSING = "(none)"
-SEPARATION_NEEDS, CHOICES_PER_LEVEL = 20, 10
+CHOICES_PER_LEVEL = 10
 MOST_COVERAGE_GAP = 0.05
 PRONOUN_FEATURES = ("participant", "person", "number", "gender", "animacy")
 
@@ -75,14 +75,6 @@ def split_by(by: str, columns: Collection[str]) -> tuple[str, list[str]]:
         return by.strip(), []
     column, _, listed = (part.strip() for part in by.rpartition(":"))
     return column, list(dict.fromkeys(name.strip() for name in listed.split(","))) if listed else []
-
-
-def filled_for_one_outcome(filled: np.ndarray, zero: np.ndarray) -> bool:
-    """Whether zeros have a value and overt forms never or hardly ever do, or the other way round."""
-    if zero.all() or not zero.any():
-        return False
-    rarer, commoner = sorted((filled[zero].mean(), filled[~zero].mean()))
-    return rarer < commoner / 10 and (rarer == 0 or filled.sum() >= SEPARATION_NEEDS)
 
 
 def gives_outcome_away(choices: pd.DataFrame, column: str) -> bool:

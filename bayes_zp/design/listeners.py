@@ -1,4 +1,4 @@
-"""Where a fit's scores come from, and the control that has the same scores in the wrong places."""
+"""Where a fit's scores come from, and those of their control."""
 
 from collections.abc import Callable
 from functools import cache
@@ -13,8 +13,8 @@ from bayes_zp.design.scores import Scores
 from bayes_zp.errors import InputError, require_known
 from bayes_zp.model.listener import LISTENERS
 
-DISTANCE_CLASSES = (1, 2, 3, 4, 5, 7, 10, 15, 25, 40, 60)
-"""Each starts a class. Far distances share one, or many would hold a single choice, which no shuffle can move."""
+DISTANCE_CLASSES = (0, 1, 2, 3, 4, 5, 7, 10, 15, 25, 40, 60)
+"""Each starts a class. Far distances share one, or many would hold a single choice, which would keep its own score."""
 
 
 class Listener(NamedTuple):
@@ -37,14 +37,12 @@ def listener_for(corpus: Corpus, name: str | None, given: Scores | None, seed: i
     return Listener(name, cache(lambda hidden: fitter.table(hidden).set_index("id")["score"]))
 
 
-def shuffled(scores: pd.Series, choices: pd.DataFrame, seed: int) -> pd.Series:
-    """The scores, dealt anew among the choices of the same language and distance. An empty score stays where it is.
+def averaged(scores: pd.Series, choices: pd.DataFrame) -> pd.Series:
+    """Each score replaced by the mean of those at its distance, in its role and language. An empty one stays empty.
 
-    They keep what distance alone would tell, and the floor that they give L. They lose all knowledge of referents.
+    The means give L the same floor, and know nothing of referents. Shuffled scores would also be noisy, and
+    so easier to beat.
     """
-    distance = np.digitize(choices["distance"].astype(float).fillna(-1), (0, *DISTANCE_CLASSES))
-    language = pd.factorize(choices["language"])[0] if "language" in choices else np.zeros(len(choices))
-    keys = distance, language, scores.isna().to_numpy()
-    values, chance = scores.to_numpy().copy(), np.random.default_rng(seed).random(len(choices))
-    values[np.lexsort(keys)] = values[np.lexsort((chance, *keys))]
-    return pd.Series(values, scores.index, name=scores.name)
+    keys = [np.digitize(choices["distance"].astype(float).fillna(-1), DISTANCE_CLASSES)]
+    keys += [pd.factorize(choices[column])[0] for column in ("role", "language") if column in choices]
+    return scores.groupby(keys).transform("mean").where(scores.notna())

@@ -14,7 +14,7 @@ from bayes_zp.errors import InputError, warn
 from bayes_zp.evaluation.checks import calibration, held_out_probability
 from bayes_zp.model.parameters import slug
 from bayes_zp.model.specification import name_of
-from bayes_zp.results.fit import Fit, load
+from bayes_zp.results.fit import Fit, load_speaker
 from bayes_zp.results.prediction import beside
 
 FEW_DOCUMENTS = 10
@@ -41,7 +41,7 @@ def named(fits: Fits | Fit) -> dict[str, Fit]:
             name = default_name(each.listener, each.model) if isinstance(each, Fit) else Path(each).stem
             if name in result:
                 raise InputError(f"two fits are both called {name!r}; rename one")
-            result[name] = each if isinstance(each, Fit) else load(each)
+            result[name] = each if isinstance(each, Fit) else load_speaker(each)
     if not result:
         raise InputError("there are no fits")
     return result
@@ -128,6 +128,7 @@ def _gains_over_controls(estimates: dict[str, pd.DataFrame], documents: np.ndarr
             gains = (table[f"{prefix}elpd"] - table[f"{prefix}elpd_control"]).to_numpy()
             gain, (error, clustered) = gains.sum(), standard_errors(gains, documents)
             verdict = verdict_of(gain, error, clustered, documents).replace("worse", "better" if gain > 0 else "worse")
+            verdict = verdict if np.isfinite(gain) else "undefined"
             found = {"gain": gain, "dse": error, "dse_clustered": clustered, "verdict": verdict}
             rows.setdefault(name, {}).update({f"{prefix}control_{key}": value for key, value in found.items()})
     return pd.DataFrame.from_dict(rows, "index")
@@ -165,7 +166,7 @@ def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.D
       clustered error leaves open whether other texts would agree.
     - `kfold_...`: the same from K-fold by document, for the fits that have the same folds.
     - `control_gain`, `control_dse`, `control_dse_clustered`, `control_verdict`: for a fit that has a control, its elpd
-      minus that of the same speaker with shuffled scores. The verdict may also be `better`.
+      minus the control's. The verdict may also be `better`. `control_trusted` is the verdict on the control's sampler.
     - `elpd_form`: the score for all four forms, for fits that predict them.
     - `accuracy`, `balanced_accuracy`, `zero_f1`: of the held-out P(zero), cut at one half.
     - `calibration_error`: the mean gap between that P(zero) and the drop rate, over ten bins.
@@ -197,6 +198,8 @@ def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.D
             _scores(pd.DataFrame({n: each["kfold_elpd"] for n, each in folded.items()}), documents).add_prefix("kfold_")
         )
     table = table.join(_gains_over_controls(estimates, documents))
+    if controls := {name: fit.about["control"]["trusted"] for name, fit in fits.items() if "control" in fit.about}:
+        table["control_trusted"] = pd.Series(controls)
     if forms := {name: each["elpd_form"].sum() for name, each in estimates.items() if "elpd_form" in each}:
         table["elpd_form"] = pd.Series(forms)
     table = table.join(pd.DataFrame({name: _as_classifier(zero, elpd.to_numpy()) for name, elpd in elpds.items()}).T)

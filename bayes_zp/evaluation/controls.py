@@ -1,8 +1,10 @@
-"""A listener's gain over its control: the same speaker, fitted to the same scores shuffled."""
+"""A listener's gain over its control: the same speaker, fitted to scores that know only distance and role."""
 
 from dataclasses import replace
 
 from bayes_zp.results.fit import Fit
+
+FAILED_CONTROL = "The gain over the control is in doubt, since the control's sampler failed."
 
 
 def with_control(fit: Fit, control: Fit) -> Fit:
@@ -10,7 +12,7 @@ def with_control(fit: Fit, control: Fit) -> Fit:
     scores = control.estimates.filter(["elpd", "kfold_elpd"]).add_suffix("_control")
     theirs, cautions = control.diagnostics, list(fit.diagnostics.cautions)
     if not theirs.trusted:
-        cautions += [f"The gain over the control is in doubt, since its sampler failed. {' '.join(theirs.problems)}"]
+        cautions += [" ".join([FAILED_CONTROL, *theirs.problems])]
     if count := theirs.unreliable_loo:
         cautions += [f"The control's LOO is unreliable for {count:,} choice{'s' * (count > 1)}."]
     record = {"trusted": theirs.trusted, "unreliable_loo": theirs.unreliable_loo}

@@ -14,7 +14,7 @@ from bayes_zp.design.model import Model
 from bayes_zp.errors import InputError
 from bayes_zp.job.stamps import fingerprint, made_from, move_with_stamp, record
 from bayes_zp.outputs import RUN_MARK, remove_scratch, stamp_of
-from bayes_zp.results.fit import Fit, load
+from bayes_zp.results.fit import Fit, load_speaker
 from bayes_zp.results.storage import describe_model
 
 
@@ -101,7 +101,7 @@ class RunFolder:
             inputs += (uuid4().hex,)
         else:  # a built-in function or its default priors may have been edited too
             inputs += (getsource(model.salience_equation.function), getsource(model.cost_equation.function), str(model))
-        return made[0] if self.make_once(file, make, describe_model(model), text, *inputs) else load(file)
+        return made[0] if self.make_once(file, make, describe_model(model), text, *inputs) else load_speaker(file)
 
     def set_aside_all_but(self, files: Collection[Path]) -> None:
         """Move the fits, scores and comparison that are not this run's, so that nobody takes them for its own."""

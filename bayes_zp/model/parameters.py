@@ -53,6 +53,8 @@ class Grouping(NamedTuple):
     """The column as it is spelt within parameters' names."""
     parameters: tuple[str, ...]
     size: int
+    separate: bool = False
+    """Whether the data inform each of a group's parameters by itself. The sampler then takes a quicker way."""
 
     @property
     def offsets(self) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.evaluation.comparison import FEW_DOCUMENTS
+from bayes_zp.evaluation.controls import FAILED_CONTROL
 from bayes_zp.report.study import Gap, Study
 from bayes_zp.report.wording import counted, percent, series
 from bayes_zp.results.fit import Fit
@@ -90,10 +91,14 @@ def _listener(study: Study, name: str, counts: str | None) -> str:
     if counts:
         sentences += [f"The {fit.listener} listener {against(study.gap(name, counts), 'counting mentions')}"]
     if control:
-        rival = "a control that has its scores shuffled among choices at the same distance"
+        rival = "a control that has only its mean score at each distance and role"
         sentences += [f"{'It' if counts else f'The {fit.listener} listener'} {against(control, rival)}"]
         if control.size < 0 or control.verdict == "within noise":
             sentences += ["So the data do not show that its knowledge of referents helps."]
+        if folded := study.gain_over_control(name, "kfold_elpd"):
+            sentences += [f"On held-out documents it {against(folded, 'the control')}"]
+            sentences += ["Its scores were not made again for each fold."] * (fit.listener == "neural")
+        sentences += [] if fit.about["control"]["trusted"] else [FAILED_CONTROL]
     else:
         sentences += ["No control was fitted, and scores that know nothing of referents can gain too."]
     if "share_of_L" in fit.estimates:

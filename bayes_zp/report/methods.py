@@ -41,8 +41,11 @@ def methods(study: Study) -> str:
             f"trained on {TRAINED_ON[fit.listener]} of other Multi-CAST languages, and adapted to documents other than "
             "the one that it scored."
         ]
-    if "control" in about:
-        sentences += ["As a control, we refitted the model with the scores shuffled within language and distance."]
+    if any("control" in each.about for each in study.fits.values()):
+        sentences += [
+            "As a control for a listener's scores, we refitted its model with each score replaced by the mean of those "
+            "at the same distance, in the same role and language."
+        ]
     if fit.corpus.conditions:
         sentences += [f"Choices were kept where {series(fit.corpus.conditions)}; all mentions counted as history."]
     if added := [*fit.model.terms, *fit.model.predictors]:

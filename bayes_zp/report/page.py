@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
+import pandas as pd
 
 from bayes_zp.design.scores import Scores
 from bayes_zp.errors import require_known
@@ -14,6 +15,7 @@ from bayes_zp.report import findings, methods, passages, plots, tables
 from bayes_zp.report.parameter_findings import parameter_findings
 from bayes_zp.report.study import Study
 from bayes_zp.report.style import Figure, rendered
+from bayes_zp.report.tables import Table
 from bayes_zp.results.fit import Fit
 
 FIGURE_FORMATS = ("svg", "pdf")
@@ -49,30 +51,44 @@ def write_report(
     inputs = [*(() if isinstance(given, Mapping) else given), *(external or {}).values()]
     require_report_output(path, inputs + [file for fit in fits.values() for file in fit.corpus.files])
     study = Study(fits, external)
-    drawn, tabulated = _figures(study), tables.tables(study)
-    images = {name: rendered(figure, "svg") for name, figure in drawn.items()}
-    page = _template().render(
+    drawn = _figures(study)
+    files = page_files(
+        path,
+        "report.html",
+        drawn,
+        tables.tables(study),
+        figures,
         study=study,
         findings=findings,
         parameter_findings=list(parameter_findings(study.fit)),
         methods=methods,
         unit=study.fit.corpus.unit,
-        images={name: base64.b64encode(image).decode() for name, image in images.items()},
-        tables=tabulated,
         overview=tables.overview(study),
-        folder=folder.name,
-        figure_format=figures,
         **_passages(study, text),
     )
+    write_files(files)
+    for stale in {folder / f"{name}.{suffix}" for name in (*SOMETIMES, *drawn) for suffix in SUFFIXES} - files.keys():
+        stale.unlink(missing_ok=True)
 
+
+def page_files(
+    path: Path, template: str, drawn: dict[str, Figure], tabulated: dict[str, Table], figures: str, **values: object
+) -> dict[Path, bytes | pd.DataFrame]:
+    """The contents of a page, and of the folder beside it. `values` are for the template."""
+    folder, images = path.with_name(f"{path.stem}_files"), {name: rendered(each, "svg") for name, each in drawn.items()}
+    page = _template(template).render(
+        images={name: base64.b64encode(image).decode() for name, image in images.items()},
+        tables=tabulated,
+        folder=folder.name,
+        figure_format=figures,
+        **values,
+    )
     files = {f"{name}.tex": table.latex().encode() for name, table in tabulated.items()}
     files |= {
         f"{name}.{figures}": images[name] if figures == "svg" else rendered(drawn[name], figures) for name in drawn
     }
     files |= {f"{name}.csv": table.whole for name, table in tabulated.items()}
-    write_files({folder / name: contents for name, contents in files.items()} | {path: page.encode()})
-    for stale in {f"{name}.{suffix}" for name in (*SOMETIMES, *drawn) for suffix in SUFFIXES} - files.keys():
-        (folder / stale).unlink(missing_ok=True)
+    return {folder / name: contents for name, contents in files.items()} | {path: page.encode()}
 
 
 def require_report_output(path: Path, inputs: list[object]) -> None:
@@ -81,12 +97,12 @@ def require_report_output(path: Path, inputs: list[object]) -> None:
         require_output(file, inputs)
 
 
-def _template() -> jinja2.Template:
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bayes_zp.report"), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    return environment.get_template("report.html")
+    return environment.get_template(name)
 
 
 def _figures(study: Study) -> dict[str, Figure]:

@@ -82,9 +82,9 @@ class Study:
     def gap(self, one: str, other: str, column: str = "elpd") -> Gap:
         return self._summed((self.estimates[one][column] - self.estimates[other][column]).to_numpy())
 
-    def gain_over_control(self, name: str) -> Gap | None:
-        table = self.estimates[name]
-        return self._summed((table["elpd"] - table["elpd_control"]).to_numpy()) if "elpd_control" in table else None
+    def gain_over_control(self, name: str, column: str = "elpd") -> Gap | None:
+        table, control = self.estimates[name], f"{column}_control"
+        return self._summed((table[column] - table[control]).to_numpy()) if control in table else None
 
     def _summed(self, gaps: np.ndarray) -> Gap:
         errors = standard_errors(gaps, self.documents)

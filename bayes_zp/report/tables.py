@@ -8,7 +8,17 @@ import pandas as pd
 from bayes_zp.report.study import Study
 from bayes_zp.report.wording import estimate, number
 
-DECIMALS = {"log_loss": 4, "r_hat": 3, "calibration_error": 3, "ess_bulk": 0, "ess_tail": 0}
+DECIMALS = {
+    "log_loss": 4,
+    "r2": 3,
+    "mse": 4,
+    "cross_entropy_bits": 3,
+    "log_loss_se": 4,
+    "r_hat": 3,
+    "calibration_error": 3,
+    "ess_bulk": 0,
+    "ess_tail": 0,
+}
 DECIMALS |= dict.fromkeys(("elpd", "se", "elpd_diff", "dse", "dse_clustered"), 1)
 SCORES = ["elpd", "se", "elpd_diff", "dse", "dse_clustered", "log_loss", "verdict"]
 

@@ -65,6 +65,12 @@ def scalars(posterior: xr.Dataset, most_groups: float = np.inf) -> dict[str, np.
     return named
 
 
+def as_frame(posterior: xr.Dataset) -> pd.DataFrame:
+    chain, iteration = np.indices((posterior.sizes["chain"], posterior.sizes["draw"])).reshape(2, -1) + 1
+    columns = {name: values.ravel() for name, values in scalars(posterior).items()}
+    return pd.DataFrame({".chain": chain, ".iteration": iteration, ".draw": np.arange(len(chain)) + 1} | columns)
+
+
 def contrasts(
     table: ParameterTable, posterior: xr.Dataset, grouping: Grouping, parameters: list[str]
 ) -> dict[str, np.ndarray]:

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from bayes_zp.corpus import Corpus, CorpusLike, as_corpus
+from bayes_zp.cues.columns import cue_columns
 from bayes_zp.cues.cross_fitting import TRAINED_ON
 from bayes_zp.design.design import Design
 from bayes_zp.design.listeners import listener_for
@@ -122,9 +123,7 @@ class Fit(FitRecord):
 
         >>> fit.to_frame().to_csv("draws.csv", index=False)
         """
-        chain, iteration = np.indices((self.posterior.sizes["chain"], self.posterior.sizes["draw"])).reshape(2, -1) + 1
-        columns = {name: values.ravel() for name, values in draws.scalars(self.posterior).items()}
-        return pd.DataFrame({".chain": chain, ".iteration": iteration, ".draw": np.arange(len(chain)) + 1} | columns)
+        return draws.as_frame(self.posterior)
 
     def to_arviz(self, pointwise: bool = True) -> xr.DataTree:
         """The fit as any ArviZ function takes it.
@@ -165,6 +164,8 @@ class Fit(FitRecord):
         """
         corpus = as_corpus(corpus)
         if scores is None and self.listener in TRAINED_ON and len(corpus.choices):
+            if lacking := sorted(cue_columns(self.corpus) - cue_columns(corpus)):
+                warn(f"the fitted listener had {', '.join(lacking)}, which this corpus lacks, so its scores are weaker")
             scores = listener_for(corpus, self.listener, None, self.about["seed"]).scores(frozenset())
         design = self._design(corpus, scores)
         values = prediction.with_new_groups(design, draws.unlabelled(self.table, self.posterior), self.about["seed"])
@@ -173,6 +174,8 @@ class Fit(FitRecord):
                 design, values, lambda block: prediction.estimates(block) | prediction.log_scores(block)
             )
         )
+        if design.scores is not None:
+            results["score"] = design.scores.to_numpy()
         # A choice that was fitted would be scored too well, so it gets its LOO score if nothing about it has changed.
         key = ["id", "referent", "form"]
         fitted = self.corpus.choices[key].assign(row=range(len(self.estimates)))
@@ -234,17 +237,5 @@ class Fit(FitRecord):
         return "\n".join([*lines, str(self.diagnostics), *(f"note: {note}" for note in self.notes)])
 
 
-def load(path: str | Path, *, salience: Function | None = None, cost_function: Function | None = None) -> Fit:
-    """Open a fit that this release or an earlier one saved.
-
-    Args:
-        path: the file.
-        salience, cost_function: your own function, if the fit had one. `predict`, `resolve` and `to_arviz` need it.
-
-    Returns:
-        The `Fit`, with the priors that it was made with.
-
-    >>> fit.save("speaker.nc")
-    >>> again = zp.load("speaker.nc")
-    """
+def load_speaker(path: str | Path, salience: Function | None = None, cost_function: Function | None = None) -> Fit:
     return Fit(**vars(storage.read(Path(path), {"salience": salience, "cost_function": cost_function})))

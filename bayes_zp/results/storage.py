@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import pandas as pd
 import xarray as xr
@@ -25,6 +25,8 @@ from bayes_zp.results.netcdf_tables import from_dataset, to_dataset
 from bayes_zp.results.record import Diagnostics, FitRecord
 
 FORMAT_VERSION = 2
+SPEAKER = "speaker"
+Restored = TypeVar("Restored")
 FUNCTIONS = ("salience", "cost_function")
 DATASETS = ("posterior", "sample_stats", "prior", "log_prior", "prior_predictive", "observed_data", "salience_curve")
 CORPUS_FIELDS = ("name", "left_out", "notes", "citations", "conditions", "unit")
@@ -106,22 +108,26 @@ def write(fit: FitRecord, path: Path, text: bool) -> None:
         "diagnostics": asdict(fit.diagnostics),
         "about": fit.about,
     }
-    root = {"bayes_zp_format": FORMAT_VERSION, "verdict": str(fit.diagnostics)}
-    root |= {name: json.dumps(value, ensure_ascii=False) for name, value in record.items()}
     choices = xr.Dataset({name: ("choice", column.to_numpy()) for name, column in fit.estimates.items()})
-    groups = {
-        "/": xr.Dataset(attrs=root),
-        **fit.datasets,
-        "choices": choices.assign_coords(fit.datasets["observed_data"].coords),
-    }
-    tree = xr.DataTree.from_dict(groups | {name: to_dataset(table) for name, table in tables.items()})
-    # The file is built in memory, because HDF5 crashes the whole process when a disk is full.
-    tree.to_netcdf(buffer := io.BytesIO(), engine="h5netcdf")
-    write_files({path: buffer.getbuffer()})
+    groups = fit.datasets | {"choices": choices.assign_coords(fit.datasets["observed_data"].coords)}
+    groups |= {name: to_dataset(table) for name, table in tables.items()}
+    write_files({path: as_netcdf(SPEAKER, fit.diagnostics, record, groups)})
 
 
-def read(path: Path, functions: dict[str, Any]) -> FitRecord:
-    """`functions` has the user's own salience and cost function, or None for each."""
+def as_netcdf(kind: str, diagnostics: Diagnostics, record: dict[str, Any], groups: dict[str, xr.Dataset]) -> memoryview:
+    """The file is built in memory, because HDF5 crashes the whole process when a disk is full."""
+    root = {"bayes_zp_format": FORMAT_VERSION, "kind": kind, "verdict": str(diagnostics)}
+    root |= {name: json.dumps(value, ensure_ascii=False) for name, value in record.items()}
+    xr.DataTree.from_dict({"/": xr.Dataset(attrs=root)} | groups).to_netcdf(buffer := io.BytesIO(), engine="h5netcdf")
+    return buffer.getbuffer()
+
+
+def kind_of(tree: xr.DataTree) -> str:
+    return tree.attrs.get("kind", SPEAKER)
+
+
+def opened(path: Path, kind: str | None, restore: Callable[[xr.DataTree], Restored]) -> Restored:
+    """What `restore` makes of the file, if that is a fit of this kind. None stands for any kind."""
     if not path.is_file():
         raise InputError("no such file", path)
     try:
@@ -131,11 +137,18 @@ def read(path: Path, functions: dict[str, Any]) -> FitRecord:
                 raise InputError("not a fit of bayes_zp", path)
             if version > FORMAT_VERSION:
                 raise InputError(f"this fit has format {version}, from a newer bayes_zp; upgrade to open it", path)
-            return _restore(stored.load(), functions)
+            if kind not in (None, kind_of(stored)):
+                raise InputError(f"this is the fit of a {kind_of(stored)}, and that of a {kind} is needed here", path)
+            return restore(stored.load() if kind else stored)
     except InputError:
         raise
     except (OSError, KeyError, ValueError, TypeError, RuntimeError):
         raise InputError("not a fit of bayes_zp, or a damaged one", path) from None
+
+
+def read(path: Path, functions: dict[str, Any]) -> FitRecord:
+    """`functions` has the user's own salience and cost function, or None for each."""
+    return opened(path, SPEAKER, lambda tree: _restore(tree, functions))
 
 
 def _restore(tree: xr.DataTree, functions: dict[str, Any]) -> FitRecord:

@@ -24,6 +24,8 @@ from bayes_zp.model.pooling import link, spreads
 from bayes_zp.sampling.target import Arrays, Target
 
 PRODUCT_TERMS = 8
+MOST_WORK_IN_A_BATCH = 50_000
+"""jaxlib 0.10 shares a larger batch of matrices among its threads, and hangs if the chains are using them all."""
 NUMPYRO_HANDLERS = threading.Lock()  # NumPyro keeps its handlers on one global stack
 
 
@@ -95,17 +97,23 @@ def constrain(table: ParameterTable, position: Array, information: Information) 
         pooled.update(grouping.parameters)
         gradient = gradient - precision @ ((_population(table, grouping, values) - population) * first)
         precision = precision + jnp.diag(jnp.stack(spreads(table, grouping, values)) ** -2)[None]
-        if size == 1:
-            roots = jnp.sqrt(precision[:, 0])
+        if size == 1 or grouping.separate:
+            roots = jnp.sqrt(jnp.diagonal(precision, axis1=1, axis2=2))
             offsets = (gradient / roots + raw) / roots
         else:
-            lower = jnp.linalg.cholesky(precision)
-            whitened = solve_triangular(lower, gradient[..., None], lower=True) + raw[..., None]
-            offsets = solve_triangular(lower, whitened, lower=True, trans="T")[..., 0]
-            roots = jnp.diagonal(lower, axis1=1, axis2=2)
+            batch = min(max(MOST_WORK_IN_A_BATCH // size**3, 1), grouping.size)
+            offsets, roots = jax.lax.map(_conditional_offsets, (precision, gradient, raw), batch_size=batch)
         values[grouping.offsets] = offsets
         log_jacobian -= jnp.log(roots).sum()
     return values, log_jacobian
+
+
+def _conditional_offsets(group: tuple[Array, Array, Array]) -> tuple[Array, Array]:
+    """One group's offsets, and the diagonal of its precision's Cholesky factor."""
+    precision, gradient, raw = group
+    lower = jnp.linalg.cholesky(precision)
+    whitened = solve_triangular(lower, gradient, lower=True) + raw
+    return solve_triangular(lower, whitened, lower=True, trans="T"), jnp.diagonal(lower)
 
 
 def _population(table: ParameterTable, grouping: Grouping, values: Values) -> Array:
@@ -129,6 +137,7 @@ def measure_information(target: Target, position: Array, arrays: Arrays, informa
     for grouping, group in zip(table.groupings, arrays.groups, strict=True):
         each = gradients[grouping.offsets].reshape(group.size, -1, len(grouping.parameters))
         precision = jax.ops.segment_sum(jnp.einsum("cnp,cnq->cpq", each, each), group.ravel(), grouping.size)
+        precision *= np.eye(len(grouping.parameters))[None] if grouping.separate else 1
         gradient = jax.ops.segment_sum(each.sum(1), group.ravel(), grouping.size)
         gradient += jnp.einsum("gpq,gq->gp", precision, values[grouping.offsets])
         measured.append(GroupInformation(precision, gradient, _population(table, grouping, values)))

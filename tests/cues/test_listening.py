@@ -101,3 +101,28 @@ def test_bad_input(tangle, arguments, message):
 def test_a_corpus_without_choices_is_refused(tangle):
     with pytest.raises(zp.InputError, match="no choices"):
         zp.listen(replace(tangle, mentions=tangle.mentions.assign(choice=False)))
+
+
+@pytest.mark.parametrize("column", ["verb_person", "clause_type", "predicate_word"])
+def test_a_cue_that_only_zeros_have_is_refused(tangle, column):
+    table = tangle.mentions.assign(
+        **{column: pd.Series("3", tangle.mentions.index).where(tangle.mentions["form"] == "zero")}
+    )
+    with pytest.raises(zp.InputError, match=f"{column} gives the outcome away"):
+        zp.listen(table)
+
+
+def test_agreement_in_other_codes_than_the_candidates_is_refused(tangle):
+    with pytest.raises(zp.InputError, match="'sg', which number never has"):
+        zp.listen(tangle.mentions.assign(number="sing", verb_number="sg"))
+
+
+@pytest.mark.parametrize("document, language, trained", [("Bora", "", ""), ("a", "Mandarin Chinese", "mandarin")])
+def test_a_language_is_known_by_its_name_and_not_by_a_documents(tangle, document, language, trained):
+    assert shipped.trained_language(Discourse(tangle.mentions.assign(document=document, language=language))) == trained
+
+
+def test_three_documents_get_no_interval(tangle, sample, capsys):
+    for corpus in (tangle, sample):
+        zp.listen(corpus)
+        assert (" to " in capsys.readouterr().err) == (corpus is sample)

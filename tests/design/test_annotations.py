@@ -17,10 +17,13 @@ def test_a_corpus_without_the_columns_gets_a_note_and_cannot_be_predicted_by_a_f
 
 
 def test_an_unknown_code_is_refused_with_a_hint_that_works(annotated):
-    table = annotated.mentions.replace({"animacy": {"human": "person"}})
-    with pytest.raises(zp.InputError, match="--value animacy:person=human"):
+    table = annotated.mentions.replace({"animacy": {"human": "person", "nonhuman": "inanimate"}})
+    with pytest.raises(zp.InputError, match=r"(?=.*--value animacy:person=human).*--value animacy:inanimate=nonhuman"):
         Design.of(FULL, zp.read(table))
-    assert "nonhuman_cost" in Design.of(FULL, zp.read(table, values={"animacy": {"person": "human"}})).table
+    assert (
+        "nonhuman_cost"
+        in Design.of(FULL, zp.read(table, values={"animacy": {"person": "human", "inanimate": "nonhuman"}})).table
+    )
 
 
 def test_a_column_that_only_overt_mentions_have_is_refused(annotated):

@@ -33,3 +33,11 @@ def test_long_documents_get_the_same_sums_by_fft():
     history = History(zp.read(table.assign(document="a")).mentions)
     curves = 1 / (1 + np.arange(history.reach))[:, None]
     np.testing.assert_allclose(history.salience_sums(curves), history.salience_sums(curves, exact=True), atol=1e-10)
+
+
+def test_a_wider_margin_is_no_less_accurate():
+    """Beside a listener's scores the decay is barely known, so its draws span a wide range."""
+    table = pd.DataFrame({"document": "a", "sentence": range(1500), "referent": "r", "form": "name"})
+    design = Design.of(zp.Model(), zp.read(table))
+    draws = {each: np.full(2, VALUES[each]) for each in design.table.priors} | {"decay": np.exp([-7.0, 5.0])}
+    assert Approximator(design).accurate(draws, margin=2).error(draws) <= ACCEPTED_ERROR

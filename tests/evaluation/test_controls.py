@@ -1,5 +1,7 @@
 """A listener is credited only with what it knows beyond distance."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,8 @@ from scipy.special import expit
 
 import bayes_zp as zp
 from bayes_zp.cues.cross_fitting import CrossFitter
-from bayes_zp.design.listeners import shuffled
+from bayes_zp.design.listeners import averaged
+from bayes_zp.evaluation.controls import with_control
 from bayes_zp.report.findings import comparison_findings
 from bayes_zp.report.study import Study
 
@@ -34,7 +37,7 @@ def test_noise_gains_against_the_counts_but_not_against_its_control_and_a_plante
     }
     table = zp.compare(fits)
     assert table["elpd"]["noise"] > table["elpd"]["counts"] + 100
-    assert table["control_verdict"].dropna().to_dict() == {"true": "better", "noise": "within noise"}
+    assert table["control_verdict"]["true"] == "better" and table["control_gain"]["noise"] < 0
 
     sentences = {
         name: dict(comparison_findings(Study({name: fits[name]})))["Neural listener"] for name in ("noise", "true")
@@ -42,24 +45,30 @@ def test_noise_gains_against_the_counts_but_not_against_its_control_and_a_plante
     assert "do not show" in sentences["noise"] and "do not show" not in sentences["true"]
 
 
-def test_the_controls_test_errs_about_one_time_in_twenty(planted):
+def test_no_noise_is_called_better_than_its_control(planted):
     corpus, truth = planted
-    verdicts = []
-    for seed in range(20):
+    for seed in range(10):
         noise = pd.Series(np.random.default_rng(100 + seed).permutation(truth), truth.index)
-        verdicts += zp.compare([zp.fit(corpus, EXACT, scores=noise, control=True)])["control_verdict"].tolist()
-    assert verdicts.count("within noise") >= 17
+        assert "better" not in zp.compare([zp.fit(corpus, EXACT, scores=noise, control=True)])["control_verdict"].item()
 
 
-def test_scores_move_only_within_a_language_and_a_distance(sample):
+def test_the_control_keeps_distance_role_and_language_and_nothing_else(sample):
     choices = sample.choices.assign(language=np.arange(len(sample.choices)) % 2)
-    scores = pd.Series(np.arange(len(choices), dtype=float), choices["id"]).mask(lambda each: each % 10 == 0)
-    mixed = shuffled(scores, choices, 0)
-    assert mixed.isna().equals(scores.isna()) and sorted(mixed.dropna()) == sorted(scores.dropna())
-    assert (mixed == scores).mean() < 0.1
-    own, source = choices[scores.notna().to_numpy()], choices.iloc[mixed.dropna().astype(int)]
-    for key in (lambda t: t["language"], lambda t: t["distance"].fillna(-1).clip(upper=5)):
-        assert key(own).tolist() == key(source).tolist()
+    known = choices["distance"].fillna(9).clip(upper=9).replace({6: 5, 7: 9, 8: 9}).astype(float)
+    known = pd.Series((known + 10 * choices["language"] + 20 * (choices["role"] == "object")).to_numpy(), choices["id"])
+    np.testing.assert_allclose(averaged(known, choices), known)
+    noise = pd.Series(np.random.default_rng(0).random(len(choices)), choices["id"]).mask(lambda each: each < 0.1)
+    means = averaged(noise, choices)
+    assert means.isna().equals(noise.isna()) and means.sum() == pytest.approx(noise.sum())
+    assert means.std() < noise.std() / 2
+
+
+def test_a_control_whose_sampler_failed_is_named_beside_its_gain(tangle):
+    fit = zp.fit(tangle, EXACT, listener="cues")
+    fit = with_control(fit, replace(fit, diagnostics=replace(fit.diagnostics, problems=["The chains disagree."])))
+    study = Study({"cues": fit})
+    assert "in doubt" in dict(comparison_findings(study))["Cues listener"]
+    assert not study.comparison["control_trusted"].item()
 
 
 def test_each_fold_is_fitted_to_scores_that_its_documents_had_no_part_in(sample):
@@ -81,10 +90,13 @@ def test_run_fits_a_control_beside_each_listener_and_a_saved_fit_keeps_it(tangle
     listeners = ["counts", "cues"]
     fits, table = zp.run(tangle, tmp_path, listeners=listeners, cost_functions="global", fixed=EXACT.fixed)
     assert table["control_gain"].notna().to_dict() == {"counts-recency-global": False, "cues-recency-global": True}
-    assert "scores shuffled" in (tmp_path / "report.html").read_text("utf-8")
+    assert "only its mean score" in (tmp_path / "report.html").read_text("utf-8")
     saved = zp.load(tmp_path / "fits/cues-recency-global.nc")
     assert saved.listener == "cues" and saved.choices.equals(fits["cues-recency-global"].choices)
     np.testing.assert_allclose(saved.predict(tangle)["p_zero"], saved.choices["p_zero"])
+    with pytest.warns(UserWarning, match="had direct_speech, which this corpus lacks"):
+        plainer = saved.predict(tangle.mentions.drop(columns=["direct_speech", "id"]).replace({"document": {"a": "z"}}))
+    assert plainer["score"].notna().any()
 
 
 @pytest.mark.parametrize(

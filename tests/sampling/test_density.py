@@ -49,3 +49,26 @@ def test_a_pooled_models_jacobian_is_that_of_its_change_of_variables(tangle, by)
         ours, by_autodiff, precision = jax.device_get(both(Approximator(design).coarse().arrays))
     assert precision.max() > 1  # or the offsets would be merely non-centred
     assert ours == pytest.approx(by_autodiff, abs=1e-9)
+
+
+def test_groups_get_their_conditional_normal_in_batches_too_small_to_hang_among_threads(tangle):
+    table, rng = (
+        Design.of(zp.Model(preset="full", terms="regression", by="mood"), tangle).table,
+        np.random.default_rng(0),
+    )
+    (grouping,), position = table.groupings, rng.normal(0, 0.3, table.dimension)
+    shape = grouping.size, len(grouping.parameters)
+    root, gradient = rng.normal(size=(*shape, shape[1])), rng.normal(size=shape)
+    information = (density.GroupInformation(root @ root.mT, gradient, np.zeros(shape[1])),)
+    with in_float64():
+        constrain = jax.jit(density.constrain, static_argnums=0)
+        calls = [
+            line for line in constrain.lower(table, position, information).as_text().splitlines() if "lapack" in line
+        ]
+        assert calls and not any(f"tensor<{shape[0]}x{shape[1]}x{shape[1]}x" in line for line in calls)
+        values = jax.device_get(constrain(table, position, information)[0])
+    gradient = gradient - root @ root.mT @ np.log([values[name] for name in grouping.parameters])
+    spreads = np.array([values[grouping.spread(name)] for name in grouping.parameters])
+    inverse = np.linalg.inv(np.linalg.cholesky(root @ root.mT + np.diag(spreads**-2)))
+    raw = position[len(table.priors) :].reshape(*shape, 1)
+    np.testing.assert_allclose(values[grouping.offsets], (inverse.mT @ (inverse @ gradient[..., None] + raw))[..., 0])

@@ -73,8 +73,10 @@ def test_training_documents_are_no_test(zpr2_command, joint_model, recovery_file
 
 
 def test_intervals_resample_whole_documents():
-    scores = micro_scores(pd.DataFrame({"right": [100, 0], "said": [100, 100], "true": [100, 100]}), seed=0)
-    assert (scores["f1_low"], scores["f1"], scores["f1_high"]) == (0, 50, 100)
+    tally = pd.DataFrame({"right": [100, 0] * 5, "said": 100, "true": 100})
+    scores = micro_scores(tally, seed=0)
+    assert (scores["f1_low"], scores["f1"], scores["f1_high"]) == (20, 50, 80)  # the quantiles of 10 coins
+    assert np.isnan(micro_scores(tally[:3], seed=0)["f1_low"])
 
 
 def test_a_zero_without_candidates_counts_as_wrong_but_not_as_miscalibrated():

@@ -26,12 +26,12 @@ DEFAULTS = {
 }
 
 
-def with_our_names(tables: Tables, columns: Mapping[str, Sequence[str]]) -> Tables:
+def with_our_names(tables: Tables, columns: Mapping[str, Sequence[str]], known: Sequence[str] = KNOWN) -> Tables:
     """Apply `--column`. Each name applies in the tables that have it, and one table at least must have it."""
     present = {name.casefold() for frame in tables.values() for name in frame}
     for ours, theirs in ((ours, theirs) for ours, names in columns.items() for theirs in names):
-        if ours not in KNOWN:
-            swapped = f"{theirs.lower()}={ours}" if theirs.lower() in KNOWN else "referent=entity"
+        if ours not in known:
+            swapped = f"{theirs.lower()}={ours}" if theirs.lower() in known else "referent=entity"
             raise InputError(
                 f"--column {ours}={theirs}: write our name first and yours second, as in {option('--column', swapped)}"
             )
@@ -57,7 +57,7 @@ def check_columns(tables: Tables) -> list[str]:
     """Refuse a column that is required and absent, or clearly misspelt. Returns notes on the doubtful cases."""
     notes = []
     for source, frame in tables.items():
-        _require_columns(frame, source)
+        require_columns(frame, source, REQUIRED)
     everywhere = dict.fromkeys(name for frame in tables.values() for name in frame if name not in DERIVED)
     for name in dict.fromkeys([*DEFAULTS, *everywhere]):
         lacking = [source for source, frame in tables.items() if name not in frame]
@@ -73,8 +73,8 @@ def check_columns(tables: Tables) -> list[str]:
     return notes
 
 
-def _require_columns(frame: pd.DataFrame, source: Path | str) -> None:
-    if missing := [name for name in REQUIRED if name not in frame]:
+def require_columns(frame: pd.DataFrame, source: Path | str, required: Sequence[str]) -> None:
+    if missing := [name for name in required if name not in frame]:
         cause = (
             f"no column {', '.join(missing)}; the columns are {', '.join(frame)[:300]}. "
             f"If yours has another name, give it with --column {missing[0]}=NAME"

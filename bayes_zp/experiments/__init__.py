@@ -1,0 +1,1 @@
+"""Passage-continuation experiments: does the way people produce forms predict how they understand them?"""

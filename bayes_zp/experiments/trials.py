@@ -1,0 +1,144 @@
+"""The table of trials: reads it, and leaves out and counts those that can play no part."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from bayes_zp.corpus.cells import MISSING, Cells
+from bayes_zp.corpus.hints import option
+from bayes_zp.corpus.readers.options import ReadOptions
+from bayes_zp.corpus.readers.tabular.codes import with_our_codes
+from bayes_zp.corpus.readers.tabular.columns import require_columns, with_our_names
+from bayes_zp.corpus.readers.tabular.spreadsheet import DATAFRAME, frame_cells, read_cells
+from bayes_zp.corpus.table import FORMS, ZERO_SPELLINGS
+from bayes_zp.design.caveats import some_of
+from bayes_zp.errors import InputError
+from bayes_zp.report.wording import counted
+
+COLUMNS = ("item", "prompt", "referent", "form")
+MOST_REFERENTS, MOST_GROUPS = 12, 5000
+SAMPLE = Path(__file__).with_name("simulated.csv")
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    name: str
+    table: pd.DataFrame
+    """`item`, `condition`, `cell`, `prompt`, `referent` and `form`, and `by <column>` for each of the user's groups."""
+    notes: list[str]
+
+    @cached_property
+    def free(self) -> pd.DataFrame:
+        return self.table[self.table["prompt"] == "free"].dropna(subset=["referent", "form"])
+
+    @cached_property
+    def referents(self) -> list[str]:
+        """Those of the free trials, so that no prompted trial's answer can change a prediction."""
+        return sorted(self.free["referent"].unique())
+
+    @cached_property
+    def forms(self) -> list[str]:
+        return [form for form in FORMS if form in {*self.free["form"], *self.table["prompt"]}]
+
+    @cached_property
+    def prompted(self) -> pd.DataFrame:
+        """The trials that get a prediction. Their answers play no part in which those are."""
+        return self.table[(self.table["prompt"] != "free") & self.table["condition"].isin(self.free["condition"])]
+
+    @cached_property
+    def scored(self) -> pd.DataFrame:
+        rows = self.prompted
+        return rows[rows["referent"].isin(self.referents) & (rows["form"].fillna(rows["prompt"]) == rows["prompt"])]
+
+
+def read_trials(
+    given: str | Path | pd.DataFrame, conditions: Sequence[str], by: Sequence[str], options: ReadOptions
+) -> Trials:
+    names = [*(name for each in options.columns.values() for name in each), *conditions, *by, *COLUMNS]
+    notes: list[str] = []
+    source: Path | str = DATAFRAME
+    if isinstance(given, pd.DataFrame):
+        frame = frame_cells(given, names)
+    else:
+        source = SAMPLE if given == "sample" else Path(given)
+        frame = read_cells(source, options.encoding, names)
+    if source == SAMPLE:
+        notes.append("These trials are simulated from the Bayesian model. They are no evidence about any language.")
+    frame = with_our_names({source: frame}, options.columns, COLUMNS)[source]
+    require_columns(frame, source, COLUMNS)
+    table = _table(
+        Cells(with_our_codes(frame, options, notes), source, ("item", "prompt", *conditions, *by)), conditions, by
+    )
+    trials = Trials(getattr(source, "stem", "table"), table, notes)
+    _refuse_if_useless(trials, source)
+    notes += _left_out(trials)
+    if not conditions and (others := [name for name in frame if name not in (*COLUMNS, *by)]):
+        notes.append(f"No --condition was given, so trials that differ in {some_of(others)} share their item's cell.")
+    return trials
+
+
+def _table(cells: Cells, conditions: Sequence[str], by: Sequence[str]) -> pd.DataFrame:
+    for column in (*conditions, *by):
+        if column in COLUMNS or (column in conditions and column in by):
+            raise InputError(f"{column} has its own place in the model, and cannot also be a condition or a group")
+        if column not in cells.frame:
+            raise InputError(f"no column {column}; the columns are {', '.join(cells.frame)}", cells.source)
+    for column in ("item", "referent", *conditions):
+        cells.refuse_lookalikes(column)
+    item, referent = cells.text("item"), cells.text("referent")
+    first, *more = [cells.text(column) for column in conditions] or [pd.Series("all", item.index)]
+    condition = first.str.cat(more, sep=", ") if more else first
+    table = {
+        "item": item,
+        "condition": condition,
+        "cell": item + " in " + condition,
+        "prompt": cells.word("prompt", ("free", *FORMS), ZERO_SPELLINGS),
+        "referent": referent.mask(referent.str.lower().isin(MISSING)),
+        "form": cells.word("form", FORMS, ZERO_SPELLINGS),
+    }
+    return pd.DataFrame(table | {f"by {column}": cells.text(column) for column in by}).reset_index(drop=True)
+
+
+def _refuse_if_useless(trials: Trials, source: Path | str) -> None:
+    if trials.free.empty:
+        hint = option("--value", "prompt:YOURS=free")
+        raise InputError(
+            f"no free trial has a referent and a form. If free trials have another code, give {hint}", source
+        )
+    if not 2 <= len(trials.referents) <= MOST_REFERENTS:
+        raise InputError(
+            f"the free trials need 2 to {MOST_REFERENTS} referents, and have {some_of(trials.referents)}. Name a "
+            "referent alike in every item, as in subject and object",
+            source,
+        )
+    if trials.scored.empty:
+        raise InputError(" ".join(["no prompted trial is left to test the models on.", *_left_out(trials)]), source)
+    if len(trials.forms) < 2:
+        raise InputError(f"every trial has the form {trials.forms[0]}, so production can predict nothing", source)
+    sizes = trials.table.nunique()
+    if sizes.max() > MOST_GROUPS:
+        raise InputError(f"{sizes.idxmax()} has more than the limit of {MOST_GROUPS:,} values", source)
+
+
+def _left_out(trials: Trials) -> Iterator[str]:
+    table, prompted = trials.table, trials.prompted.dropna(subset="referent")
+    answered, free = table["referent"].notna(), table["prompt"] == "free"
+    unknown, stranded = ~prompted["referent"].isin(trials.referents), ~free & ~table.index.isin(trials.prompted.index)
+    reasons = {
+        "with an empty referent": ~answered,
+        "that are free but have no form": answered & free & table["form"].isna(),
+        f"in a condition without free trials ({some_of(sorted({*table['condition'][stranded]}))})": answered & stranded,
+        f"whose referent no free trial has ({some_of(sorted({*prompted['referent'][unknown]}))})": unknown,
+        "whose form is not their prompt": ~unknown & ~prompted.index.isin(trials.scored.index),
+    }
+    yield from (f"Left out: {counted(rows.sum(), 'trial')} {why}." for why, rows in reasons.items() if rows.any())
+    for prompt in sorted({*trials.scored["prompt"]} - {*trials.free["form"]}):
+        yield f"No free trial has the form {prompt}, so the predictions for that prompt rest on the priors and P(r)."
+    if lacking := {*trials.scored["cell"]} - {*trials.free["cell"]}:
+        yield (
+            f"There is no free trial in {counted(len(lacking), 'cell')}. There the counts predict an even chance, and "
+            "the pooled model goes by the item and the condition."
+        )
