@@ -20,6 +20,8 @@ from bayes_zp.sampling.density import PRODUCT_TERMS
 
 AMBIGUOUS = ("zero", "pronoun")
 """The forms that could stand for any of an item's referents."""
+WIDE_RATIONALITY = Prior("LogNormal", (0, 1))
+"""Among few referents P(r) varies little, so it may need a much higher power than in a corpus."""
 SPREAD = Prior("Gamma", (2, 3))
 """It keeps off 0, where the spreads of items and of their cells are hard to tell apart and slow to sample."""
 SPREAD_OF_CONDITIONS = 1.5
@@ -51,9 +53,9 @@ class Writer:
         production = tuple(tuple(form if rsa else f"{form}_for_{stem}" for form in forms[:-1]) for stem in stems)
         names = tuple(dict.fromkeys([*next_mention, *(name for each in production for name in each)]))
         rows = [Parameter(name, name, "factor", Prior("Normal", (0, 2)), "real", neutral=0) for name in names]
-        rows += [replace(RATIONALITY, fixed=None)] * rsa
+        rows += [replace(RATIONALITY, fixed=None, prior=WIDE_RATIONALITY)] * rsa
         groupings = []
-        for column, stem in zip(levels, _distinct_slugs([*levels]), strict=True):
+        for column, stem in zip(levels, _distinct_slugs([each.removeprefix("by ") for each in levels]), strict=True):
             # In the RSA speaker, a passage bears on the form only through P(r).
             varying = next_mention if rsa and column in ("item", "cell") else names
             groupings.append(grouping := Grouping(column, stem, varying, len(levels[column]), separate=True))
@@ -107,9 +109,9 @@ def _distinct_slugs(texts: list[str]) -> list[str]:
 
 
 def levels_of(trials: Trials) -> dict[str, list[str]]:
-    """The groups of the free trials, by column. A column that divides them as another does is left out."""
-    sizes, everything = trials.free.nunique(), trials.table.nunique()
-    columns = ["condition", "item", *["cell"] * int(everything["cell"] > everything[["item", "condition"]].max())]
+    """The groups of the free trials, by column. Cells are left out where they are just the items or the conditions."""
+    sizes = trials.free.nunique()
+    columns = ["condition", "item", *["cell"] * int(sizes["cell"] > sizes[["item", "condition"]].max())]
     columns += [column for column in trials.table if column.startswith("by ")]
     return {column: sorted(trials.free[column].unique()) for column in columns if sizes[column] > 1}
 

@@ -17,12 +17,8 @@ def cell_table(trials: Trials, predictions: Predictions) -> pd.DataFrame:
     answers = pd.DataFrame({referent: scored["referent"] == referent for referent in trials.referents})
 
     def by_cell(table: pd.DataFrame, statistic: str) -> pd.Series:
-        return (
-            table.groupby([trials.prompted[key] for key in keys])
-            .agg(statistic)
-            .melt(ignore_index=False, var_name="referent")
-            .set_index("referent", append=True)["value"]
-        )
+        wide = table.groupby([trials.prompted[key] for key in keys]).agg(statistic)
+        return pd.concat(dict(wide.items()), names=["referent"]).reorder_levels([*keys, "referent"])
 
     columns = {"trials": by_cell(answers, "count"), "observed": by_cell(answers, "mean")}
     columns |= {"_".join(key): by_cell(each, "mean") for key, each in predictions.items()}
@@ -44,8 +40,10 @@ def _over_cells(cells: pd.DataFrame, predicted: pd.Series) -> dict[str, float]:
     observed, referent = cells["observed"], cells["referent"]
     # Each referent is centred by itself. With two referents, this is the correlation for either one.
     x, y = ((each - each.groupby(referent).transform("mean")).round(12) for each in (predicted, observed))
+    r = (x @ y) / np.sqrt((x @ x) * (y @ y)) if x.any() and y.any() else np.nan
     return {
-        "r2": (x @ y) ** 2 / ((x @ x) * (y @ y)) if x.any() and y.any() else np.nan,
+        "r": r,
+        "r2": r**2,
         "mse": ((predicted - observed) ** 2).mean(),
         "cross_entropy_bits": -(observed * np.log2(predicted)).mean() * referent.nunique(),
     }

@@ -20,6 +20,7 @@ from bayes_zp.report.wording import counted
 
 COLUMNS = ("item", "prompt", "referent", "form")
 MOST_REFERENTS, MOST_GROUPS = 12, 5000
+RARE = 0.03
 SAMPLE = Path(__file__).with_name("simulated.csv")
 
 
@@ -41,12 +42,12 @@ class Trials:
 
     @cached_property
     def forms(self) -> list[str]:
-        return [form for form in FORMS if form in {*self.free["form"], *self.table["prompt"]}]
+        return [form for form in FORMS if form in {*self.free["form"]}]
 
     @cached_property
     def prompted(self) -> pd.DataFrame:
         """The trials that get a prediction. Their answers play no part in which those are."""
-        return self.table[(self.table["prompt"] != "free") & self.table["condition"].isin(self.free["condition"])]
+        return self.table[self.table["prompt"].isin(self.forms) & self.table["condition"].isin(self.free["condition"])]
 
     @cached_property
     def scored(self) -> pd.DataFrame:
@@ -74,7 +75,7 @@ def read_trials(
     )
     trials = Trials(getattr(source, "stem", "table"), table, notes)
     _refuse_if_useless(trials, source)
-    notes += _left_out(trials)
+    notes += [*_left_out(trials), *_thin_evidence(trials)]
     if not conditions and (others := [name for name in frame if name not in (*COLUMNS, *by)]):
         notes.append(f"No --condition was given, so trials that differ in {some_of(others)} share their item's cell.")
     return trials
@@ -86,8 +87,11 @@ def _table(cells: Cells, conditions: Sequence[str], by: Sequence[str]) -> pd.Dat
             raise InputError(f"{column} has its own place in the model, and cannot also be a condition or a group")
         if column not in cells.frame:
             raise InputError(f"no column {column}; the columns are {', '.join(cells.frame)}", cells.source)
-    for column in ("item", "referent", *conditions):
+    for column in ("item", "referent", *conditions, *by):
         cells.refuse_lookalikes(column)
+    for column in ("item", *conditions):
+        hint = option("--value", f"{column}:NA=N.A.")
+        cells.refuse(cells.text(column) == "NA", column, f"which is R's missing value; if it is a label, give {hint}")
     item, referent = cells.text("item"), cells.text("referent")
     first, *more = [cells.text(column) for column in conditions] or [pd.Series("all", item.index)]
     condition = first.str.cat(more, sep=", ") if more else first
@@ -124,20 +128,35 @@ def _refuse_if_useless(trials: Trials, source: Path | str) -> None:
 
 
 def _left_out(trials: Trials) -> Iterator[str]:
-    table, prompted = trials.table, trials.prompted.dropna(subset="referent")
-    answered, free = table["referent"].notna(), table["prompt"] == "free"
-    unknown, stranded = ~prompted["referent"].isin(trials.referents), ~free & ~table.index.isin(trials.prompted.index)
-    reasons = {
-        "with an empty referent": ~answered,
-        "that are free but have no form": answered & free & table["form"].isna(),
-        f"in a condition without free trials ({some_of(sorted({*table['condition'][stranded]}))})": answered & stranded,
-        f"whose referent no free trial has ({some_of(sorted({*prompted['referent'][unknown]}))})": unknown,
-        "whose form is not their prompt": ~unknown & ~prompted.index.isin(trials.scored.index),
-    }
-    yield from (f"Left out: {counted(rows.sum(), 'trial')} {why}." for why, rows in reasons.items() if rows.any())
-    for prompt in sorted({*trials.scored["prompt"]} - {*trials.free["form"]}):
-        yield f"No free trial has the form {prompt}, so the predictions for that prompt rest on the priors and P(r)."
-    if lacking := {*trials.scored["cell"]} - {*trials.free["cell"]}:
+    """Each trial is counted under the first reason that applies to it."""
+    table = trials.table
+    prompted, left = table["prompt"] != "free", pd.Series(True, table.index)
+    for why, column, applies in (
+        ("with an empty referent", None, table["referent"].isna()),
+        ("with a free prompt and no form", None, ~prompted & table["form"].isna()),
+        ("in a condition without free trials", "condition", ~table["condition"].isin(trials.free["condition"])),
+        ("with a prompt that nobody produced freely", "prompt", prompted & ~table["prompt"].isin(trials.forms)),
+        ("whose referent no free trial has", "referent", ~table["referent"].isin(trials.referents)),
+        ("whose form is not their prompt", None, prompted & ~table.index.isin(trials.scored.index)),
+    ):
+        if (rows := left & applies).any():
+            which = f" ({some_of(sorted({*table[column][rows]}))})" if column else ""
+            yield f"Left out: {counted(rows.sum(), 'trial')} {why}{which}."
+        left &= ~applies
+
+
+def _thin_evidence(trials: Trials) -> Iterator[str]:
+    for column in ("referent", "form"):
+        counts = trials.free[column].value_counts()
+        for value, count in counts[counts < RARE * counts.sum()].items():
+            yield (
+                f"The {column} {value} has only {counted(count, 'free trial')}, yet it changes every count, and "
+                "the Mirror model weighs all referents alike. To leave it out, give "
+                f"{option('--value', f'{column}:{value}=')}"
+            )
+    if not trials.scored["item"].isin(trials.free["item"]).any():
+        yield "No prompted trial's item has free trials. Check that items are named alike in both."
+    elif lacking := {*trials.scored["cell"]} - {*trials.free["cell"]}:
         yield (
             f"There is no free trial in {counted(len(lacking), 'cell')}. There the counts predict an even chance, and "
             "the pooled model goes by the item and the condition."

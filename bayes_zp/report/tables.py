@@ -10,6 +10,7 @@ from bayes_zp.report.wording import estimate, number
 
 DECIMALS = {
     "log_loss": 4,
+    "r": 3,
     "r2": 3,
     "mse": 4,
     "cross_entropy_bits": 3,

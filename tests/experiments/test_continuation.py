@@ -64,8 +64,13 @@ def test_the_counts_give_liao_et_als_figures(corpora):
     )
 
 
+def test_a_trial_that_is_left_out_changes_nothing(table):
+    strays = table[:2].assign(prompt="description", form=None, verb=["filler", table["verb"][0]])
+    pd.testing.assert_frame_equal(*(counts_comparison(read(each)) for each in (table, pd.concat([table, strays]))))
+
+
 def test_one_cell_with_three_referents_worked_by_hand():
-    rows = [("free", "a", "zero")] * 3 + [("free", "b", "name"), ("free", "c", "zero"), ("zero", "a", None)]
+    rows = [("free", "a", "zero")] * 3 + [("free", "b", "name"), ("free", "value", "zero"), ("zero", "a", None)]
     trials = read(pd.DataFrame(rows, columns=["prompt", "referent", "form"]).assign(item=1), ())
     found = {model: each[0] for model, each in prediction.from_counts(trials).items()}
     np.testing.assert_allclose(found["bayesian"], np.array([4, 1, 2]) / 7)
@@ -137,7 +142,14 @@ def test_the_generating_model_wins_and_no_prompted_answer_changes_a_prediction(t
         ("item == 1 and prompt == 'zero'", "form", "name", "80 trials whose form is not their prompt"),
         ("item == 1 and prompt == 'zero'", "verb", "new", "80 trials in a condition without free trials (new)"),
         ("item == 1 and prompt == 'zero'", "item", 99, "no free trial in 2 cells"),
-        ("prompt == 'free' and form == 'zero'", "form", "name", "No free trial has the form zero"),
+        (
+            "prompt == 'free' and form == 'zero'",
+            "form",
+            "name",
+            "640 trials with a prompt that nobody produced freely (zero)",
+        ),
+        ("index == 0", "referent", "value", "--value referent:value="),
+        ("prompt != 'free'", "item", 99, "No prompted trial's item has free trials"),
     ],
 )
 def test_what_is_left_out_or_rests_on_little_gets_a_note(table, rows, column, value, note):
@@ -154,6 +166,7 @@ def test_what_is_left_out_or_rests_on_little_gets_a_note(table, rows, column, va
         (lambda t: t.assign(referent=t["writer"]), "verb", "alike in every item"),
         (lambda t: t.drop(columns="item"), "verb", "no column item"),
         (lambda t: t.assign(verb=t["verb"].mask(t.index == 3)), "verb", "line 4: verb is empty"),
+        (lambda t: t.replace({"verb": {"object-biased": "NA"}}), "verb", "R's missing value"),
         (lambda t: t, "relation", "no column relation"),
         (lambda t: t, "referent", "cannot also be a condition"),
     ],
