@@ -1,6 +1,6 @@
 """What each listener adds to its control and to the counts, in each corpus by itself.
 
-python analysis/listeners.py CORPUS... [--preset full] [--counts] [--scores SCORES.csv] [--resolve]
+python analysis/listeners.py CORPUS... [--preset full] [--counts] [--scores SCORES.csv] [--resolve] [--quick]
 """
 
 import argparse
@@ -17,9 +17,11 @@ parser.add_argument("--preset", default="paper")
 parser.add_argument("--counts", action="store_true", help="Also compare with the counts, with and without a floor.")
 parser.add_argument("--scores", help="The neural listener's.")
 parser.add_argument("--resolve", action="store_true", help="Also score the pragmatic listener of Eq. 1 as a resolver.")
+parser.add_argument("--quick", action="store_true", help="Enough draws to predict, too few for the diagnostics.")
 arguments = parser.parse_args()
 
 model = zp.Model(preset=arguments.preset)
+settings = {"chains": 2, "draws": 400, "warmup": 150, "target_accept": 0.8, "refits": 0} if arguments.quick else {}
 listeners = {"cues": None, "literal": None} | ({"neural": arguments.scores} if arguments.scores else {})
 for corpus in map(zp.read, arguments.corpora):
     print(corpus)
@@ -30,7 +32,7 @@ for corpus in map(zp.read, arguments.corpora):
         )
         print(f"  counts: elpd {counts.sum():.1f}; a floor alone: {gain(floor - counts, documents)}")
     for name, scores in listeners.items():
-        fit = zp.fit(corpus, model, listener=name, scores=scores, control=True)
+        fit = zp.fit(corpus, model, listener=name, scores=scores, control=True, **settings)
         found, sound = fit.choices, fit.diagnostics.trusted and fit.about["control"]["trusted"]
         figures = [f"{gain(found['elpd'] - found['elpd_control'], documents)} over its control"]
         figures += [f"{gain(found['elpd'] - counts, documents)} over the counts"] if arguments.counts else []

@@ -89,9 +89,9 @@ def _table(cells: Cells, conditions: Sequence[str], by: Sequence[str]) -> pd.Dat
             raise InputError(f"no column {column}; the columns are {', '.join(cells.frame)}", cells.source)
     for column in ("item", "referent", *conditions, *by):
         cells.refuse_lookalikes(column)
-    for column in ("item", *conditions):
-        hint = option("--value", f"{column}:NA=N.A.")
-        cells.refuse(cells.text(column) == "NA", column, f"which is R's missing value; if it is a label, give {hint}")
+    for column in ("item", *conditions):  # a condition may well be called null
+        missing = cells.text(column).str.lower().isin({*MISSING} - {"null"})
+        cells.refuse(missing, column, "which marks a missing value; if it is a label, give it another with --value")
     item, referent = cells.text("item"), cells.text("referent")
     first, *more = [cells.text(column) for column in conditions] or [pd.Series("all", item.index)]
     condition = first.str.cat(more, sep=", ") if more else first

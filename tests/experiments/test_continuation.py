@@ -166,7 +166,7 @@ def test_what_is_left_out_or_rests_on_little_gets_a_note(table, rows, column, va
         (lambda t: t.assign(referent=t["writer"]), "verb", "alike in every item"),
         (lambda t: t.drop(columns="item"), "verb", "no column item"),
         (lambda t: t.assign(verb=t["verb"].mask(t.index == 3)), "verb", "line 4: verb is empty"),
-        (lambda t: t.replace({"verb": {"object-biased": "NA"}}), "verb", "R's missing value"),
+        (lambda t: t.replace({"verb": {"object-biased": "NA"}}), "verb", "marks a missing value"),
         (lambda t: t, "relation", "no column relation"),
         (lambda t: t, "referent", "cannot also be a condition"),
     ],
