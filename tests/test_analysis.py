@@ -9,6 +9,7 @@ from corpus_fixtures import write_ontonotes
 from tiny_encoder import make_tiny_encoder
 
 
+@pytest.mark.slow
 def test_the_ontonotes_script_sets_our_rows_beside_the_published_ones(tmp_path):
     pytest.importorskip("torch")
     write_ontonotes(folder := tmp_path / "chinese")

@@ -21,6 +21,7 @@ ROOT = Path(__file__).parents[1]
     "page, written",
     [("README.md", "report.html"), ("docs/tutorial.md", "drop_rates.pdf"), ("docs/r.md", "choices.csv")],
 )
+@pytest.mark.slow
 def test_the_examples_run(page, written, tmp_path):
     names = {}
     with chdir(tmp_path):

@@ -37,6 +37,7 @@ def test_importing_starts_no_backend_and_changes_no_setting():
     assert python("-c", program) == "False False\n"
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_the_main_job_outside_the_checkout(sample, tmp_path):
     pytest.importorskip("torch")
     python("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT)

@@ -114,6 +114,7 @@ def test_the_encoding_applies_to_scores_and_external_models_too(run, tangle, enc
 @pytest.mark.parametrize(
     "options, hint", [("--predictor 'Q2: words'", "--where"), ("--predictor 'Q1: item'", "--by")], ids=["where", "by"]
 )
+@pytest.mark.slow
 def test_a_hint_about_a_column_works_when_typed(run, tangle, options, hint):
     rows = tangle.mentions.index
     words = pd.Series(rows % 9, dtype=object).mask(rows == tangle.choices.index[3], "?")

@@ -68,7 +68,7 @@ def test_a_parameters_kind_and_domain_do_not_follow_from_its_spelling(tangle):
         (lambda: zp.fit_all("sample", {}, k_fold=2), "did you mean 'kfold'"),
         (lambda: zp.run("sample", "results", listener="counts"), "did you mean 'listeners'"),
         (lambda: zp.Model().replace(prior={}), "did you mean 'priors'"),
-        (lambda: zp.fit("sample", num_samples=2), "the arguments are corpus, model, scores, chains, draws"),
+        (lambda: zp.fit("sample", num_samples=2), "the arguments are corpus, model, listener, scores, chains"),
     ],
 )
 def test_a_misspelt_keyword_gets_advice(call, advice):
@@ -92,7 +92,7 @@ def test_without_participants_the_ratio_is_fixed_and_the_reason_given(tangle):
         ({"mood": "same"}, {"by": "mood"}, "one group"),
         ({}, {"by": "genre"}, "no column 'genre'"),
         ({}, {"by": "mood:window"}, "cannot pool by"),
-        ({}, {"fixed": {"trust": 0.5}}, "needs scores"),
+        ({}, {"fixed": {"trust": 0.5}}, "weight of scores"),
     ],
 )
 def test_a_corpus_that_cannot_serve_is_refused(tangle, change, arguments, message):

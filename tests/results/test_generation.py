@@ -33,6 +33,7 @@ def test_discourses_vary_in_length_and_their_referents_recur():
 
 
 @pytest.mark.parametrize("wrong_length, replications, calibrated", [(1, 24, True), (3, 10, False)])
+@pytest.mark.slow
 def test_simulation_based_calibration_passes_unless_the_likelihood_is_broken(wrong_length, replications, calibrated):
     found = (ranks(zp.Model(), seed, 400, wrong_length) for seed in range(replications))
     assert uniformity(pd.DataFrame(filter(None, found)))["within_bands"].all() == calibrated

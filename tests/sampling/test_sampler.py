@@ -52,6 +52,7 @@ def test_the_draws_are_the_posteriors(fitted):
     assert_agrees_with_importance_sampling(fitted)
 
 
+@pytest.mark.slow
 def test_known_parameters_are_recovered_from_a_large_corpus():
     truth = zp.simulate(20_000, zp.Model(fixed=TRUTH), seed=3)
     fit = zp.fit(truth.corpus, mean_length=truth.mean_length, loo=False)
@@ -109,6 +110,7 @@ def test_divergences_that_stay_are_reported(sample, monkeypatch, target_accept, 
     assert [target for _, target in seen] == targets
 
 
+@pytest.mark.slow
 def test_chains_that_leave_the_accurate_region_are_run_again(sample, fitted, monkeypatch):
     accurate = Approximator.accurate
 
@@ -140,13 +142,14 @@ def test_a_missing_gpu_is_an_error(sample):
 
 
 def test_the_draws_follow_the_seed_and_not_the_progress_bar(sample, fitted, monkeypatch, capsys):
-    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("FORCE_COLOR", "1")  # every version of rich then takes the stream for a terminal
     assert zp.fit(sample, loo=False).to_frame().equals(fitted.to_frame())
     assert "speaker" in capsys.readouterr().err
     assert not zp.fit(sample, seed=1, loo=False, progress=False).to_frame().equals(fitted.to_frame())
     assert not jax.config.jax_enable_x64
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_draws(sample, fitted):
     from distributed import Client
 

@@ -19,6 +19,7 @@ app(["annotate", out, recovery])
 
 
 @pytest.mark.parametrize("code_page", ["cp1252", "cp437", "cp936"])
+@pytest.mark.slow
 def test_help_and_output_survive_a_windows_code_page(code_page, joint_model, short_file, tmp_path):
     command = [sys.executable, "-c", PROGRAM, joint_model, short_file, tmp_path / "结果"]
     result = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": code_page})

@@ -34,6 +34,7 @@ def true_zeros(choices):
     return choices.loc[choices["form"] == "zero", "score"]
 
 
+@pytest.mark.slow
 def test_the_resolver_learns_what_only_the_words_tell(listen, encoder):
     """Each zero has a verb of its own, so no feature can match it with an earlier one."""
     texts = {f"s{n:02}": story(random.Random(n), 4) for n in range(160)}

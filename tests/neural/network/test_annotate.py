@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -29,9 +30,11 @@ def test_json_lines_point_into_the_users_text(zpr2_command, joint_model):
 
 
 @pytest.mark.parametrize("joint", ["。\n", "，"], ids=["many lines", "one line"])
-def test_nothing_of_a_long_text_is_skipped(joint_model, joint):
+def test_nothing_of_a_long_text_is_skipped(joint):
+    # Its weights are fixed. A toy model that is trained anew errs here and there on a text so unlike its own.
+    annotator = zpr2.load(Path(__file__).parents[2] / "release/stored/691b8ad/zpr2_model", precision="float32")
     text = joint.join(["天气很好，走了"] * 300)
-    assert [zero.offset for zero in zpr2.load(joint_model).zeros(text)] == [m.start() for m in re.finditer("走", text)]
+    assert [zero.offset for zero in annotator.zeros(text)] == [m.start() for m in re.finditer("走", text)]
 
 
 def test_antecedents_precede_their_zeros(joint_model):

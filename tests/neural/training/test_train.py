@@ -139,7 +139,7 @@ def test_bad_training_data(zpr2_command, tmp_path, text, cause):
 @pytest.mark.parametrize(
     ("pattern", "damage", "cause"),
     [
-        ("zpr2.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "upgrade bayes-zp"),
+        ("zpr2.json", lambda data: data.replace(b'"format": 2', b'"format": 3'), "upgrade bayes-zp"),
         ("zpr2.json", lambda data: data[:100], "damaged"),
         ("zpr2.json", lambda data: data.replace(b'"tasks"', b'"other"'), "has no 'tasks'"),
         ("weights-*", lambda data: data[:-4] + b"flip", "checksum"),
@@ -153,6 +153,7 @@ def test_a_damaged_or_newer_model_is_refused(joint_model, tmp_path, pattern, dam
         zpr2.load(tmp_path / "model")
 
 
+@pytest.mark.slow
 def test_chinese_bert_trains_and_keeps_offsets(zpr2_command, tmp_path):
     (tmp_path / "few.zh").write_text("[doc]\n他看了看表，<他>_S走了。\n" * 3, encoding="utf-8")
     zpr2_command("train", "--recovery", tmp_path / "few.zh", "--layers", 1, "--epochs", 8, "--out", tmp_path / "m")
