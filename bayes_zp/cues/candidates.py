@@ -4,7 +4,6 @@ A cue comes from the history or from the choice's clause. The choice's own form,
 the listener has to guess, so no cue reads them.
 """
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -14,11 +13,11 @@ from scipy import sparse
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.corpus.cells import as_text
+from bayes_zp.corpus.readers.multicast.characters import HAN
 
 RECENT_MENTIONS, REACH_SENTENCES, REACH_MENTIONS = 24, 60, 1000
 MEMORY_SENTENCES = 5
 AGREEMENT = ("person", "number", "gender")
-HAN = re.compile("[\u3400-\u9fff]")
 CUES = (
     *("log_distance", "log_rank", "same_sentence", "previous_sentence", "subject", "object", "previous_subject"),
     *("previous_object", "latest_of_referent", "latest_subject", "zero", "previous_zero", "pronoun", "name"),

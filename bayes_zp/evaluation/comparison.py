@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -102,6 +103,21 @@ def verdict_of(gap: float, error: float, clustered: float, documents: np.ndarray
     return "worse" if abs(gap) > clustered_multiple(documents) * clustered else "worse on these texts"
 
 
+class Gap(NamedTuple):
+    """One model's elpd minus another's."""
+
+    size: float
+    error: float
+    clustered: float
+    verdict: str
+
+
+def gap_between(one: pd.Series, other: pd.Series, documents: np.ndarray) -> Gap:
+    gaps = (one - other).to_numpy()
+    errors = standard_errors(gaps, documents)
+    return Gap(gaps.sum(), *errors, verdict_of(gaps.sum(), *errors, documents))
+
+
 def _scores(elpds: pd.DataFrame, documents: np.ndarray) -> pd.DataFrame:
     best, rows = elpds.sum().idxmax(), {}
     for name, elpd in elpds.items():
@@ -125,11 +141,11 @@ def _gains_over_controls(estimates: dict[str, pd.DataFrame], documents: np.ndarr
     rows: dict[str, dict[str, float | str]] = {}
     for (name, table), prefix in product(estimates.items(), ("", "kfold_")):
         if f"{prefix}elpd_control" in table:
-            gains = (table[f"{prefix}elpd"] - table[f"{prefix}elpd_control"]).to_numpy()
-            gain, (error, clustered) = gains.sum(), standard_errors(gains, documents)
-            verdict = verdict_of(gain, error, clustered, documents).replace("worse", "better" if gain > 0 else "worse")
-            verdict = verdict if np.isfinite(gain) else "undefined"
-            found = {"gain": gain, "dse": error, "dse_clustered": clustered, "verdict": verdict}
+            gain, error, clustered, verdict = gap_between(
+                table[f"{prefix}elpd"], table[f"{prefix}elpd_control"], documents
+            )
+            verdict = verdict.replace("worse", "better" if gain > 0 else "worse") if np.isfinite(gain) else "undefined"
+            found: dict[str, float | str] = {"gain": gain, "dse": error, "dse_clustered": clustered, "verdict": verdict}
             rows.setdefault(name, {}).update({f"{prefix}control_{key}": value for key, value in found.items()})
     return pd.DataFrame.from_dict(rows, "index")
 

@@ -12,9 +12,9 @@ from jaxtyping import Float
 from bayes_zp.experiments.model import Writer, groups_of
 from bayes_zp.experiments.trials import Trials
 from bayes_zp.model.parameters import Values
-from bayes_zp.model.pooling import count_of, draw_offsets
+from bayes_zp.model.pooling import count_of
 from bayes_zp.results.draws import INTERVAL
-from bayes_zp.results.prediction import thinned
+from bayes_zp.results.prediction import thinned, with_new_groups
 from bayes_zp.sampling.devices import in_float64
 
 NextMention = Float[np.ndarray, "trial referent"]
@@ -43,11 +43,9 @@ def from_draws(
     trials: Trials, writer: Writer, levels: dict[str, list[str]], draws: Values, seed: int
 ) -> dict[str, np.ndarray]:
     """The posterior means. A group that has no free trial is drawn from the population."""
-    rows, draws, rng = trials.prompted, thinned(draws, MOST_DRAWS), np.random.default_rng(seed)
+    rows = trials.prompted
     levels = {column: [*known, *sorted({*rows[column]} - {*known})] for column, known in levels.items()}
-    for grouping in writer.table.groupings:
-        new = draw_offsets(writer.table, grouping, draws, len(levels[grouping.column]) - grouping.size, rng)
-        draws[grouping.offsets] = np.concatenate([draws[grouping.offsets], new], axis=1)
+    draws = with_new_groups(Writer.of(trials, levels, writer.rsa).table, thinned(draws, MOST_DRAWS), seed)
     (prompts,), means = groups_of(rows, {"prompt": trials.forms}), dict[str, np.ndarray]()
     for biases in _biases_by_draw(writer, rows, levels, draws):
         for model, each in interpretations(*biases, prompts).items():

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from bayes_zp.evaluation.comparison import FEW_DOCUMENTS
+from bayes_zp.evaluation.comparison import FEW_DOCUMENTS, Gap
 from bayes_zp.evaluation.controls import FAILED_CONTROL
-from bayes_zp.report.study import Gap, Study
+from bayes_zp.report.study import Study
 from bayes_zp.report.wording import counted, percent, series
 from bayes_zp.results.fit import Fit
 from bayes_zp.results.record import Diagnostics

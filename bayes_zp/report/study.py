@@ -3,31 +3,20 @@
 import warnings
 from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from bayes_zp.design.scores import Scores
 from bayes_zp.evaluation.baselines import is_baseline
 from bayes_zp.evaluation.comparison import (
     FewDocumentsWarning,
+    Gap,
     compare,
+    gap_between,
     pointwise,
-    standard_errors,
-    verdict_of,
 )
 from bayes_zp.model.specification import name_of
 from bayes_zp.results.fit import Fit
-
-
-class Gap(NamedTuple):
-    """One model's elpd minus another's."""
-
-    size: float
-    error: float
-    clustered: float
-    verdict: str
 
 
 def traits(fit: Fit) -> dict[str, str]:
@@ -80,15 +69,11 @@ class Study:
         return self.fits[self.featured]
 
     def gap(self, one: str, other: str, column: str = "elpd") -> Gap:
-        return self._summed((self.estimates[one][column] - self.estimates[other][column]).to_numpy())
+        return gap_between(self.estimates[one][column], self.estimates[other][column], self.documents)
 
     def gain_over_control(self, name: str, column: str = "elpd") -> Gap | None:
         table, control = self.estimates[name], f"{column}_control"
-        return self._summed((table[column] - table[control]).to_numpy()) if control in table else None
-
-    def _summed(self, gaps: np.ndarray) -> Gap:
-        errors = standard_errors(gaps, self.documents)
-        return Gap(gaps.sum(), *errors, verdict_of(gaps.sum(), *errors, self.documents))
+        return gap_between(table[column], table[control], self.documents) if control in table else None
 
     def varying(self, trait: str) -> dict[str, str]:
         """By their value of `trait`, and best first, the speakers that differ from the featured one in nothing else."""

@@ -168,7 +168,9 @@ class Fit(FitRecord):
                 warn(f"the fitted listener had {', '.join(lacking)}, which this corpus lacks, so its scores are weaker")
             scores = listener_for(corpus, self.listener, None, self.about["seed"]).scores(frozenset())
         design = self._design(corpus, scores)
-        values = prediction.with_new_groups(design, draws.unlabelled(self.table, self.posterior), self.about["seed"])
+        values = prediction.with_new_groups(
+            design.table, draws.unlabelled(self.table, self.posterior), self.about["seed"]
+        )
         results = pd.DataFrame(
             prediction.over_blocks(
                 design, values, lambda block: prediction.estimates(block) | prediction.log_scores(block)

@@ -15,7 +15,7 @@ from bayes_zp.design.design import Design
 from bayes_zp.errors import InputError
 from bayes_zp.model.choices import Choices
 from bayes_zp.model.listener import from_score
-from bayes_zp.model.parameters import Values
+from bayes_zp.model.parameters import ParameterTable, Values
 from bayes_zp.model.pooling import count_of, draw_offsets, per_choice
 from bayes_zp.model.speaker import Speaker
 from bayes_zp.results.draws import INTERVAL
@@ -117,12 +117,12 @@ def thinned(draws: Values, most: int) -> Values:
     return {name: values[keep] for name, values in draws.items()}
 
 
-def with_new_groups(design: Design, draws: Values, seed: int) -> Values:
+def with_new_groups(table: ParameterTable, draws: Values, seed: int) -> Values:
     """A group that the fit has not seen is drawn from the population, afresh in each draw."""
     draws, rng = dict(draws), np.random.default_rng(seed)
-    for grouping in design.table.groupings:
+    for grouping in table.groupings:
         known = draws[grouping.offsets]
-        new = draw_offsets(design.table, grouping, draws, grouping.size - known.shape[1], rng)
+        new = draw_offsets(table, grouping, draws, grouping.size - known.shape[1], rng)
         draws[grouping.offsets] = np.concatenate([known, new], axis=1)
     return draws
 

@@ -83,7 +83,7 @@ def resolve(design: Design, draws: Values, seed: int) -> pd.DataFrame:
         raise InputError("there are no zero choices to resolve", corpus.name)
     supposed, heard = _suppose(corpus, pairs, predictors)
     design = replace(design, corpus=supposed, history=History(supposed.mentions, heard))
-    draws = with_new_groups(design, thinned(draws, MOST_DRAWS), seed)
+    draws = with_new_groups(design.table, thinned(draws, MOST_DRAWS), seed)
     zero, totals = pd.factorize(pairs["row"])[0], np.zeros((2, len(pairs)))
 
     with in_float64():
