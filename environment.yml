@@ -5,6 +5,7 @@ dependencies:
   - python=3.12
   - arviz>=1
   - filelock
+  - formulae
   - h5netcdf
   - h5py
   - jax>=0.9

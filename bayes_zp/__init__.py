@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from bayes_zp.evaluation.baselines import baselines
     from bayes_zp.evaluation.comparison import compare
     from bayes_zp.evaluation.replication import replicate
+    from bayes_zp.evaluation.robustness import robustness
     from bayes_zp.experiments.analysis import continuation
     from bayes_zp.loading import load
     from bayes_zp.report import plots
@@ -45,6 +46,7 @@ __all__ = [
     "plots",
     "read",
     "replicate",
+    "robustness",
     "run",
     "simulate",
     "write_report",
@@ -62,6 +64,7 @@ _HOMES = {
     "listen": "cues.listening",
     "load": "loading",
     "replicate": "evaluation.replication",
+    "robustness": "evaluation.robustness",
     "run": "api",
     "simulate": "results.simulation",
     "write_report": "report.page",

@@ -12,6 +12,7 @@ import pandas as pd
 from numpyro.distributions import Distribution
 
 from bayes_zp.corpus import Corpus, CorpusLike, as_corpus
+from bayes_zp.corpus.corpus import require_chains
 from bayes_zp.cues import shipped
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
@@ -29,11 +30,12 @@ from bayes_zp.errors import (
 )
 from bayes_zp.evaluation.assessment import arviz_datasets, assess_choices
 from bayes_zp.evaluation.baselines import baselines as baseline_models
-from bayes_zp.evaluation.baselines import is_baseline
+from bayes_zp.evaluation.baselines import baselines_for, is_baseline
 from bayes_zp.evaluation.comparison import compare, side_by_side
 from bayes_zp.evaluation.controls import FAILED_CONTROL, with_control
 from bayes_zp.evaluation.diagnostics import cautions, diagnose, prior_sensitivity
 from bayes_zp.evaluation.refitting import folds_of, hold_out, with_checked_loo, with_folds
+from bayes_zp.evaluation.robustness import robustness as check_robustness
 from bayes_zp.job.folder import RunFolder
 from bayes_zp.job.neural_scores import check_neural_listener, write_neural_scores
 from bayes_zp.job.speakers import listeners_of, speakers_of
@@ -188,6 +190,8 @@ def fit_all(
     settings = SamplerSettings(chains, draws, seed, device, warmup, target_accept, vectorised)
     if not isinstance(listener, Listener):
         listener = listener_for(corpus, listener, scores, seed)
+    if control:
+        require_chains(corpus, "a control")
     if control and (listener.name == "counts" or not (loo or kfold)):
         raise InputError("a control needs a listener that has scores, such as cues, and LOO or --kfold")
     folds = np.zeros(0) if kfold is None else folds_of(corpus.choices, kfold)
@@ -229,9 +233,11 @@ def fit_all(
 
 
 def with_baselines(fits: dict[str, Fit]) -> dict[str, Fit]:
-    """These fits and the baselines, which get the groups, predictors and settings of the best informed fit."""
-    rival = max(fits.values(), key=lambda fit: (len(fit.model.by), len(fit.model.predictors), len(fit.model.terms)))
-    models = baseline_models(rival.corpus, rival.model)
+    """These fits and the baselines, which get the groups, columns and settings of the best informed fit."""
+    rival = max(
+        fits.values(), key=lambda fit: (not is_baseline(fit.model), len(fit.table.groupings), len(fit.table.factors))
+    )
+    models = baselines_for(rival)
     if taken := [name for name in models if name in fits and not is_baseline(fits[name].model)]:
         raise InputError(f"{taken[0]} is a baseline's name; rename that fit")
     settings = {name: rival.about[name] for name in ("chains", "draws", "seed", "kfold")}
@@ -259,7 +265,10 @@ def run(
     predictors: Names = (),
     by: Names = (),
     outcome: str = "zero",
+    formula: str | None = None,
+    columns: Names = (),
     baselines: bool = False,
+    robustness: bool = False,
     scores: Scores | None = None,
     encoder: str | None = None,
     chains: int = 4,
@@ -289,8 +298,9 @@ def run(
         saliences, cost_functions: by default `recency`, and `global`, `local`, `power`, `exponential` and
             `centering`.
         priors, fixed: as in `Model`. Each goes to the speakers that have its parameter.
-        terms, preset, predictors, by, outcome: as in `Model`, for every speaker.
-        baselines: also fit the models of `baselines`.
+        terms, preset, predictors, by, outcome, formula, columns: as in `Model`, for every speaker.
+        baselines: also fit the models of `baselines`, as rivals of the speaker that the report features.
+        robustness: put that speaker through `robustness`, and write robustness.csv.
         scores: for the neural listener. Without them, ZPR² makes them in a process of its own.
         encoder: ZPR²'s encoder, as a Hugging Face name or a folder.
         chains, draws, seed, device, warmup, target_accept, loo, refits, kfold, mean_length: as in `fit`.
@@ -299,12 +309,15 @@ def run(
         progress: show bars, and say on standard error what was written.
 
     Returns:
-        The `fits`, named `<listener>-<salience>-<cost function>`, and their `comparison`.
+        The `fits`, named `<listener>-<salience>-<cost function>`, and their `comparison`. A token table has
+        one model, named `formula`, or `formula-scores` with scores.
 
     >>> fits, comparison = zp.run("sample", "results", cost_functions=["global", "local"])  # doctest: +SKIP
     """
     # Matplotlib is slow to import, and `fit` does not need it.
     from bayes_zp.report.page import FIGURE_FORMATS, require_report_output, write_report
+    from bayes_zp.report.robustness_findings import robustness_findings
+    from bayes_zp.report.study import Study
 
     # Refuse what can be refused before any long work starts.
     say = tell if progress else lambda message: None
@@ -318,26 +331,28 @@ def run(
     settings |= {"loo": loo, "refits": refits, "kfold": kfold, "mean_length": mean_length}
     if control and not loo:
         raise InputError("a control is compared by LOO; leave out --no-loo")
-    control = loo and "counts" in listeners if control is None else control
+    control = loo and corpus.has_chains and "counts" in listeners if control is None else control
     if kfold is not None:
         if not loo:
             raise InputError("K-fold scores are compared beside LOO's; leave out --no-loo")
         folds_of(corpus.choices, kfold)
-    shared = Model(terms=terms, preset=preset, predictors=predictors, by=by, outcome=outcome)
-    speakers = speakers_of(corpus, shared, listeners, saliences, cost_functions, priors or {}, fixed or {}, mean_length)
-    if baselines:
-        speakers |= {name: ("counts", model) for name, model in baseline_models(corpus, shared).items()}
+    shared = Model(terms=terms, preset=preset, predictors=predictors, by=by, outcome=outcome, formula=formula)
+    speakers = speakers_of(
+        corpus, shared, listeners, saliences, cost_functions, priors or {}, fixed or {}, mean_length, columns
+    )
+    rivals = list(baseline_models(corpus, next(iter(speakers.values()))[1])) if baselines else []
 
     folder = RunFolder(Path(out), say)
-    inputs = [*corpus.files, scores]
+    inputs, checked = [*corpus.files, scores], [folder.robustness] * robustness
     require_report_output(folder.report, inputs)
-    for file in (folder.choices, folder.comparison, *map(folder.fit_file, speakers)):
+    for file in (folder.choices, folder.comparison, *map(folder.fit_file, [*speakers, *rivals]), *checked):
         require_output(file, inputs)
     require_output(folder.scores, corpus.files)  # it may well be the scores that were given
     if neural := "neural" in listeners:
         check_neural_listener(corpus, scores)
 
     with folder.locked():
+        origin = {"scores_from": "zpr2"} if scores is None else {}
         if neural:
             scores = write_neural_scores(
                 corpus, folder, scores, encoder=encoder, seed=seed, device=device, progress=progress
@@ -346,23 +361,39 @@ def run(
             name: listener_for(corpus, name, scores if name == "neural" else None, seed)
             for name in {"counts", *listeners}
         }
-        fits, data = {}, fingerprint(corpus)
-        for name, (listener, model) in speakers.items():
+        data = fingerprint(corpus)
+
+        def fit_once(name: str, listener: str, model: Model) -> Fit:
             own = settings | {"control": control and listener != "counts"}
-            make = partial(_fit_named, corpus, name, model, listener=heard[listener], progress=progress, **own)
+            about = origin if listener == "neural" else {}
+            make = partial(_fit_named, corpus, name, model, about, listener=heard[listener], progress=progress, **own)
             source = {"counts": None, "neural": folder.scores}.get(listener, shipped.FILE)
-            fits[name] = folder.fit_once(name, model, make, text, data, source, own)
+            return folder.fit_once(name, model, make, text, data, source, own)
+
+        fits = {name: fit_once(name, *speaker) for name, speaker in speakers.items()}
+        main, variants = Study(fits).featured if baselines or robustness else "", None
+        if baselines:
+            # A fit that was loaded again has its default priors spelt out, so take the model that was asked for.
+            rival = replace(fits[main], model=speakers[main][1])
+            fits |= {name: fit_once(name, "counts", model) for name, model in baselines_for(rival).items()}
+        if robustness:
+            variants = folder.robustness_once(
+                main, partial(check_robustness, fits[main], device=device, progress=progress)
+            )
+            for title, sentence in robustness_findings(variants):
+                say(f"{title}: {sentence}")
 
         comparison = compare(fits) if loo else None
         tables = {folder.choices: side_by_side(fits)} | ({folder.comparison: comparison} if loo else {})
         with folder.writing([folder.report, *tables]):
-            write_report(fits, folder.report, text=text, figures=figures)
+            write_report(fits, folder.report, text=text, figures=figures, robustness=variants)
             write_files(tables)
-        folder.set_aside_all_but([*tables, *map(folder.fit_file, fits), *([folder.scores] if neural else [])])
+        folder.set_aside_all_but([*tables, *checked, *map(folder.fit_file, fits), *[folder.scores] * neural])
     say(f"wrote {folder.report}")
     return Run(fits, comparison)
 
 
-def _fit_named(corpus: CorpusLike, name: str, model: Model, **settings: Any) -> Fit:
+def _fit_named(corpus: CorpusLike, name: str, model: Model, about: dict[str, str], **settings: Any) -> Fit:
     """`fit`, with the speaker's name on its progress bar and its warnings."""
-    return fit_all(corpus, {name: model}, **settings)[name]
+    result = fit_all(corpus, {name: model}, **settings)[name]
+    return replace(result, about=result.about | about)

@@ -109,6 +109,10 @@ def write_csv(table: pd.DataFrame, path: Path | str) -> None:
     write_files({Path(path): table})
 
 
+def csv_text(table: pd.DataFrame) -> str:
+    return _for_spreadsheets(table).to_csv(index=False, lineterminator="\n")
+
+
 def _for_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
     """Every CSV that we write goes through here, so that text stays text in a spreadsheet."""
     table = table.rename(columns=protected)

@@ -48,15 +48,19 @@ def transition(document, sentence):
     return "no_center" if not now else "smooth_shift" if now & preferred else "rough_shift"
 
 
-def slow_probabilities(corpus, model, p, scores=None):
-    """Choices × forms. `p` may be a function of the choice, for groups."""
+def slow_probabilities(corpus, model, p, scores=None, distance=None, previous_form=None, **supposed):
+    """Choices × forms. `p` may be a function of the choice, for groups. The keywords are supposed of each choice."""
     rows, result, parameters = list(corpus.mentions.itertuples()), [], p
     mean = np.mean([row.length for row in rows if row.form != "zero"])
     for choice in (row for row in rows if row.choice):
+        choice = choice._replace(**supposed)
         p = parameters(choice) if callable(parameters) else parameters
         document = [row for row in rows if row.document == choice.document]
         history = [row for row in document if row.position < choice.position]
         mine = [row for row in history if row.referent == choice.referent]
+        if distance is not None and mine:
+            shift = choice.sentence - distance - max(row.sentence for row in mine)
+            mine = [row._replace(sentence=row.sentence + shift) for row in mine]
         theirs = [row for row in history if row.referent != choice.referent]
 
         def salience(mentions, choice=choice, p=p):
@@ -85,13 +89,14 @@ def slow_probabilities(corpus, model, p, scores=None):
         }[model.cost_function] * p["cost"]
         last = max(mine, key=lambda row: (row.position, RANK[row.role]), default=None)
         parallel = last is not None and last.role == choice.role and choice.sentence - last.sentence <= 1
+        last_form = previous_form or (last and last.form)
         just_before = any(row.sentence == choice.sentence - 1 for row in mine)
         for term, name, applies in [
             ("role", "object_cost", choice.role == "object"),
             ("role", "other_role_cost", choice.role == "other"),
             ("participant", "participant_cost", choice.participant),
-            ("priming", "after_zero", last is not None and last.form == "zero"),
-            ("priming", "after_pronoun", last is not None and last.form == "pronoun"),
+            ("priming", "after_zero", last_form == "zero"),
+            ("priming", "after_pronoun", last_form == "pronoun"),
             ("parallelism", "parallel_subject", parallel and choice.role == "subject"),
             ("parallelism", "parallel_object", parallel and choice.role == "object"),
             ("first_mention", "first_mention_cost", not mine),

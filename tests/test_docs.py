@@ -19,10 +19,18 @@ ROOT = Path(__file__).parents[1]
 
 @pytest.mark.parametrize(
     "page, written",
-    [("README.md", "report.html"), ("docs/tutorial.md", "drop_rates.pdf"), ("docs/r.md", "choices.csv")],
+    [
+        ("README.md", "report.html"),
+        ("docs/tutorial.md", "role.pdf"),
+        ("docs/r.md", "choices.csv"),
+        ("docs/formulas.md", "mine.nc"),
+        ("docs/effects.md", "forms.csv"),
+    ],
 )
 @pytest.mark.slow
-def test_the_examples_run(page, written, tmp_path):
+def test_the_examples_run(page, written, tmp_path, request):
+    if page == "docs/tutorial.md":
+        request.getfixturevalue("corpora")
     names = {}
     with chdir(tmp_path):
         for language, code in re.findall(r"```(sh|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):

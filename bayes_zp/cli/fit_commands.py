@@ -16,12 +16,13 @@ from bayes_zp.cli.options import (
     Sampling,
     ScoresFile,
     scores_file,
+    split_assignment,
 )
 from bayes_zp.cli.reading import CorpusArgument, Reading
 from bayes_zp.cli.support import write_table
 from bayes_zp.cues.cross_fitting import FOLDS
-from bayes_zp.errors import tell
-from bayes_zp.outputs import require_output
+from bayes_zp.errors import InputError, tell
+from bayes_zp.outputs import require_output, write_files
 
 
 def _load(path: Path, any_kind: bool = False) -> "zp.Fit":
@@ -72,6 +73,78 @@ def predict(
     typer.echo(f"{len(choices):,} choices: elpd {choices['elpd'].sum():.1f}, log loss {-choices['elpd'].mean():.4f}")
 
 
+def effects(
+    fit: FitFile,
+    of: Annotated[
+        str, typer.Option(metavar="COLUMN", help="Yours, or role, person, previous_form, distance or score.")
+    ],
+    out: Annotated[Path | None, typer.Option(metavar="EFFECTS.csv", help="The CSV file to write.")] = None,
+    by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Give the effect within each of its groups.")] = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=VALUE", help="Hold a column at a value, or list values as in distance=1,2,5. Repeats."
+        ),
+    ] = None,
+    reference: Annotated[
+        str | None, typer.Option(metavar="LEVEL", help="What the other levels are set against.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="EFFECTS.pdf", help="A figure to write: .pdf, .svg or .png.")
+    ] = None,
+) -> None:
+    """Say how much a column moves P(zero), with intervals."""
+    for file in (out, plot):
+        require_output(file, [fit])
+    if plot and (plot.suffix[1:].lower() not in ("pdf", "svg", "png") or plot == out):
+        raise InputError("a figure needs a file of its own, whose name ends in .pdf, .svg or .png", plot)
+    values: dict[str, list[str]] = {}
+    for column, given in map(split_assignment, at or ()):
+        if not (column and given):
+            raise InputError(f"--at {column}: write it as --at role=subject")
+        values.setdefault(column, []).extend(given.replace("，", ",").split(","))
+    from bayes_zp.report.effect_findings import as_text
+    from bayes_zp.report.effect_plots import effects_of
+    from bayes_zp.report.style import rendered
+    from bayes_zp.results.fit import load_speaker
+
+    loaded = load_speaker(fit)
+    table = loaded.effects(of, by, at=values, reference=reference)
+    typer.echo(as_text(table))
+    write_table(table, out)
+    if plot:
+        write_files({plot: rendered(effects_of(table, loaded.diagnostics.trusted), plot.suffix[1:].lower())})
+        tell(f"wrote {plot}")
+
+
+def choose(
+    fit: FitFile,
+    corpus: CorpusArgument,
+    out: Annotated[Path, typer.Option(metavar="FORMS.csv", help="The CSV file to write.")],
+    reading: Reading,
+    sample: Annotated[bool, typer.Option("--sample", help="Draw each form, in place of taking the likelier.")] = False,
+    seed: Annotated[int, typer.Option(help="The same seed draws the same forms.")] = 0,
+    again: Annotated[bool, typer.Option("--again", help="Choose the given forms too, and score the result.")] = False,
+    scores: ScoresFile = None,
+) -> None:
+    """Choose the forms that a mention table leaves empty, from left to right."""
+    read = reading.read(corpus, open_forms=True)
+    require_output(out, [fit, *read.files, scores])
+    loaded = _load(fit)
+    forms = loaded.choose(read, scores_file(scores, reading.encoding), sample=sample, seed=seed, again=again)
+    write_table(forms, out)
+    typer.echo(f"{len(forms):,} choices, {(forms['form'] == 'zero').sum():,} of them zero")
+    names = {"accuracy": "the speaker", "rule_accuracy": "Yeh and Mellish's rule", "overt_accuracy": "always overt"}
+    if found := [f"{name} {forms.attrs[key]:.1%}" for key, name in names.items() if key in forms.attrs]:
+        typer.echo(f"Agreement with the given forms: {', '.join(found)}")
+        _note_if_seen(read, loaded)
+
+
+def _note_if_seen(corpus: "zp.Corpus", fit: "zp.Fit") -> None:
+    if corpus.choices["document"].isin(fit.corpus.choices["document"]).any():
+        tell("note: the fit has seen some of these documents, so this is no held-out score")
+
+
 def resolve(
     fit: FitFile,
     corpus: CorpusArgument,
@@ -87,8 +160,7 @@ def resolve(
         f"{candidates['id'].nunique():,} zeros: the right referent for {candidates.attrs['accuracy']:.1%}; "
         f"by salience alone, {candidates.attrs['salience_accuracy']:.1%}"
     )
-    if read.choices["document"].isin(loaded.corpus.choices["document"]).any():
-        tell("note: the fit has seen some of these documents, so this is no held-out score")
+    _note_if_seen(read, loaded)
 
 
 def listen(
@@ -133,4 +205,4 @@ def simulate(
     typer.echo(f"To recover the cost exactly, fit with --mean-length {simulation.mean_length:.6g}")
 
 
-COMMANDS = [fit, predict, resolve, listen, export, simulate]
+COMMANDS = [fit, effects, predict, choose, resolve, listen, export, simulate]

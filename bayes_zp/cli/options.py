@@ -44,7 +44,10 @@ External = Annotated[
 ]
 ExternalEncoding = Annotated[str, typer.Option(help="The encoding of the --external files.")]
 Baselines = Annotated[
-    bool, typer.Option("--baselines", help="Also fit the base rate, a rule, the paper's values and a regression.")
+    bool,
+    typer.Option(
+        "--baselines", help="Also fit the base rate, a rule, the paper's values, a regression and no listener."
+    ),
 ]
 NoText = Annotated[bool, typer.Option("--no-text", help="Leave the corpus's words out, as its licence may demand.")]
 Figures = Annotated[str, typer.Option(help="The format of the figures beside the report: svg or pdf.")]
@@ -76,10 +79,18 @@ def by_stem(paths: list[Path] | None, encoding: str) -> dict[str, Any]:
     return named
 
 
+def split_assignment(text: str) -> tuple[str, str]:
+    """At the first `=` outside brackets, since a coefficient may be called `ns(age, df=3)[1]`."""
+    for at in (at for at, character in enumerate(text) if character == "="):
+        if sum(map(text[:at].count, "([")) <= sum(map(text[:at].count, ")]")):
+            return text[:at].strip(), text[at + 1 :].strip()
+    return text, ""
+
+
 def _assignments(option: str, given: list[str] | None, example: str) -> dict[str, str]:
     values: dict[str, str] = {}
     for each in given or ():
-        name, _, value = (part.strip() for part in each.partition("="))
+        name, value = split_assignment(each)
         if not (name and value):
             raise InputError(f"{option} {each}: write it as {option} {example}")
         if values.setdefault(name, value) != value:
@@ -100,6 +111,9 @@ class ModelOptions:
         list[str] | None, _speaker("Pool partially by a column, as in language or speaker:cost. Repeats.", "COLUMN")
     ] = None
     outcome: Annotated[str, _speaker("zero (or overt), or form: zero, pronoun, name or description.")] = "zero"
+    formula: Annotated[
+        str | None, _speaker("As in lme4: 'animacy * role + (1 + role | speaker)'. It adds to the log odds.", "FORMULA")
+    ] = None
 
     def arguments(self) -> dict[str, Any]:
         return {
@@ -110,6 +124,7 @@ class ModelOptions:
             "predictors": self.predictor or (),
             "by": self.by or (),
             "outcome": self.outcome,
+            "formula": self.formula,
         }
 
 

@@ -49,7 +49,7 @@ class Reading:
     ] = False
     value: OwnCodes = None
 
-    def read(self, sources: list[str]) -> Corpus:
+    def read(self, sources: list[str], open_forms: bool = False) -> Corpus:
         """Read the corpus, narrow its choices, and print its notes."""
         corpus = read(
             sources,
@@ -59,6 +59,7 @@ class Reading:
             values=own_codes(self.value or []),
             split_ids=self.split_ids,
             skip_damaged=self.skip_damaged,
+            open_forms=open_forms,
         ).where(*self.where or ())
         for note in corpus.notes:
             tell(f"note: {note}")

@@ -24,6 +24,9 @@ def run(
     scores: options.ScoresFile = None,
     encoder: Annotated[str | None, typer.Option(help="The neural listener's Hugging Face encoder or folder.")] = None,
     baselines: options.Baselines = False,
+    robustness: Annotated[
+        bool, typer.Option("--robustness", help="Fit the main speaker again on subsets and with wider priors.")
+    ] = False,
     no_text: options.NoText = False,
     figures: options.Figures = "svg",
 ) -> None:
@@ -35,6 +38,7 @@ def run(
         saliences=listed(salience) or "recency",
         cost_functions=listed(cost_function),
         baselines=baselines,
+        robustness=robustness,
         scores=options.scores_file(scores, reading.encoding),
         encoder=encoder,
         text=not no_text,

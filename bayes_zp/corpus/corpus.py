@@ -88,6 +88,8 @@ class Corpus:
     """What the column `sentence` counts, and so the unit of every distance: `sentence` or `clause`."""
     files: tuple[Path, ...] = ()
     """Every file that was read to make it. No result may be written over one of these."""
+    has_chains: bool = True
+    """False for a token table. Its `mentions` have only `id`, `document`, `form`, `choice` and the user's columns."""
 
     @property
     def choices(self) -> pd.DataFrame:
@@ -107,6 +109,8 @@ class Corpus:
             >>> 1 < zp.read("sample").mean_length < 2
             True
         """
+        if not self.has_chains:
+            return np.nan
         return float(self.mentions.loc[self.mentions["form"] != "zero", "length"].mean())
 
     def where(self, *conditions: str) -> "Corpus":
@@ -132,7 +136,8 @@ class Corpus:
             # Whole columns are replaced, since in pandas 2 a shallow copy shares its cells with this corpus.
             mentions = mentions.copy(deep=False)
             if "no_choice" not in mentions:
-                mentions.insert(mentions.columns.get_loc("first_mention"), "no_choice", pd.Series(dtype=TEXT))
+                place = mentions.columns.get_loc("first_mention") if self.has_chains else mentions.shape[1]
+                mentions.insert(place, "no_choice", pd.Series(dtype=TEXT))
             mentions["no_choice"] = mentions["no_choice"].mask(fails, f"not {condition}")
             mentions["choice"] = mentions["choice"] & meets
             if column in OVERT_ONLY:
@@ -180,18 +185,25 @@ class Corpus:
             'sample: 12 documents, 750 mentions, 691 choices, 245 of them zero'
         """
         size = str(self)
-        if (self.mentions["form"] != "zero").any():
+        if np.isfinite(self.mean_length):
             size += f"\nAn overt mention has {self.mean_length:.2f} words on average."
         citations = [f"Cite: {citation}" for citation in self.citations]
-        return "\n\n".join([size, *count_tables(self.mentions, self.left_out), *citations])
+        return "\n\n".join([size, *count_tables(self.mentions, self.left_out, self.has_chains), *citations])
 
     def __repr__(self) -> str:
         forms = self.choices["form"]
+        size = f"{self.mentions['document'].nunique():,} documents, {len(self.mentions):,} mentions,"
         return (
-            f"{self.name}: {self.mentions['document'].nunique():,} documents, {len(self.mentions):,} mentions, "
+            f"{self.name}: {size if self.has_chains else 'a token table of'} "
             f"{len(forms):,} choices, {(forms == 'zero').sum():,} of them zero"
             + (f" (where {' and '.join(self.conditions)})" if self.conditions else "")
         )
+
+
+def require_chains(corpus: Corpus, use: str) -> None:
+    if not corpus.has_chains:
+        cause = f"{use} needs the columns document, sentence and referent, and this is a token table without them"
+        raise InputError(cause, corpus.name)
 
 
 def without_conditions(corpus: Corpus) -> Corpus:

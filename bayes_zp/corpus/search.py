@@ -45,6 +45,8 @@ def find_files(places: list[Path], format: str | None, options: ReadOptions) -> 
             found.setdefault(format or _kind(place, options) or "table", []).append(place)
             continue
         kinds = {path: _kind(path, options) for path in _files_in(place)}
+        if format == "tokens":
+            kinds = {path: format if kind == "table" else kind for path, kind in kinds.items()}
         wanted = _wanted(set(kinds.values()), format)
         if not wanted:
             cause = f"no {format or 'corpus'} files in this folder"

@@ -14,6 +14,7 @@ from bayes_zp.corpus.readers.formats import READERS
 from bayes_zp.corpus.readers.options import ReadOptions
 from bayes_zp.corpus.readers.tabular.spreadsheet import DATAFRAME
 from bayes_zp.corpus.search import find_files, with_unread
+from bayes_zp.corpus.table import OPEN_FORM
 from bayes_zp.errors import InputError, require_known
 
 Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
@@ -43,6 +44,7 @@ def read(
     values: Mapping[str, Mapping[Any, Any]] | None = None,
     split_ids: str | Path | None = None,
     skip_damaged: bool = False,
+    open_forms: bool = False,
 ) -> Corpus:
     """Read a corpus into its table of mentions. docs/corpora.md describes each format.
 
@@ -57,6 +59,7 @@ def read(
             `None` stands for an empty cell.
         split_ids: For OntoNotes, the folder with the id lists of the standard splits.
         skip_damaged: For OntoNotes, leave out a document that cannot be read instead of stopping.
+        open_forms: Let a table leave forms empty, for `Fit.choose` to fill in. Such a corpus cannot be fitted.
 
     Returns:
         The corpus. Its `notes` and `left_out` say what the reader did not use.
@@ -68,7 +71,7 @@ def read(
         >>> zp.read("sample")
         sample: 12 documents, 750 mentions, 691 choices, 245 of them zero
     """
-    options = ReadOptions.of(encoding, columns, values, split_ids, skip_damaged)
+    options = replace(ReadOptions.of(encoding, columns, values, split_ids, skip_damaged), open_forms=open_forms)
     if format:
         format = re.sub(r"[-_ ]", "", format.lower())
         require_known("format", format, READERS)
@@ -90,13 +93,15 @@ def read(
     return _annotated(corpus, ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more")
 
 
-def as_corpus(given: CorpusLike) -> Corpus:
+def as_corpus(given: CorpusLike, open_forms: bool = False) -> Corpus:
     """The corpus itself, or the result of reading a path or a DataFrame."""
     if isinstance(given, Corpus):
+        if not open_forms and OPEN_FORM in given.mentions and given.mentions[OPEN_FORM].any():
+            raise InputError("some of its forms are empty, so it only serves for `choose`", given.name)
         return given
     if not isinstance(given, str | Path | Sequence | pd.DataFrame):
         raise InputError(f"a corpus is a path, a DataFrame or the result of bayes_zp.read, not {type(given).__name__}")
-    return read(given)
+    return read(given, open_forms=open_forms)
 
 
 def locate(source: str | Path) -> Path:
@@ -137,7 +142,7 @@ def _annotated(corpus: Corpus, name: str) -> Corpus:
     """The corpus with its name, and with the notes that do not depend on its format."""
     languages = corpus.mentions["language"].unique() if "language" in corpus.mentions else ()
     notes = [*(NOTES[each] for each in languages if each in NOTES), *corpus.notes]
-    if not (corpus.mentions["distance"] > 0).any():
+    if corpus.has_chains and not (corpus.mentions["distance"] > 0).any():
         notes.append(
             f"No referent recurs in a later {corpus.unit}, so the data say nothing about decay. "
             "Check that a referent keeps one name throughout its document."

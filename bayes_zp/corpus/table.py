@@ -1,6 +1,6 @@
 """The mention table: checks its values and fills in the columns that were left out. Every reader ends here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,8 @@ ZERO_SPELLINGS = dict.fromkeys(("null", "ø", "∅", "⌀"), "zero")
 ROLES = ("subject", "object", "other")
 OVERT_ONLY = ("form", "length", "bound")
 """The columns that give a choice's outcome away."""
+OPEN_FORM = "open_form"
+"""In a table that is read for `choose`, this column is true where the form was left empty."""
 # What the readers add. Labels are text even where they look like numbers.
 LABELS = (
     "language",
@@ -89,7 +91,7 @@ def mention_table(frame: pd.DataFrame, source: Path | str, notes: list[str]) -> 
             "length": _lengths(cells, form == "zero"),
             "choice": _choices(cells),
         }
-        | _other_columns(cells, notes),
+        | _other_columns(cells, COLUMNS + DERIVED, notes),
         copy=False,
     )
     mentions["id"] = _ids(mentions, documents, cells)
@@ -109,6 +111,28 @@ def mention_table(frame: pd.DataFrame, source: Path | str, notes: list[str]) -> 
         if column in frame and (_spelling(frame[column])[order] != _spelling(mentions[column])).any()
     ]
     return mentions
+
+
+def token_table(frame: pd.DataFrame, source: Path | str, notes: list[str]) -> pd.DataFrame:
+    """The checked table of tokens, in the order of its rows. All columns but four are the user's, whatever their names.
+
+    A token without an `id` gets its row's number, and without the column `document` each is a document of its own.
+    """
+    if frame.empty:
+        raise InputError("the table has no tokens", source)
+    cells = Cells(frame, source, [name for name in ("document", "form") if name in frame])
+    ids = cells.text("id")
+    ids = ids.where(ids.notna(), [str(number + 1) for number in range(len(frame))])
+    cells.refuse(
+        ids.duplicated(), "id", "which an earlier row has too; if it names a speaker, give --column speaker=id"
+    )
+    ours = {
+        "id": ids,
+        "document": cells.text("document") if "document" in frame else ids,
+        "form": cells.word("form", FORMS, ZERO_SPELLINGS),
+        "choice": _choices(cells),
+    }
+    return pd.DataFrame(ours | _other_columns(cells, list(ours), notes)).reset_index(drop=True)
 
 
 def _spelling(column: pd.Series) -> np.ndarray:
@@ -150,9 +174,9 @@ def _ids(mentions: pd.DataFrame, documents: np.ndarray, cells: Cells) -> pd.Seri
     return ids
 
 
-def _other_columns(cells: Cells, notes: list[str]) -> dict[str, pd.Series]:
+def _other_columns(cells: Cells, ours: Sequence[str], notes: list[str]) -> dict[str, pd.Series]:
     frame, others = cells.frame, {}
-    for column in frame.columns.difference(COLUMNS + DERIVED, sort=False):
+    for column in frame.columns.difference(ours, sort=False):
         if column not in LABELS + TRUTH_COLUMNS and not _holds_text(frame[column]):
             others[column] = frame[column]
             continue

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus import Corpus
-from bayes_zp.corpus.corpus import without_conditions
+from bayes_zp.corpus.corpus import require_chains, without_conditions
 from bayes_zp.cues import network, shipped
 from bayes_zp.cues.candidates import Candidates, Discourse, with_predicates
 from bayes_zp.cues.columns import check_cue_columns
@@ -34,6 +34,7 @@ class CrossFitter:
     """One listener on one corpus. It learns from all the choices, whatever `where` has narrowed them to."""
 
     def __init__(self, corpus: Corpus, listener: str, seed: int, folds: int = FOLDS) -> None:
+        require_chains(corpus, f"the {listener} listener")
         check_cue_columns(without_conditions(corpus))
         self.corpus, self.listener, self.seed, self.folds = corpus, listener, seed, folds
 
@@ -77,6 +78,17 @@ class CrossFitter:
                 for part in self._score(self._documents[name], weights)
             ]
         return self.corpus.choices[["id"]].merge(pd.concat(parts))
+
+    def unadapted_scores(self) -> pd.Series:
+        """By id, from the shipped weights. Each score then depends on no form but those before it."""
+        with one_blas_thread():
+            parts = [
+                part
+                for (trained, _), names in self._languages.items()
+                for name in names
+                for part in self._score(self._documents[name], shipped.weights_without(trained, self.listener))
+            ]
+        return pd.concat(parts).set_index("id")["score"]
 
     def _networks(self, hidden: Collection[str]) -> Iterator[tuple[int, list[str], network.Weights]]:
         """Each fold's number and documents, and the weights that may score them."""

@@ -120,7 +120,9 @@ class Approximator:
         is no smaller than the smoothing, L is a ratio of two such sums, and the rationality multiplies log L.
         """
         smoothing = self._extremes(draws, "smoothing")[0]
-        subjects, rationality = (self._extremes(draws, name)[1] for name in ("subject_salience", "rationality"))
+        subjects, rationality = (
+            np.abs(self._extremes(draws, name)).max(0) for name in ("subject_salience", "rationality")
+        )
         by_draw = rationality * np.maximum(1, subjects) / smoothing
         return float(2 * self.design.history.most_mentions_per_sentence * by_draw.max())
 

@@ -8,7 +8,7 @@ from bayes_zp.corpus import Corpus
 from bayes_zp.design import columns
 from bayes_zp.model.speaker import Speaker
 
-FEW_PARTICIPANTS, FEW_PARTICIPANTS_SHARE = 20, 0.02
+FEW_PARTICIPANTS, FEW_PARTICIPANTS_SHARE = 20, 0.05
 NO_PARTICIPANTS = (
     "The corpus marks no first or second person mentions, so dropping_ratio is fixed at 1: it would otherwise act as "
     "a second smoothing constant and come out confidently wrong. Add a `participant` column to infer it."
@@ -29,14 +29,40 @@ def few_participants(mentions: pd.DataFrame) -> bool:
 
 
 def caveats(speaker: Speaker, corpus: Corpus) -> Iterator[str]:
+    if corpus.has_chains:
+        yield from _of_speaker(speaker, corpus)
+    for name in speaker.table.by_name:
+        if len(by := [each for each in speaker.table.groupings if name in each.parameters]) > 1:
+            yield (
+                f"{name} is pooled by {' and '.join(each.column for each in by)}. A value of {by[-1].values(name)} is "
+                "the population's with that group's own effect alone; the other groupings' effects come on top."
+            )
+
+
+def _of_population(choices: pd.DataFrame) -> Iterator[str]:
+    first, overt = choices["first_mention"], choices["form"] != "zero"
+    included = [f"{first.sum():,} first mentions, of which {overt[first].mean():.0%} are overt"] * int(first.any())
+    included += ["names and descriptions as well as pronouns"] * int(
+        choices["form"].isin(["name", "description"]).any()
+    )
+    if included:
+        yield (
+            f"The choices include {', and '.join(included)}. The dropping ratio can change greatly with that; "
+            "`run --robustness` shows which conclusions do."
+        )
+
+
+def _of_speaker(speaker: Speaker, corpus: Corpus) -> Iterator[str]:
     table, mentions = speaker.table, mentions_near_choices(corpus)
+    if "dropping_ratio" in table.priors:
+        yield from _of_population(corpus.choices)
     so = "dropping_ratio acts mostly as a second smoothing constant: do not interpret it."
     if "dropping_ratio" in table.priors and few_participants(mentions):
         yield f"Only {mentions['participant'].sum():,} of {len(mentions):,} mentions are participants, so {so}"
     else:
         for grouping in (each for each in table.groupings if "dropping_ratio" in each.parameters):
             # A group's choices hear every mention of their documents.
-            groups = columns.labels(corpus.choices, grouping.column)
+            groups = columns.group_labels(corpus.choices, grouping.column)
             counts = mentions.groupby("document")["participant"].agg(["sum", "size"])
             held = pd.DataFrame({"group": groups, "document": corpus.choices["document"]}).drop_duplicates()
             totals = held.join(counts, on="document").groupby("group")[["sum", "size"]].sum()
@@ -48,9 +74,3 @@ def caveats(speaker: Speaker, corpus: Corpus) -> Iterator[str]:
             "All overt mentions have the same length, so a cost that depends on length cannot differ from the "
             "global one. Add a `length` column to compare them."
         )
-    for name in table.priors:
-        if len(by := [each for each in table.groupings if name in each.parameters]) > 1:
-            yield (
-                f"{name} is pooled by {' and '.join(each.column for each in by)}. A value of {by[-1].values(name)} is "
-                "the population's with that group's own effect alone; the other groupings' effects come on top."
-            )

@@ -8,8 +8,8 @@ from bayes_zp.corpus.antecedents import ROLE_RANK
 TRANSITIONS = ("continue", "retain", "smooth_shift", "rough_shift", "no_center")
 
 
-def transitions(mentions: pd.DataFrame) -> np.ndarray:
-    """For each mention, its sentence's transition as an index into TRANSITIONS.
+def transitions(mentions: pd.DataFrame, heard: np.ndarray) -> np.ndarray:
+    """For each mention, its sentence's transition as an index into TRANSITIONS. Only `heard` mentions decide it.
 
     The backward-looking centre is the previous sentence's most prominent referent that recurs, and the preferred centre
     is this sentence's most prominent one. Referents that tie are all centres, and the smoothest reading is taken.
@@ -23,7 +23,7 @@ def transitions(mentions: pd.DataFrame) -> np.ndarray:
             "rank": mentions["role"].map(ROLE_RANK).fillna(0).to_numpy(),
         }
     )
-    ranked = coded.groupby([*sentence, "referent"], as_index=False)["rank"].max()
+    ranked = coded[heard].groupby([*sentence, "referent"], as_index=False)["rank"].max()
     ranked["preferred"] = ranked["rank"] == ranked.groupby(sentence)["rank"].transform("max")
 
     def one_later(frame: pd.DataFrame) -> pd.DataFrame:

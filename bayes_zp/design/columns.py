@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,8 @@ def labels(choices: pd.DataFrame, column: str, known: Collection[str] = ()) -> p
     if column not in choices:
         raise InputError(f"the corpus has no column {column!r}; it has {', '.join(choices)}")
     values = as_text(choices[column]).fillna(MISSING)
-    if column == "referent":  # a referent's name means something only within its document
+    # A referent's name means something only within its document, if the table has documents.
+    if column == "referent" and not choices["document"].equals(choices["id"]):
         return choices["document"] + ":" + values
 
     known, found, first_spelling = dict.fromkeys(known), sorted(values.unique()), dict[float | str, str]()
@@ -44,6 +46,30 @@ def labels(choices: pd.DataFrame, column: str, known: Collection[str] = ()) -> p
         if spelling[label] not in known and len(same := absent.get(_meaning(label), [])) == 1:
             spelling[label] = same[0]
     return values.map(spelling)
+
+
+def column_named(choices: pd.DataFrame, name: str) -> str:
+    """The reader spells the columns that it knows in lower case, so `Role` may stand for `role`."""
+    if name in choices:
+        return name
+    if len(alike := [each for each in choices if each.casefold() == name.strip().casefold()]) == 1:
+        return alike[0]
+    nearest = get_close_matches(name, list(choices), 1)
+    advice = f"did you mean {nearest[0]!r}? It" if nearest else "it"
+    raise InputError(f"the corpus has no column {name!r}; {advice} has {', '.join(choices)}")
+
+
+def split_columns(choices: pd.DataFrame, name: str) -> list[str]:
+    """The columns of a grouping such as `language:speaker`."""
+    return [name] if name in choices else [column_named(choices, each) for each in name.split(":")]
+
+
+def group_labels(choices: pd.DataFrame, name: str, known: Collection[str] = ()) -> pd.Series:
+    if len(parts := split_columns(choices, name)) == 1:
+        return labels(choices, parts[0], known)
+    spellings = {part for level in known for part in level.split(":")}
+    first, *others = (labels(choices, column, spellings) for column in parts)
+    return first.str.cat(others, sep=":")
 
 
 def _plain(label: str) -> str:

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus import Corpus
-from bayes_zp.design import columns, predictors
+from bayes_zp.corpus.corpus import require_chains
+from bayes_zp.design import columns, formula_coding, own_columns, predictors
 from bayes_zp.design.annotations import require_fitted_columns
 from bayes_zp.design.caveats import caveats, some_of
 from bayes_zp.design.centering import transitions
 from bayes_zp.design.constants import Constants, check_columns, constants_of, term_features
 from bayes_zp.design.grid import WIDTH, Grid
-from bayes_zp.design.history import History
+from bayes_zp.design.history import History, unconnected
 from bayes_zp.design.listeners import Listener
 from bayes_zp.design.low_rank_salience import LowRankSalience
 from bayes_zp.design.scores import Scores, read_scores
@@ -23,9 +24,10 @@ from bayes_zp.design.tabulation import speaker_of, tabulate
 from bayes_zp.design.weighted_sums import CountsByDistance, FeatureArray
 from bayes_zp.errors import InputError
 from bayes_zp.model.choices import Choices
-from bayes_zp.model.parameters import ParameterTable
+from bayes_zp.model.parameters import INTERCEPT, ParameterTable
 from bayes_zp.model.speaker import Speaker
 from bayes_zp.model.specification import Specification
+from bayes_zp.model.terms import FeatureColumns
 
 
 @dataclass(eq=False)
@@ -39,6 +41,8 @@ class Design:
     scores: pd.Series | None = None
     observed: np.ndarray | None = None
     """Which choices the likelihood sees; by default all."""
+    ignored: frozenset[str] = frozenset()
+    """Factors and coefficients that are taken to apply to no choice."""
 
     @classmethod
     def of(
@@ -82,6 +86,9 @@ class Design:
         cls, model: Specification, constants: Constants, table: ParameterTable, corpus: Corpus, scores: Scores | None
     ) -> Self:
         """A fit's view of any corpus."""
+        if constants.has_chains:
+            require_chains(corpus, "this fit")
+        corpus = replace(corpus, has_chains=constants.has_chains)  # a regression reads any table's columns
         history = _checked_history(model, corpus)
         require_fitted_columns(model, constants.factors, corpus.choices)
         if constants.has_scores != (scores is not None):
@@ -94,7 +101,7 @@ class Design:
         """The same design for some of the choices, or for the same ones with other forms."""
         corpus = replace(self.corpus, mentions=mentions)
         scores = None if self.scores is None else self.scores[corpus.choices["id"]]
-        return replace(self, corpus=corpus, history=History(mentions), scores=scores, observed=None)
+        return replace(self, corpus=corpus, history=_history(corpus), scores=scores, observed=None)
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -117,7 +124,7 @@ class Design:
         ]
 
     def _labels(self, column: str) -> pd.Series:
-        return columns.labels(self.rows, column, self.constants.levels[column])
+        return columns.group_labels(self.rows, column, self.constants.levels[column])
 
     def unseen_groups(self) -> Iterator[str]:
         """A note for each grouping in which this corpus has groups that the fitted one had not."""
@@ -141,6 +148,26 @@ class Design:
     def grid(self) -> Grid:
         return Grid(len(self.rows), self.groups)
 
+    def own_columns(self) -> list[str]:
+        """Those that the user named in a formula, as predictors, or for her cost function."""
+        in_formula = formula_coding.columns_of(self.model.formula or "1", self.rows)
+        return list(dict.fromkeys([*in_formula, *self.model.predictors, *self.model.columns]))
+
+    def levels_of(self, column: str) -> list[str]:
+        """The levels that the fit knows of one of those columns or a grouping, the reference first."""
+        constants = self.constants
+        known = formula_coding.levels_of(constants.formula, self.rows, column) if constants.formula else []
+        known = known or predictors.levels_of(constants.predictors, column)
+        return known or constants.own_columns.get(column) or constants.levels.get(column, [])
+
+    def features(self) -> FeatureColumns:
+        """What each of the table's factors and coefficients applies to."""
+        values = term_features(self.model, self.history) | predictors.features(self.rows, self.constants.predictors)
+        values[INTERCEPT], coding = np.ones(len(self.rows)), self.constants.formula
+        if coding and coding["coefficients"].keys() - self.ignored - {INTERCEPT}:
+            values |= formula_coding.features(self.rows, coding)
+        return {name: np.zeros(len(self.rows)) if name in self.ignored else values[name] for name in self.table.factors}
+
     def choices(self, salience: LowRankSalience) -> Choices:
         return Choices(**self.choice_arrays, histories=self._count_histories(salience))
 
@@ -153,21 +180,21 @@ class Design:
             languages = columns.labels(rows, "language", constants.language_lengths)
             mean_length = languages.map(constants.language_lengths).astype(float).fillna(mean_length).to_numpy()
 
-        values = term_features(self.model, history) | predictors.features(rows, constants.predictors)
         features = np.empty((len(self.grid.places), len(self.table.factors), WIDTH))
-        for index, name in enumerate(self.table.factors):
-            features[:, index] = to_grid(values[name])
+        for index, values in enumerate(self.features().values()):
+            features[:, index] = to_grid(values)
 
-        forms = self.speaker.outcome.forms
+        forms, known = self.speaker.outcome.forms, history.mentions.iloc[history.queries]
         groups = [to_grid(groups, np.int32) for groups in self.groups]
         return {
             "mean_length": to_grid(mean_length),
             "local_length": to_grid(history.local_length(mean_length)),
-            "participant": to_grid(rows["participant"], bool),
-            "subject": to_grid(rows["role"] == "subject", bool),
-            "distance": to_grid(rows["distance"].astype(float).fillna(np.inf)),
-            "transition": to_grid(transitions(history.mentions)[history.queries], np.int8),
+            "participant": to_grid(known["participant"], bool),
+            "subject": to_grid(known["role"] == "subject", bool),
+            "distance": to_grid(known["distance"].astype(float).fillna(np.inf)),
+            "transition": to_grid(transitions(history.mentions, history.heard)[history.queries], np.int8),
             "named": to_grid(history.own_total(history.mentions["form"] == "name") > 0, bool),
+            "columns": own_columns.on_grid(rows, constants.own_columns, self.grid),
             "score": to_grid(np.nan if self.scores is None else self.scores),
             "features": FeatureArray(features),
             "groups": tuple(each[:, :1] if (each == each[:, :1]).all() else each for each in groups),
@@ -197,4 +224,8 @@ def _checked_history(model: Specification, corpus: Corpus) -> History:
     if corpus.choices.empty:
         raise InputError("there are no choices", corpus.name)
     check_columns(model, corpus)
-    return History(corpus.mentions)
+    return _history(corpus)
+
+
+def _history(corpus: Corpus) -> History:
+    return History(corpus.mentions if corpus.has_chains else unconnected(corpus.mentions))

@@ -90,6 +90,12 @@ class MentionSeries:
             sums[start:stop] += matrix @ curves
 
 
+def unconnected(tokens: pd.DataFrame) -> pd.DataFrame:
+    """A token table as mentions that have no history."""
+    own = {"document": np.arange(len(tokens)), "sentence": 0, "position": 0, "referent": "", "role": None}
+    return tokens[["form", "choice"]].assign(**own, participant=False, length=1, distance=np.nan)
+
+
 def _convolve(time: np.ndarray, counts: np.ndarray, curves: np.ndarray) -> np.ndarray:
     from scipy.signal import oaconvolve  # slow to import, and short documents never need it
 

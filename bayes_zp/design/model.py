@@ -19,13 +19,18 @@ class Model(Specification):
         salience: `recency`, `window`, `whole`, `power`, or a function `(distance, parameter, ...)`.
         cost_function: `global`, `local`, `power`, `exponential`, `centering`, `constant`, or a function
             `(choices, parameter, ...)`. A function's arguments after the first name its parameters.
-        priors: by parameter, a NumPyro distribution or its text, such as `"LogNormal(0, 1)"`.
+        priors: by parameter, a NumPyro distribution or its text, such as `"LogNormal(0, 1)"`. The names
+            `coefficients`, `spreads` and `correlations` stand for all the parameters of that kind.
         fixed: by parameter, a value that is not inferred.
         terms: additions to the paper's speaker, such as `role` and `priming`.
-        preset: `paper`, or `extended` for the seven recommended terms.
+        preset: `paper`, `extended` for the seven recommended terms, or `full` for all twelve.
         predictors: columns of the mention table that multiply the cost.
         by: columns whose groups get their own parameters, partially pooled: `"language"` or `"speaker:cost,decay"`.
         outcome: `zero` for zero against overt, or `form` for zero, pronoun, name and description.
+        formula: the right-hand side of an lme4 formula, such as `"animacy * role + (1 + role | speaker)"`. Its value is
+            added to the log odds of a zero. For a token table, it is the whole model. docs/formulas.md has the syntax.
+        columns: those of your columns that your own cost function reads, as `choices.columns["age"]`, or as
+            `choices.columns["mood"]["asks"]` for a level.
 
     >>> model = zp.Model(cost_function="local", priors={"decay": "Gamma(2, 2)"}, terms="role")
     """

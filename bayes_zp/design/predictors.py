@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_any_real_numeric_dtype, is_numeric_dtype
 
 from bayes_zp.corpus import cells
 from bayes_zp.corpus.hints import option
@@ -43,7 +44,7 @@ def _encode_column(choices: pd.DataFrame, column: str) -> list[tuple[str, dict[s
     if values.nunique() < 2:
         raise InputError(f"{column} cannot be a predictor: it is the same for every choice")
     if column not in LABELS and _holds_numbers(values.unique().tolist()):
-        if (numbers := _numbers(choices, column)).nunique() < 2:
+        if (numbers := numbers_in(choices, column)).nunique() < 2:
             raise InputError(f"{column} cannot be a predictor: it is the same number for every choice")
         return [("", {"mean": float(numbers.mean()), "sd": float(numbers.std())})]
     reference, *levels = values.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
@@ -75,12 +76,21 @@ def _without_percent(value: str) -> str:
     return re.sub(r"(?<=\d)\s*%$", "e-2", value)
 
 
-def _numbers(choices: pd.DataFrame, column: str) -> pd.Series:
+def is_numeric(choices: pd.DataFrame, column: str) -> bool:
+    """Whether a formula takes the column for a number. Unlike `encode`, it does so for two values too, as R does."""
+    if column in LABELS or choices[column].dtype == "category":
+        return False
+    return is_any_real_numeric_dtype(choices[column]) or _holds_numbers(labels(choices, column).unique().tolist())
+
+
+def numbers_in(choices: pd.DataFrame, column: str) -> pd.Series:
+    if column in choices and is_numeric_dtype(choices[column]) and np.isfinite(choices[column].astype(float)).all():
+        return choices[column].astype(float)
     values = labels(choices, column)
     distinct = values.unique().tolist()
     plain = list(map(_without_percent, distinct))
     numbers, unclear = to_numbers(plain, lambda: False)
-    if not pd.api.types.is_numeric_dtype(choices[column]):  # the reader left it as text, so either mark may be meant
+    if not is_numeric_dtype(choices[column]):  # the reader left it as text, so either mark may be meant
         unclear += to_numbers(plain, lambda: True)[1]
     for value, number in zip(distinct, numbers, strict=True):
         if value in unclear or not np.isfinite(number):
@@ -102,15 +112,20 @@ def levels_of(codings: Codings, column: str) -> list[str]:
     return [own[0]["reference"], *(coding["level"] for coding in own)] if own else []
 
 
+def known_labels(choices: pd.DataFrame, column: str, levels: list[str]) -> pd.Series:
+    values = labels(choices, column, levels)
+    if len(unseen := values[~values.isin(levels)]):
+        cause = f"a level that the fit has not seen; it knows {', '.join(levels)}"
+        raise _refusal(choices, column, values == unseen.iloc[0], unseen.iloc[0], cause)
+    return values
+
+
 def features(choices: pd.DataFrame, codings: Codings) -> dict[str, pd.Series]:
     """By factor, a value for each choice. A level that the fit has not seen is refused."""
     read = {}
     for column in dict.fromkeys(coding["column"] for coding in codings.values()):
         levels = levels_of(codings, column)
-        read[column] = values = labels(choices, column, levels) if levels else _numbers(choices, column)
-        if levels and len(unseen := values[~values.isin(levels)]):
-            cause = f"a level that the fit has not seen; it knows {', '.join(levels)}"
-            raise _refusal(choices, column, values == unseen.iloc[0], unseen.iloc[0], cause)
+        read[column] = known_labels(choices, column, levels) if levels else numbers_in(choices, column)
     return {
         name: read[coding["column"]] == coding["level"]
         if "level" in coding

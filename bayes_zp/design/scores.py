@@ -61,4 +61,10 @@ def read_scores(given: Scores | None, corpus: Corpus) -> pd.Series | None:
     if scores.isna().all() or filled_for_one_outcome(scores.notna().to_numpy(), zero):
         cause = "zero and overt choices alike need scores, or the scores give the outcome away"
         raise InputError(cause, Path(given) if isinstance(given, str | PathLike) else None)
+    if not corpus.has_chains and len(unusable := scores.index[~(scores > 0)]):
+        raise InputError(
+            f"a token table's model takes the logarithm of every score, but that of {unusable[0]!r} is empty or 0 "
+            f"({len(unusable):,} in all). For cloze norms, add a half to each count",
+            Path(given) if isinstance(given, str | PathLike) else None,
+        )
     return scores

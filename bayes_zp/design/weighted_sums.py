@@ -36,11 +36,10 @@ class CountsByDistance(NamedTuple):
 class FeatureArray(NamedTuple):
     values: Float[Array, "rows factors width"]
 
-    def product(self, factors: list[Array]) -> Array:
-        if not factors:
-            return 1.0
-        logs = jnp.log(jnp.stack(jnp.broadcast_arrays(*map(jnp.atleast_2d, factors)), axis=1))
-        return jnp.exp(_linear(logs, self.values))
+    def weighted_sum(self, slopes: list[Array]) -> Array:
+        if not slopes:
+            return 0.0
+        return _linear(jnp.stack(jnp.broadcast_arrays(*map(jnp.atleast_2d, slopes)), axis=1), self.values)
 
 
 def _weigh(

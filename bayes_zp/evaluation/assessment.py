@@ -31,7 +31,7 @@ def assess_choices(
 
     kept = posterior.draws if loo else prediction.thinned(posterior.draws, checks.REPLICATIONS)
     columns = prediction.over_blocks(design, kept, summarise, posterior.data.arrays)
-    predictive = checks.posterior_checks(design.rows, columns.pop("replicated"))
+    predictive = checks.posterior_checks(design, columns.pop("replicated"))
     return pd.DataFrame(columns | ({} if design.scores is None else {"score": design.scores.to_numpy()})), predictive
 
 

@@ -1,43 +1,67 @@
 """Rivals to the speaker. Each is a `Model`, so it is fitted, scored and saved like any other."""
 
-from bayes_zp.corpus import CorpusLike, as_corpus
+import pandas as pd
+
+from bayes_zp.corpus import Corpus, CorpusLike, as_corpus
 from bayes_zp.design.columns import split_by
+from bayes_zp.design.design import Design
 from bayes_zp.design.model import Model
+from bayes_zp.model.formula import parse
+from bayes_zp.model.listener import TRUST
+from bayes_zp.model.parameters import INTERCEPT
 from bayes_zp.model.terms import TERMS
+from bayes_zp.results.record import FitRecord
 
 PAPER_VALUES = {"dropping_ratio": 0.1, "decay": 0.8, "cost": 1.0}
 LEAST_SMOOTHING = 0.05
 """The paper has no smoothing. One zero without an earlier mention would then make its log loss infinite."""
+NO_LISTENER = "no-listener"
 
 
 def baselines(corpus: CorpusLike, rival_of: Model | None = None) -> dict[str, Model]:
-    """Four simpler models to set beside a speaker.
+    """Five simpler models to set beside a speaker.
 
     Args:
-        corpus: the one that they will be fitted to. Without roles it gets only `base-rate` and `paper-values`.
+        corpus: the one that they will be fitted to. Without roles it gets no `rule` or `regression`, and a token
+            table gets only `base-rate` and `no-listener`.
         rival_of: the speaker. All but `paper-values` get its groups, and the regression also gets its predictors,
-            and its terms for clause type, animacy, direct speech and function.
+            its formula, and its terms for clause type, animacy, direct speech and function.
 
     Returns:
         Models for `fit_all`, by name: `base-rate`, `rule` (Yeh and Mellish's, with fitted error rates), `paper-values`,
-        and `regression`, which is logistic and is given everything that the extended speaker knows.
+        `regression`, which is logistic and is given everything that the extended speaker knows, and `no-listener`,
+        which is the speaker itself with a rationality of 0.
 
     >>> list(zp.baselines("sample"))
-    ['base-rate', 'rule', 'paper-values', 'regression']
+    ['base-rate', 'rule', 'paper-values', 'regression', 'no-listener']
     """
-    choices, rival_of = as_corpus(corpus).choices, rival_of or Model()
-    by = [
-        f"{column}:cost" if listed == ["cost"] else column
-        for column, listed in (split_by(each, choices) for each in rival_of.by)
-    ]
+    corpus, rival_of = as_corpus(corpus), rival_of or Model()
+    intercept, listed = "cost" if corpus.has_chains else INTERCEPT, _groups(corpus.choices, rival_of)
+    by = [f"{column}:{intercept}" if each == [intercept] else column for column, each in listed.items()]
+    of_formula = dict.fromkeys(
+        each.column for each in parse(rival_of.formula or "1").groups if each.column not in listed
+    )
+    all_by = [*by, *(f"{column}:{intercept}" for column in of_formula)]
+    if not corpus.has_chains:
+        return {
+            "base-rate": Model(by=all_by, fixed={"rationality": 0}),
+            NO_LISTENER: without_listener(corpus, rival_of),
+        }
+
     flat = Model(
         salience="whole",
         cost_function="constant",
         fixed={"rationality": 0},
         priors={"cost": "LogNormal(0, 2.5)"},
-        by=by,
+        by=all_by,
     )
     of_columns = [term for term in rival_of.terms if TERMS[term].codes]
+    coefficients = {}
+    if rival_of.formula:  # such a value may be what makes the formula estimable
+        table = Design.of(without_listener(corpus, rival_of), corpus).table
+        coefficients = {
+            name: x for name, x in rival_of.fixed.items() if name in table and table[name].kind == "coefficient"
+        }
     models = {
         "base-rate": flat,
         "rule": flat.replace(terms=["rule"], priors={**flat.priors, "rule_applies": "LogNormal(0, 2.5)"}),
@@ -45,10 +69,38 @@ def baselines(corpus: CorpusLike, rival_of: Model | None = None) -> dict[str, Mo
         "regression": flat.replace(
             terms=["role", "participant", "priming", "parallelism", "first_mention", "regression", *of_columns],
             predictors=rival_of.predictors,
+            formula=rival_of.formula and f"{rival_of.formula} + 1",
+            fixed=flat.fixed | coefficients,
+            by=by,
         ),
     }
-    has_roles = choices["role"].notna().all()
-    return {name: model for name, model in models.items() if has_roles or not model.terms}
+    has_roles = corpus.choices["role"].notna().all()
+    models = {name: model for name, model in models.items() if has_roles or not model.terms}
+    return models | {NO_LISTENER: without_listener(corpus, rival_of)}
+
+
+def baselines_for(fit: FitRecord) -> dict[str, Model]:
+    """Those of a fit's model, less `no-listener` if the fit has no listener itself."""
+    listens = "rationality" in fit.table and fit.table.fixed.get("rationality") != 0
+    return {name: model for name, model in baselines(fit.corpus, fit.model).items() if listens or name != NO_LISTENER}
+
+
+def _groups(choices: pd.DataFrame, model: Model) -> dict[str, list[str]]:
+    return dict(split_by(each, choices) for each in model.by)
+
+
+def without_listener(corpus: Corpus, model: Model) -> Model:
+    """The same speaker with a rationality of 0, less the groups and priors of the parameters that then do nothing."""
+    idle = {name for name, row in model.rows.items() if row.kind in ("salience", "listener")} | {TRUST.name}
+    by = [
+        f"{column}:{','.join(name for name in listed if name not in idle)}" if listed else column
+        for column, listed in _groups(corpus.choices, model).items()
+        if not listed or not idle.issuperset(listed)
+    ]
+    # A spread's name starts with its parameter's. The salience's own settings stay, since a user's function needs them.
+    gone = ("rationality", TRUST.name, *(f"{name}_sd_" for name in idle), *["spreads"] * (not by and not model.formula))
+    priors, fixed = ({k: v for k, v in each.items() if not k.startswith(gone)} for each in (model.priors, model.fixed))
+    return model.replace(by=by, priors=priors, fixed=fixed | {"rationality": 0})
 
 
 def is_baseline(model: Model) -> bool:

@@ -1,20 +1,32 @@
 """Predictive checks: does the model give the drop rates that the corpus has?"""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
+from bayes_zp.design import predictors
 from bayes_zp.design.approximation import Approximator
+from bayes_zp.design.columns import group_labels
 from bayes_zp.design.design import Design
 from bayes_zp.model.parameters import Values
-from bayes_zp.results.draws import INTERVAL
-from bayes_zp.results.prediction import Block, Columns, over_blocks
+from bayes_zp.results.draws import INTERVAL, unlabelled
+from bayes_zp.results.effects import groups_of
+from bayes_zp.results.prediction import Block, Columns, over_blocks, thinned
+from bayes_zp.results.record import FitRecord, fitted_design
 
 REPLICATIONS = 400
-PRIOR_CHOICES = 2000
+PRIOR_CHOICES, MOST_CLASSES = 2000, 12
 DISTANCES = {"0": 0, "1": 1, "2": 2, "3": 3, "4–5": 5, "6–10": 10, "11+": 10**9, "first mention": np.inf}
 
 
-def strata(choices: pd.DataFrame) -> dict[str, pd.Categorical]:
+def strata(design: Design) -> dict[str, pd.Categorical]:
+    """The classes in which drop rates are checked. A token table has those of its model's columns."""
+    choices = design.rows
+    if not design.constants.has_chains:
+        groups = [column for column, levels in design.levels.items() if len(levels) <= MOST_CLASSES]
+        classes = {column: _classes(design, column) for column in (*design.own_columns(), *groups)}
+        return classes | {"all": pd.Categorical(["all"] * len(choices))}
     person = choices["participant"].map({True: "first or second", False: "third"})
     distance = choices["distance"].astype(float).fillna(np.inf)
     return {
@@ -25,6 +37,15 @@ def strata(choices: pd.DataFrame) -> dict[str, pd.Categorical]:
     }
 
 
+def _classes(design: Design, column: str) -> pd.Categorical:
+    if column in design.levels or design.levels_of(column) or not predictors.is_numeric(design.rows, column):
+        return pd.Categorical(group_labels(design.rows, column))
+    numbers = predictors.numbers_in(design.rows, column)
+    quarters = numbers.groupby(np.searchsorted(np.quantile(numbers, (0.25, 0.5, 0.75)), numbers))
+    names = quarters.transform("min").map("{:.4g}".format) + quarters.transform("max").map(" to {:.4g}".format)
+    return pd.Categorical(names, names[numbers.sort_values().index].unique())
+
+
 def replicate_forms(block: Block, seed: int) -> Columns:
     """Draw each choice again 400 times, given its observed history. The results are packed into bits to save memory."""
     draws = np.linspace(0, block.p_zero.shape[1] - 1, REPLICATIONS).astype(int)
@@ -32,17 +53,26 @@ def replicate_forms(block: Block, seed: int) -> Columns:
     return {"replicated": np.packbits(uniform < block.p_zero[:, draws], axis=1)}
 
 
-def posterior_checks(choices: pd.DataFrame, replicated: np.ndarray) -> pd.DataFrame:
-    zero, rows = (choices["form"] == "zero").to_numpy(), []
-    for by, groups in strata(choices).items():
+def posterior_checks(design: Design, replicated: np.ndarray, among: np.ndarray | bool = True) -> pd.DataFrame:
+    zero, rows = (design.rows["form"] == "zero").to_numpy(), []
+    for by, groups in strata(design).items():
         for code, group in enumerate(groups.categories):
-            if len(members := np.flatnonzero(groups.codes == code)):
+            if len(members := np.flatnonzero((groups.codes == code) & among)):
                 parts = np.array_split(members, len(members) // 50_000 + 1)
                 rates = sum(np.unpackbits(replicated[part], axis=1).sum(0, np.int32) for part in parts) / len(members)
                 rows.append(
                     (by, group, len(members), zero[members].mean(), np.mean(rates), *np.quantile(rates, INTERVAL))
                 )
     return pd.DataFrame(rows, columns=["by", "group", "choices", "observed", "predicted", "lower", "upper"])
+
+
+def checks_within(fit: FitRecord, by: str, most: int) -> dict[str, pd.DataFrame]:
+    """The posterior checks within each group of a column."""
+    design = fitted_design(fit)
+    groups, names = groups_of(design, by, most)
+    draws = thinned(unlabelled(fit.table, fit.datasets["posterior"]), REPLICATIONS)
+    replicated = over_blocks(design, draws, partial(replicate_forms, seed=fit.about["seed"]))["replicated"]
+    return {name: posterior_checks(design, replicated, groups == number) for number, name in enumerate(names)}
 
 
 def prior_drop_rates(design: Design, prior: Values, seed: int) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from bayes_zp.corpus import Corpus
 from bayes_zp.design.model import Model
 from bayes_zp.design.scores import Scores, read_by_id
 from bayes_zp.errors import InputError, warn
@@ -28,7 +29,9 @@ class FewDocumentsWarning(UserWarning):
     """Too few documents for a clustered standard error to be reliable."""
 
 
-def default_name(listener: str, model: Model) -> str:
+def default_name(listener: str, model: Model, corpus: Corpus) -> str:
+    if not corpus.has_chains:
+        return "formula" if listener == "counts" else "formula-scores"
     return f"{listener}-{name_of(model.salience)}-{name_of(model.cost_function)}"
 
 
@@ -39,7 +42,7 @@ def named(fits: Fits | Fit) -> dict[str, Fit]:
     else:
         result = {}
         for each in [fits] if isinstance(fits, Fit | str | Path) else fits:
-            name = default_name(each.listener, each.model) if isinstance(each, Fit) else Path(each).stem
+            name = default_name(each.listener, each.model, each.corpus) if isinstance(each, Fit) else Path(each).stem
             if name in result:
                 raise InputError(f"two fits are both called {name!r}; rename one")
             result[name] = each if isinstance(each, Fit) else load_speaker(each)

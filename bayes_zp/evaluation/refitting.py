@@ -36,7 +36,7 @@ def folds_of(choices: pd.DataFrame, count: int) -> np.ndarray:
     return choices["document"].map(turn % count).to_numpy()
 
 
-def _sample_without(
+def sample_without(
     design: Design, held: np.ndarray, settings: SamplerSettings, progress: str | None
 ) -> tuple[Posterior, Diagnostics]:
     """A mask hides the `held` choices, so every refit runs the same compiled code."""
@@ -50,7 +50,7 @@ def hold_out(
     design: Design, held: np.ndarray, settings: SamplerSettings, progress: str | None
 ) -> tuple[pd.DataFrame, Diagnostics]:
     """Fit without the `held` choices and score them."""
-    posterior, diagnostics = _sample_without(design, held, settings, progress)
+    posterior, diagnostics = sample_without(design, held, settings, progress)
     draws, rows = prediction.thinned(posterior.draws, MOST_DRAWS_FOR_A_FOLD), np.flatnonzero(held)
     scores = prediction.over_blocks(design, draws, prediction.log_scores, posterior.data.arrays, rows)
     return pd.DataFrame(scores, rows), diagnostics
@@ -81,7 +81,7 @@ def with_checked_loo(
         refits = USUAL_REFITS if len(estimates) < LARGE else REFITS_IF_LARGE
     for number, row in enumerate(doubtful if len(doubtful) <= refits else (), 1):
         label = progress and f"{progress}, refit {number} of {len(doubtful)}"
-        without, diagnostics = _sample_without(design, np.arange(len(estimates)) == row, settings, label)
+        without, diagnostics = sample_without(design, np.arange(len(estimates)) == row, settings, label)
         both = pd.concat(_probabilities(design, each, row) for each in (posterior, without))
         scores, error = bridged_scores(both.pop("likelihood").to_numpy(), {n: p.to_numpy() for n, p in both.items()})
         refitted[design.rows["id"][row]] = float(estimates["pareto_k"][row])

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus import CorpusLike, as_corpus
+from bayes_zp.corpus.corpus import require_chains
 from bayes_zp.design.history import History
 from bayes_zp.errors import InputError
 from bayes_zp.evaluation.baselines import PAPER_VALUES
@@ -38,7 +39,7 @@ def replicate(corpus: CorpusLike) -> pd.DataFrame:
     >>> len(zp.replicate("sample"))
     14
     """
-    corpus = as_corpus(corpus)
+    require_chains(corpus := as_corpus(corpus), "the paper's table")
     if "in_paper" in corpus.mentions:
         in_paper = corpus.mentions["in_paper"].astype(str).str.lower() == "true"
         corpus = replace(corpus, mentions=corpus.mentions.assign(choice=in_paper), conditions=()).where(

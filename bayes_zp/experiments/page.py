@@ -8,10 +8,8 @@ import pandas as pd
 from bayes_zp.experiments.result import NAMES, Continuation
 from bayes_zp.report import methods
 from bayes_zp.report.page import page_files
-from bayes_zp.report.style import BLUE, GREY, INK, ORANGE, RED, Figure, styled
+from bayes_zp.report.style import COLOURS, GREY, MARKERS, WIDE, Figure, new_figure, styled
 from bayes_zp.report.tables import Table
-
-COLOURS, MARKERS = (BLUE, ORANGE, INK, RED, GREY), "os^Dv<>"
 
 
 def predicted_against_observed(result: Continuation) -> Figure:
@@ -23,7 +21,7 @@ def predicted_against_observed(result: Continuation) -> Figure:
     about = "the referent" if key == "referent" else cells["referent"].iloc[0]
     prompts, values = sorted({*cells["prompt"]}), sorted({*cells[key]})
     with styled():
-        figure = Figure(figsize=(8, 2.1 * len(prompts) + 0.9), layout="constrained")
+        figure = new_figure(WIDE, 2.1 * len(prompts) + 0.9, result.diagnostics.trusted)
         grid = figure.subplots(len(prompts), len(NAMES), sharex=True, sharey=True, squeeze=False)
         for (row, column), axes in np.ndenumerate(grid):
             model = list(NAMES)[column]
@@ -32,11 +30,9 @@ def predicted_against_observed(result: Continuation) -> Figure:
                 own = cells[(cells["prompt"] == prompts[row]) & (cells[key] == value)]
                 style = {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
                 axes.scatter(own[f"{model}_pooled"], own["observed"], s=12, alpha=0.6, linewidths=0, **style)
-            axes.set(title=f"{NAMES[model]}, {prompts[row]}", aspect="equal", xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+            axes.set(title=f"{NAMES[model]},\n{prompts[row]}", aspect="equal", xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
         grid[-1, 0].set(xlabel=f"Predicted share of {about}", ylabel="Observed")
         figure.legend(grid[0, 0].collections, values, loc="outside lower center", ncols=min(len(values), 5))
-        if not result.diagnostics.trusted:
-            figure.suptitle("Do not trust: this fit failed its diagnostics", color=RED, fontsize=9)
     return figure
 
 

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+import pandas as pd
 from filelock import FileLock, Timeout
 
 from bayes_zp.design.model import Model
 from bayes_zp.errors import InputError
 from bayes_zp.job.stamps import fingerprint, made_from, move_with_stamp, record
-from bayes_zp.outputs import RUN_MARK, remove_scratch, stamp_of
+from bayes_zp.outputs import RUN_MARK, remove_scratch, stamp_of, unprotected, write_csv
 from bayes_zp.results.fit import Fit, load_speaker
 from bayes_zp.results.storage import describe_model
 
@@ -23,6 +24,7 @@ class RunFolder:
         self.path, self.say = path, say
         self.report, self.scores = path / "report.html", path / "scores.csv"
         self.choices, self.comparison = path / "choices.csv", path / "comparison.csv"
+        self.robustness = path / "robustness.csv"
 
     def fit_file(self, name: str) -> Path:
         return self.path / "fits" / f"{name}.nc"
@@ -52,7 +54,7 @@ class RunFolder:
         try:
             for folder in (self.path / "fits", self.path / "report_files"):
                 remove_scratch(folder)
-            for file in (self.report, self.scores, self.choices, self.comparison):
+            for file in (self.report, self.scores, self.choices, self.comparison, self.robustness):
                 remove_scratch(self.path, file.name)
                 remove_scratch(self.path, stamp_of(file).name)
             yield
@@ -103,10 +105,17 @@ class RunFolder:
             inputs += (getsource(model.salience_equation.function), getsource(model.cost_equation.function), str(model))
         return made[0] if self.make_once(file, make, describe_model(model), text, *inputs) else load_speaker(file)
 
+    def robustness_once(self, name: str, check: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        """`name` is that of the fit that is checked."""
+        self.make_once(self.robustness, lambda: write_csv(check(), self.robustness), self.fit_file(name))
+        text = {"variant": str, "parameter": unprotected}
+        return pd.read_csv(self.robustness, converters=text, dtype={"holds": "boolean", "trusted": bool})
+
     def set_aside_all_but(self, files: Collection[Path]) -> None:
-        """Move the fits, scores and comparison that are not this run's, so that nobody takes them for its own."""
+        """Move the fits, scores and tables that are not this run's, so that nobody takes them for its own."""
         fits = [file for file in sorted(self.path.glob("fits/*.nc")) if stamp_of(file).exists()]
-        if stale := [file for file in (*fits, self.scores, self.comparison) if file.exists() and file not in files]:
+        results = [*fits, self.scores, self.comparison, *[self.robustness] * stamp_of(self.robustness).exists()]
+        if stale := [file for file in results if file.exists() and file not in files]:
             for file in stale:
                 self._set_aside(file)
             names = ", ".join(file.name for file in stale)

@@ -1,6 +1,6 @@
 """What the speaker knows at each choice, as arrays. design/design.py makes them from a corpus."""
 
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from jaxtyping import Bool, Float, Int
 
@@ -22,14 +22,14 @@ class Histories(Protocol):
 class Features(Protocol):
     """Implemented by `FeatureArray` in design/weighted_sums.py."""
 
-    def product(self, factors: list[Array]) -> Array:
-        """For each choice, Π factor^feature. A feature is 1 where its factor applies and 0 elsewhere, or a z-score."""
+    def weighted_sum(self, slopes: list[Array]) -> Array:
+        """For each choice, Σ slope·feature. A feature is a number, or 1 where its factor applies and 0 elsewhere."""
 
 
 class Choices(NamedTuple):
     """Each array has one entry for each choice. They lie on a grid of rows × width; treat them element by element.
 
-    A cost function may read the first seven fields. Only `form` knows the outcome.
+    A cost function may read the first eight fields. Only `form` knows the outcome.
     """
 
     mean_length: Float[Array, "rows width"]
@@ -44,6 +44,8 @@ class Choices(NamedTuple):
     """0 continue, 1 retain, 2 smooth shift, 3 rough shift, 4 no centre."""
     named: Bool[Array, "rows width"]
     """Whether the history holds a name of the referent."""
+    columns: Any
+    """The user's own columns that the model names: `columns["age"]`, or `columns["mood"]["asks"]` for a level."""
     score: Float[Array, "rows width"]
     """The listener's score, or NaN where there is none."""
     features: Features

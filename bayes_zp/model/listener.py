@@ -37,9 +37,9 @@ def with_floor(listener: Array, listener_floor: Array) -> Array:
     return listener_floor + (1 - listener_floor) * listener
 
 
-def from_score(score: Array, parameters: Values) -> Array:
-    """The part of L that the score supplies."""
-    return (1 - parameters.get("listener_floor", 0)) * parameters["trust"] * jnp.nan_to_num(score)
+def share_of_score(score: Array, listener: Array, parameters: Values) -> Array:
+    """The share of L that the score supplies."""
+    return jnp.nan_to_num((1 - parameters.get("listener_floor", 0)) * parameters["trust"] * score / listener)
 
 
 def pronoun_listener(salience: Salience) -> Array:

@@ -2,17 +2,25 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any, Literal, NamedTuple
 
 from bayes_zp.model.priors import Prior
 
 Values = dict[str, Any]
 """Parameter values by name. Draws have one more axis in front."""
-Kind = Literal["salience", "listener", "cost", "factor", "spread"]
-Domain = Literal["positive", "unit", "real"]
-BOUNDS: dict[Domain, tuple[float, float]] = {"positive": (0, math.inf), "unit": (0, 1), "real": (-math.inf, math.inf)}
+Kind = Literal["salience", "listener", "cost", "factor", "coefficient", "spread", "correlation"]
+Domain = Literal["positive", "unit", "real", "signed"]
+BOUNDS: dict[Domain, tuple[float, float]] = {
+    "positive": (0, math.inf),
+    "unit": (0, 1),
+    "real": (-math.inf, math.inf),
+    "signed": (-1, 1),
+}
+INTERCEPT = "Intercept"
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,11 @@ class Parameter:
     """Whether `by="language"` gives each group a value of its own, when no parameters are listed."""
     closed: bool = False
     """Whether it may be fixed at an end of its domain, such as 0."""
+    unit: float = 1.0
+    """How much of a coefficient changes the log odds by about 1. It is small for a column of large numbers."""
+
+    def __str__(self) -> str:
+        return f"{self.name} ~ {self.prior}" if self.fixed is None else f"{self.name} = {self.fixed:g}"
 
 
 def factor(name: str, label: str) -> Parameter:
@@ -45,6 +58,11 @@ def slug(text: str) -> str:
     return re.sub(r"\W+", "_", text).strip("_") or "_"
 
 
+def storable(name: str) -> str:
+    """netCDF takes a slash for a path, so a parameter's name has the division slash in its place."""
+    return name.replace("/", "\u2215")
+
+
 class Grouping(NamedTuple):
     """A column whose groups have their own values of some parameters."""
 
@@ -55,6 +73,8 @@ class Grouping(NamedTuple):
     size: int
     separate: bool = False
     """Whether the data inform each of a group's parameters by itself. The sampler then takes a quicker way."""
+    blocks: tuple[tuple[str, ...], ...] = ()
+    """Sets of parameters whose offsets are correlated, each in the order of `parameters`."""
 
     @property
     def offsets(self) -> str:
@@ -76,9 +96,23 @@ class Grouping(NamedTuple):
         """All that it adds to a fit."""
         return {self.offsets, self.dimension, *map(self.spread, self.parameters), *map(self.values, self.parameters)}
 
-    def spread_row(self, parameter: str) -> Parameter:
+    def spread_row(self, parameter: str, unit: float = 1) -> Parameter:
         label = f"how much {parameter} varies by {self.column}"
-        return Parameter(self.spread(parameter), label, "spread", Prior("HalfNormal", (1,)), neutral=0)
+        return Parameter(self.spread(parameter), label, "spread", Prior("HalfNormal", (unit,)), neutral=0)
+
+    def correlation(self, one: str, other: str, partial: bool = False) -> str:
+        return f"{'partial_' * partial}cor({one}, {other} | {self.stem})"
+
+    def correlation_rows(self, concentration: float) -> Iterator[Parameter]:
+        """An LKJ prior as independent priors on partial correlations (Lewandowski, Kurowicka and Joe 2009).
+
+        Each pair's is given the parameters before it, so the first parameter's are plain correlations.
+        """
+        for block in self.blocks:
+            for (given, one), (_, other) in combinations(enumerate(block), 2):
+                label = f"the {'partial ' * (given > 0)}correlation of {one} and {other} by {self.column}"
+                prior = Prior("LKJ", (concentration + (len(block) - 2 - given) / 2,))
+                yield Parameter(self.correlation(one, other, given > 0), label, "correlation", prior, "signed", 0)
 
 
 @dataclass(frozen=True)
@@ -109,7 +143,8 @@ class ParameterTable:
 
     @cached_property
     def factors(self) -> tuple[str, ...]:
-        return tuple(row.name for row in self.rows if row.kind == "factor")
+        """The parameters that have a feature: factors, and a formula's coefficients."""
+        return tuple(row.name for row in self.rows if row.kind in ("factor", "coefficient"))
 
     @property
     def dimension(self) -> int:

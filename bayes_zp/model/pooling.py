@@ -1,5 +1,6 @@
 """Partial pooling: the population's parameters come from their priors, and each group's lie around them."""
 
+from itertools import combinations
 from typing import Any
 
 import jax.numpy as jnp
@@ -13,13 +14,13 @@ from bayes_zp.model.parameters import Domain, Grouping, ParameterTable, Values
 
 def link(value: Array, domain: Domain, library: Any = np) -> Array:
     """To the scale on which groups vary: the log of a positive number, the logit of a share, or the value itself."""
-    if domain == "real":
+    if domain in ("real", "signed"):
         return value
     return library.log(value) if domain == "positive" else library.log(value) - library.log1p(-value)
 
 
 def unlink(value: Array, domain: Domain, library: Any = np) -> Array:
-    if domain == "real":
+    if domain in ("real", "signed"):
         return value
     return library.exp(value) if domain == "positive" else 1 / (1 + library.exp(-value))
 
@@ -30,13 +31,31 @@ def spreads(table: ParameterTable, grouping: Grouping, values: Values) -> list[A
     return [known[grouping.spread(name)] for name in grouping.parameters]
 
 
+def covariance_root(table: ParameterTable, grouping: Grouping, values: Values, library: Any = np) -> Array:
+    """The Cholesky factor of the covariance of a group's offsets, in the last two axes."""
+    known, names = table.fixed | values, grouping.parameters
+    entries: dict[tuple[str, str], Array] = {(name, name): 1.0 for name in names}
+    for block in grouping.blocks:
+        for (given, one), (_, other) in combinations(enumerate(block), 2):
+            partial = known[grouping.correlation(one, other, given > 0)]
+            entries[other, one] = entries[other, other] * partial
+            entries[other, other] *= library.sqrt(1 - partial**2)
+    scales = dict(zip(names, spreads(table, grouping, values), strict=True))
+    cells = [scales[row] * entries.get((row, column), 0.0) for row in names for column in names]
+    flat = library.stack(library.broadcast_arrays(*cells), axis=-1)
+    return flat.reshape(*flat.shape[:-1], len(names), len(names))
+
+
 def sample_parameters(table: ParameterTable) -> Values:
     """The prior, as NumPyro's sample statements."""
     values = {name: numpyro.sample(name, prior.distribution()) for name, prior in table.priors.items()}
     for grouping in table.groupings:
-        scales = jnp.stack(spreads(table, grouping, values))
-        shape = (grouping.size, len(scales))
-        offsets = dist.Normal(0.0, jnp.broadcast_to(scales, shape)).to_event(2)
+        zeros = jnp.zeros((grouping.size, len(grouping.parameters)))
+        if grouping.blocks:
+            root = covariance_root(table, grouping, values, jnp)
+            offsets = dist.MultivariateNormal(zeros, scale_tril=root).to_event(1)
+        else:
+            offsets = dist.Normal(zeros, jnp.stack(spreads(table, grouping, values))[None]).to_event(2)
         values[grouping.offsets] = numpyro.sample(grouping.offsets, offsets)
     return values
 
@@ -63,8 +82,8 @@ def draw_offsets(
     table: ParameterTable, grouping: Grouping, draws: Values, groups: int, rng: np.random.Generator
 ) -> np.ndarray:
     """For each draw of the population's parameters, the offsets of so many new groups."""
-    scales = np.stack(np.broadcast_arrays(*spreads(table, grouping, draws)), axis=-1)[..., None, :]
-    return scales * rng.normal(size=(count_of(draws), groups, len(grouping.parameters)))
+    normal = rng.normal(size=(count_of(draws), groups, len(grouping.parameters)))
+    return normal @ covariance_root(table, grouping, draws).mT
 
 
 def prior_draws(table: ParameterTable, count: int, rng: np.random.Generator) -> Values:

@@ -24,7 +24,10 @@ FAMILIES: dict[str, Callable[..., Any]] = {
     "InverseGamma": lambda concentration, rate: stats.invgamma(concentration, scale=rate),
     "Beta": lambda concentration1, concentration0: stats.beta(concentration1, concentration0),
     "Uniform": lambda low, high: stats.uniform(low, high - low),
+    "LKJ": lambda concentration: stats.beta(concentration, concentration, -1, 2),  # of a single correlation
 }
+WIDTHS = {"scale": 2.0, "rate": 0.5, "concentration": 0.5}
+"""What `widened` multiplies each kind of argument by."""
 
 
 def _argument_names(family: str) -> tuple[str, ...]:
@@ -50,6 +53,9 @@ class Prior:
     def distribution(self) -> Any:
         if self.support and self.other is None:
             raise InputError(f"a saved fit does not keep the prior {self}; give it again")
+        if self.family == "LKJ":
+            stretch = dist.transforms.AffineTransform(-1.0, 2.0, dist.constraints.unit_interval)
+            return dist.TransformedDistribution(dist.Beta(*[float(self.arguments[0])] * 2), stretch)
         return self.other or getattr(dist, self.family)(*map(float, self.arguments))
 
     def quantiles(self, probabilities: Any) -> np.ndarray:
@@ -63,6 +69,13 @@ class Prior:
         if self.support:
             return np.asarray(self.distribution().log_prob(values))
         return FAMILIES[self.family](*self.arguments).logpdf(values)
+
+    def widened(self) -> "Prior":
+        """Twice as wide, on the log scale for a LogNormal. A Gamma's variance doubles, and a bounded prior stays."""
+        if self.support or np.isfinite(self.bounds).all():
+            return self
+        pairs = zip(_argument_names(self.family), self.arguments, strict=True)
+        return Prior(self.family, tuple(value * WIDTHS.get(name, 1) for name, value in pairs))
 
     @property
     def bounds(self) -> tuple[float, float]:

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpyro
 
-from bayes_zp.deferred import Array
+from bayes_zp.deferred import Array, jnp
 from bayes_zp.model.choices import Choices
 from bayes_zp.model.equation import Equation
 from bayes_zp.model.likelihood import ChoiceRule
-from bayes_zp.model.listener import counts_listener, scored_listener, with_floor
+from bayes_zp.model.listener import counts_listener, scored_listener, share_of_score, with_floor
 from bayes_zp.model.outcomes import Outcome, informativeness
 from bayes_zp.model.parameters import ParameterTable, Values
-from bayes_zp.model.pooling import per_choice, sample_parameters
+from bayes_zp.model.pooling import link, per_choice, sample_parameters
 
 
 class Reasoning(NamedTuple):
@@ -20,11 +20,9 @@ class Reasoning(NamedTuple):
 
     salience: Array
     """Proportional to P(r), the chance that the referent is mentioned."""
-    counts_listener: Array
-    listener: Array
-    """L: the probability that a zero is understood."""
-    cost: Array
-    """C: the cost of the overt form."""
+    steps: dict[str, Array]
+    """`L`, the probability that a zero is understood, and `C`, the cost of the overt form. With scores, also the
+    counts listener's `L_counts`, and the `share_of_L` that the score supplies."""
     forms: ChoiceRule
 
 
@@ -61,9 +59,16 @@ class Speaker:
         if "listener_floor" in self.table:
             listener = with_floor(listener, parameters["listener_floor"])
 
-        cost = self.cost_function(choices, parameters)  # Eq. 4
-        cost = cost * choices.features.product([parameters[name] for name in self.table.factors])
+        cost = self.cost_function(choices, parameters) * self.factors(choices, parameters)  # Eq. 4
 
         zero = informativeness(listener, parameters["rationality"]) * cost
         weights = self.outcome.weights(zero, choices, salience, parameters)
-        return Reasoning(salience.own, counts, listener, cost, ChoiceRule(weights, choices.observed))
+        steps = {"L": listener, "C": cost}
+        if self.has_scores:
+            steps |= {"L_counts": counts, "share_of_L": share_of_score(choices.score, listener, parameters)}
+        return Reasoning(salience.own, steps, ChoiceRule(weights, choices.observed))
+
+    def factors(self, choices: Choices, parameters: Values) -> Array:
+        """What terms, predictors and the formula multiply C by. A coefficient is the logarithm of a factor."""
+        slopes = [link(parameters[name], self.table[name].domain, jnp) for name in self.table.factors]
+        return jnp.exp(choices.features.weighted_sum(slopes))

@@ -13,9 +13,10 @@ from bayes_zp.errors import InputError, require_known, suggests_keywords
 from bayes_zp.model import cost, salience
 from bayes_zp.model.cost import COST_FUNCTIONS
 from bayes_zp.model.equation import Equation
+from bayes_zp.model.formula import parse
 from bayes_zp.model.listener import DROPPING_RATIO, SMOOTHING, TRUST
 from bayes_zp.model.outcomes import OUTCOMES
-from bayes_zp.model.parameters import BOUNDS, Kind, Parameter, slug
+from bayes_zp.model.parameters import BOUNDS, Kind, Parameter, factor, slug, storable
 from bayes_zp.model.priors import Prior, to_prior
 from bayes_zp.model.salience import SALIENCES
 from bayes_zp.model.terms import PRESETS, RATIONALITY, SUBJECT_SALIENCE, TERMS
@@ -30,6 +31,8 @@ BUILT_IN = {
     )
 }
 """The rows that a salience or cost function gets by naming them as its arguments."""
+WHOLE_KINDS = ("coefficients", "spreads", "correlations")
+"""Each takes one prior for all the parameters of its kind."""
 
 
 def names_in(given: Names) -> tuple[str, ...]:
@@ -59,6 +62,8 @@ class Specification:
         predictors: Names = (),
         by: Names = (),
         outcome: str = "zero",
+        formula: str | None = None,
+        columns: Names = (),
     ) -> None:
         self._own_terms = names_in(terms)
         require_known("preset", preset, PRESETS)
@@ -68,13 +73,18 @@ class Specification:
         self.salience, self.cost_function, self.preset, self.outcome = salience, cost_function, preset, outcome
         self.terms = tuple(term for term in TERMS if term in (*PRESETS[preset], *self._own_terms))
         self.predictors, self.by = names_in(predictors), names_in(by)
-        self.priors = {name: to_prior(name, prior) for name, prior in (priors or {}).items()}
-        self.fixed = {name: _number(name, value) for name, value in (fixed or {}).items()}
+        self.formula, self.columns = formula, names_in(columns)
+        if formula is not None:
+            parse(formula)
+        if self.columns and not callable(cost_function):
+            raise InputError("columns are for a cost function of your own; otherwise name them in a formula")
+        self.priors = {storable(name): to_prior(name, prior) for name, prior in (priors or {}).items()}
+        self.fixed = {storable(name): _number(name, value) for name, value in (fixed or {}).items()}
         rows = self.rows | {TRUST.name: self.with_settings(TRUST)}
 
-        # The parameters of predictors and groups depend on the corpus, so their names are checked when it is fitted.
+        # The other parameters depend on the corpus, so their names are checked when it is fitted.
         for name in (*self.priors, *self.fixed):
-            if name not in rows and not (self.predictors or self.by):
+            if name not in rows and not (self.predictors or self.by or formula):
                 raise InputError(f"this model has no parameter {name!r}; it has {', '.join(self.rows)}")
 
     @property
@@ -117,8 +127,13 @@ class Specification:
 
     def with_settings(self, row: Parameter) -> Parameter:
         """The row with the prior or the fixed value that the user gave it, if she gave one."""
-        name, (low, high) = row.name, BOUNDS[row.domain]
-        if prior := self.priors.get(name):
+        name, prior = row.name, self.priors.get(row.name)
+        if name == RATIONALITY.name and (prior.bounds[0] if prior else self.fixed.get(name, 0)) < 0:
+            row = replace(row, domain="real")  # so that the data can say that being understood does not matter
+        if row.kind in ("coefficient", "spread") and row.fixed is None and name not in self.fixed:
+            prior = prior or self.priors.get(f"{row.kind}s")
+        low, high = BOUNDS[row.domain]
+        if prior:
             if name in self.fixed:
                 raise InputError(f"{name} is both fixed and given a prior")
             if row.prior is None:
@@ -137,7 +152,7 @@ class Specification:
         """The keywords that make this model again, as in `zp.Model(**model.arguments)`."""
         same = ("salience", "cost_function", "priors", "fixed", "preset", "predictors", "by", "outcome")
         terms = tuple(term for term in self.terms if term in self._own_terms or term not in PRESETS[self.preset])
-        return {name: getattr(self, name) for name in same} | {"terms": terms}
+        return {name: getattr(self, name) for name in (*same, "formula", "columns")} | {"terms": terms}
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some arguments changed.
@@ -154,23 +169,29 @@ class Specification:
         return type(self)(**self.arguments | changes)
 
     def __repr__(self) -> str:
-        factors = [name for name, row in self.rows.items() if row.kind == "factor"]
-        factors += [f"cost_{slug(column)}" for column in self.predictors]
-        lines = [
-            f"k(d) = {_written(self.salience, self.salience_equation)}",
-            "L    = w·own / (w·own + participants + dropping_ratio·others)",
-            "       each sum is smoothing + Σ k(d); w = 1 for a participant, else dropping_ratio",
-            f"C    = {_written(self.cost_function, self.cost_equation)}",
-            *([f"       times, where they apply: {', '.join(factors)}"] if factors else []),
-            OUTCOMES[self.outcome].equation,
-            "",
-            *(
-                f"{name} ~ {row.prior}" if row.fixed is None else f"{name} = {row.fixed:g}"
-                for name, row in self.rows.items()
-            ),
-            *(f"partially pooled by {by}" for by in self.by),
-        ]
-        return "\n".join(lines)
+        predictors = (factor(f"cost_{slug(column)}", column) for column in self.predictors)
+        return written_out(self, self.rows | {row.name: self.with_settings(row) for row in predictors})
+
+
+def written_out(model: Specification, rows: Mapping[str, Parameter]) -> str:
+    """The equations and priors, for these rows of a parameter table."""
+    factors = [name for name, row in rows.items() if row.kind == "factor"]
+    lines = [
+        f"k(d) = {_written(model.salience, model.salience_equation)}",
+        *["       times subject_salience for an earlier subject"] * ("subject_salience" in rows),
+        "L    = w·own / (w·own + participants + dropping_ratio·others)",
+        "       each sum is smoothing + Σ k(d); w = 1 for a participant, else dropping_ratio",
+        *["       then trust·score + (1 − trust)·L, where there is a score"] * (TRUST.name in rows),
+        *["       then listener_floor + (1 − listener_floor)·L"] * ("listener_floor" in rows),
+        f"C    = {_written(model.cost_function, model.cost_equation)}",
+        *([f"       times, where they apply: {', '.join(factors)}"] if factors else []),
+        *([f"       times exp({model.formula})"] if model.formula else []),
+        OUTCOMES[model.outcome].equation,
+        "",
+        *map(str, rows.values()),
+        *(f"partially pooled by {by}" for by in model.by),
+    ]
+    return "\n".join(lines)
 
 
 def _equation(kind: str, choice: str | Function, built_in: dict[str, Equation]) -> Equation:

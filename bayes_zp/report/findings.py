@@ -1,4 +1,4 @@
-"""The report's opening: every sentence is derived from the numbers, and claims no more than they support."""
+"""How the models compare: every sentence is derived from the numbers, and claims no more than they support."""
 
 from collections.abc import Iterator
 
@@ -7,23 +7,17 @@ import pandas as pd
 
 from bayes_zp.evaluation.comparison import FEW_DOCUMENTS, Gap
 from bayes_zp.evaluation.controls import FAILED_CONTROL
-from bayes_zp.report.study import Study
+from bayes_zp.report.study import Study, listener_name
 from bayes_zp.report.wording import counted, percent, series
 from bayes_zp.results.fit import Fit
 from bayes_zp.results.record import Diagnostics
 
 MOST_NAMED = 4
-
-
-def introduction(study: Study) -> str:
-    corpus, zero = study.fit.corpus, study.choices["form"] == "zero"
-    return (
-        f"This report covers {counted(len(study.fits), 'model')} of "
-        f"{counted(len(zero), 'choice')} between a zero and an overt form, in "
-        f"{counted(study.documents.max() + 1, 'document')} of {corpus.name}"
-        f"{' where ' + ' and '.join(corpus.conditions) if corpus.conditions else ''}. "
-        f"Zeros make up {zero.sum():,} of the choices ({zero.mean():.1%})."
-    )
+JUDGEMENTS = {
+    "within noise": "within noise",
+    "worse on these texts": "more than noise on these texts, but may not carry over to others",
+    "worse": "more than noise",
+}
 
 
 def trust(study: Study) -> list[str]:
@@ -52,7 +46,7 @@ def why_featured(study: Study) -> str:
     return f"It is the simplest speaker that predicts, within noise, as well as the best one{sound}."
 
 
-def _nats(gap: Gap) -> str:
+def nats(gap: Gap) -> str:
     return f"{abs(gap.size):,.1f} ± {gap.error:,.1f} nats"
 
 
@@ -60,7 +54,7 @@ def _ranking(best: str, gaps: dict[str, Gap]) -> str:
     """`best` against rivals that each fall short of it by a gap."""
 
     def having(verdict: str) -> list[str]:
-        return [f"{name} ({_nats(gap)} behind)" for name, gap in gaps.items() if gap.verdict == verdict]
+        return [f"{name} ({nats(gap)} behind)" for name, gap in gaps.items() if gap.verdict == verdict]
 
     if close := having("within noise"):
         sentences = [f"The highest score goes to {best}, but the data cannot tell it from {series(close)}."]
@@ -80,19 +74,17 @@ def _listener(study: Study, name: str, counts: str | None) -> str:
     fit, control = study.fits[name], study.gain_over_control(name)
 
     def against(gap: Gap, rival: str) -> str:
-        judgement = {
-            "within noise": "within noise",
-            "worse on these texts": "more than noise on these texts, but may not carry over to others",
-            "worse": "more than noise",
-        }[gap.verdict]
-        return f"{'gains' if gap.size >= 0 else 'loses'} {_nats(gap)} against {rival}, which is {judgement}."
+        return (
+            f"{'gains' if gap.size >= 0 else 'loses'} {nats(gap)} against {rival}, which is {JUDGEMENTS[gap.verdict]}."
+        )
 
-    sentences = []
+    sentences, listener = [], f"The {listener_name(fit)} listener"
     if counts:
-        sentences += [f"The {fit.listener} listener {against(study.gap(name, counts), 'counting mentions')}"]
+        rival = "counting mentions" if fit.corpus.has_chains else "the formula alone"
+        sentences += [f"{listener} {against(study.gap(name, counts), rival)}"]
     if control:
         rival = "a control that has only its mean score at each distance and role"
-        sentences += [f"{'It' if counts else f'The {fit.listener} listener'} {against(control, rival)}"]
+        sentences += [f"{'It' if counts else listener} {against(control, rival)}"]
         if control.size < 0 or control.verdict == "within noise":
             sentences += ["So the data do not show that its knowledge of referents helps."]
         if folded := study.gain_over_control(name, "kfold_elpd"):
@@ -103,17 +95,19 @@ def _listener(study: Study, name: str, counts: str | None) -> str:
         sentences += ["No control was fitted, and scores that know nothing of referents can gain too."]
     if "share_of_L" in fit.estimates:
         sentences += [f"On average its scores supply {percent(fit.estimates['share_of_L'].mean())} of L."]
+    if failed := [each for each in (name, counts) if each and not study.fits[each].diagnostics.trusted]:
+        sentences += [f"Do not trust this: {series(failed)} failed the diagnostics."]
     return " ".join(sentences)
 
 
-def _from_table(table: pd.DataFrame, prefix: str = "") -> str:
+def _from_table(study: Study, table: pd.DataFrame, prefix: str = "") -> str:
     columns = [prefix + name for name in ("elpd_diff", "dse", "dse_clustered", "verdict")]
     ranked = table[columns].dropna(subset=columns[0]).sort_values(columns[0], ascending=False, kind="stable")
     gaps = {str(name): Gap(*row) for name, *row in ranked.itertuples()}
     best = next(name for name, gap in gaps.items() if gap.verdict == "best")
-    del gaps[best]
+    gaps = {study.label(name): gap for name, gap in gaps.items() if name != best}
     loss = f"Its log loss is {table.loc[best, f'{prefix}log_loss']:.3f} a choice."
-    return f"{_ranking(best, gaps)} {loss}" if gaps else f"Only {best} was scored this way. {loss}"
+    return f"{_ranking(study.label(best), gaps)} {loss}" if gaps else f"Only {best} was scored this way. {loss}"
 
 
 def comparison_findings(study: Study) -> Iterator[tuple[str, str]]:
@@ -123,27 +117,30 @@ def comparison_findings(study: Study) -> Iterator[tuple[str, str]]:
     covered = {study.featured}
     for trait in ("cost function", "salience"):
         if len(names := study.varying(trait)) > 1:
-            (best, winner), *rivals = names.items()
+            (best, winner), *rivals = (
+                (value + study.label(name).removeprefix(name), name) for value, name in names.items()
+            )
             covered |= {*names.values()}
             yield trait.capitalize(), _ranking(best, {value: study.gap(name, winner) for value, name in rivals})
     listeners = study.varying("listener")
     if counts := listeners.pop("counts", None):
         covered |= {counts, *listeners.values()}
-    for listener, name in listeners.items():
+    for name in listeners.values():
         if counts or study.gain_over_control(name):
-            yield f"{listener.capitalize()} listener", _listener(study, name, counts)
+            yield f"{listener_name(study.fits[name]).capitalize()} listener", _listener(study, name, counts)
 
     best = study.speakers[0]
     contenders = [name for name in table.index if name not in study.speakers or name == best]
     if len(contenders) > 1:
-        yield "Against the rivals", _from_table(table.loc[contenders])
+        yield "Against the rivals", _from_table(study, table.loc[contenders])
     if not covered.issuperset(study.speakers):
-        gaps = {name: study.gap(name, best) for name in study.speakers[1:]}
+        gaps, best = {study.label(name): study.gap(name, best) for name in study.speakers[1:]}, study.label(best)
         close = sum(gap.verdict == "within noise" for gap in gaps.values())
         brief = f"The highest score goes to {best}, with {close} of the other {len(gaps)} within noise of it."
         yield "All speakers", _ranking(best, gaps) if len(gaps) <= MOST_NAMED else brief
     if "kfold_elpd" in table:
-        yield "On unseen texts", f"Whole documents were held out. {_from_table(table, 'kfold_')}"
+        held_out = "Whole documents" if study.has_documents else "Folds of tokens"
+        yield "On unseen texts", f"{held_out} were held out. {_from_table(study, table, 'kfold_')}"
     rate = (study.choices["form"] == "zero").mean()
     row, guess = table.loc[study.featured], -rate * np.log(rate) - (1 - rate) * np.log1p(-rate)
     yield (
@@ -158,7 +155,9 @@ def comparison_findings(study: Study) -> Iterator[tuple[str, str]]:
 def misfit(fit: Fit) -> str:
     checks = fit.checks[fit.checks["by"] != "all"]
     outside = checks[(checks["observed"] < checks["lower"]) | (checks["observed"] > checks["upper"])]
-    lead = f"Of {len(checks)} classes of choices by role, person and distance,"
+    if checks.empty:
+        return "The model has no columns by which to check it."
+    lead = f"Of {len(checks)} classes of choices by {series(checks['by'].unique())},"
     if outside.empty:
         return f"{lead} none has a drop rate outside the model's 95% predictive interval."
     width = (outside["upper"] - outside["lower"]).clip(lower=1 / outside["choices"])
@@ -180,4 +179,6 @@ def cautions(study: Study) -> list[str]:
     count = study.documents.max() + 1
     if len(study.fits) > 1 and count < FEW_DOCUMENTS:
         notes += [f"With {counted(count, 'document')}, standard errors clustered by document are themselves rough."]
+    if len(study.fits) > 1 and not study.has_documents:
+        notes += ["The comparison takes tokens to be independent. To cluster them, give --column document=speaker."]
     return notes

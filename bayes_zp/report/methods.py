@@ -3,8 +3,12 @@
 import numpy as np
 
 from bayes_zp.cues.cross_fitting import TRAINED_ON
-from bayes_zp.report.study import Study, traits
+from bayes_zp.evaluation.comparison import SMALL_GAP
+from bayes_zp.model.terms import TERMS
+from bayes_zp.report.findings import why_featured
+from bayes_zp.report.study import Study, listener_name, traits
 from bayes_zp.report.wording import counted, series
+from bayes_zp.results.fit import Fit
 
 CHEN = (
     "Chen, G., van Deemter, K. & Lin, C. (2018). Modelling pro-drop with the Rational Speech Acts model. "
@@ -24,17 +28,42 @@ LOO = (
 )
 
 
-def methods(study: Study) -> str:
-    fit, table = study.fit, study.fit.table
-    about, diagnostics, versions, kind = fit.about, fit.diagnostics, fit.about["versions"], traits(fit)
-    sentences = [
-        f"We modelled {counted(len(study.choices), 'choice')} of referring form in {fit.corpus.name} with a Bayesian "
-        f"version of the Rational Speech Acts speaker of Chen et al. (2018), using bayes_zp {versions['bayes_zp']}.",
+def _model(fit: Fit) -> list[str]:
+    kind, software = traits(fit), f"using bayes_zp {fit.about['versions']['bayes_zp']}"
+    lead = f"We modelled {counted(len(fit.estimates), 'choice')} of referring form in {fit.corpus.name} with a Bayesian"
+    if not fit.corpus.has_chains:
+        scores = ", and the logarithm of a listener's score, whose coefficient is the rationality"
+        return [
+            f"{lead} logistic regression of zero against overt, {software}.",
+            f"It had the formula {fit.model.formula or 1}{scores * fit.constants.has_scores}.",
+        ]
+    return [
+        f"{lead} version of the Rational Speech Acts speaker of Chen et al. (2018), {software}.",
         f"The model had the {kind['salience']} salience, with distance in {fit.corpus.unit}s, the "
-        f"{kind['cost function']} cost function and the {kind['listener']} listener; the mean length of an overt "
+        f"{kind['cost function']} cost function and the {listener_name(fit)} listener; the mean length of an overt "
         f"mention was taken as {fit.constants.mean_length:.2f} words"
         f"{', or as that of its language' * bool(fit.constants.language_lengths)}.",
+        *[f"The formula {fit.model.formula} was added to the log cost."] * bool(fit.model.formula),
+        *["That listener mixed the counts with given scores."] * (fit.listener == "neural"),
     ]
+
+
+def _comparison(study: Study) -> list[str]:
+    if study.comparison is None or len(study.comparison) < 2:
+        return []
+    clustered = (
+        ", and checked it with errors clustered by document (CR2; Bell and McCaffrey 2002)" * study.has_documents
+    )
+    return [
+        f"We compared {len(study.comparison)} models ({series(study.comparison.index)}) by their differences in elpd. "
+        f"We took a difference of under {SMALL_GAP} nats or two standard errors for noise{clustered}.",
+        *[f"We report {study.featured}. {why_featured(study)}"] * (len(study.speakers) > 1),
+    ]
+
+
+def methods(study: Study) -> str:
+    fit, table = study.fit, study.fit.table
+    about, diagnostics, versions, sentences = fit.about, fit.diagnostics, fit.about["versions"], _model(fit)
     if fit.listener in TRAINED_ON:
         sentences += [
             "That listener mixed the counts with the scores of a small network, which ranks earlier mentions. It was "
@@ -47,8 +76,10 @@ def methods(study: Study) -> str:
             "at the same distance, in the same role and language."
         ]
     if fit.corpus.conditions:
-        sentences += [f"Choices were kept where {series(fit.corpus.conditions)}; all mentions counted as history."]
-    if added := [*fit.model.terms, *fit.model.predictors]:
+        history = "; all mentions counted as history" * fit.corpus.has_chains
+        sentences += [f"Choices were kept where {series(fit.corpus.conditions)}{history}."]
+    terms = [term for term in fit.model.terms if any(row.name in table for row in TERMS[term].parameters)]
+    if added := [*terms, *fit.model.predictors]:
         sentences += [f"It also had terms for {series(added)}."]
     if fit.model.outcome == "form":
         sentences += ["The outcome was the choice among zero, pronoun, name and description."]
@@ -75,8 +106,20 @@ def methods(study: Study) -> str:
             f"{diagnostics.ess_tail:,.0f}, with {counted(diagnostics.divergences, 'divergence')}.",
             "We report posterior medians and central 95% intervals.",
         ]
+    if len(study.effects[0]):
+        sentences += [
+            "An effect is the posterior mean of P(zero), averaged over the choices with one column set to a level and "
+            f"all else as observed, from {counted(study.effect_draws, 'draw')}."
+        ]
+    if study.robustness is not None:
+        variants = study.robustness.loc[study.robustness["choices"] > 0, "variant"].unique()[1:]
+        sentences += [f"We refitted the model in these variants: {'; '.join(variants)}."] * bool(len(variants))
     if study.comparison is not None:
-        folds = f", and by {about['kfold']}-fold cross-validation over documents" if about.get("kfold") else ""
+        folds = (
+            f", and by {about['kfold']}-fold cross-validation over {'documents' if study.has_documents else 'tokens'}"
+            if about.get("kfold")
+            else ""
+        )
         sentences += [f"We scored predictions by PSIS-LOO over choices (Vehtari et al. 2017){folds}."]
         if refitted := about.get("refitted"):
             sentences += [
@@ -85,11 +128,15 @@ def methods(study: Study) -> str:
             ]
         if diagnostics.unreliable_loo:
             sentences += [f"The score of {counted(diagnostics.unreliable_loo, 'choice')} remained unreliable."]
+    sentences += _comparison(study)
+    if failed := [name for name, each in study.fits.items() if not each.diagnostics.trusted and each is not fit]:
+        sentences += [f"The sampler failed its diagnostics for {series(failed)}."]
     return " ".join([*sentences, *([] if diagnostics.trusted else [diagnostics.sampler_verdict])])
 
 
 def references(study: Study) -> list[str]:
-    cited = [*study.fit.corpus.citations, CHEN, NUMPYRO, *([] if study.comparison is None else [LOO])]
-    if any(fit.listener == "neural" for fit in study.fits.values()):
-        cited += [f"If the scores came from zpr2: {SONG}"]
-    return cited
+    corpus, listeners = study.fit.corpus, set(map(listener_name, study.fits.values()))
+    cited = [*corpus.citations, *[CHEN] * corpus.has_chains, NUMPYRO, *([] if study.comparison is None else [LOO])]
+    if "neural" in listeners:
+        return [*cited, SONG]
+    return cited + [f"If the scores came from zpr2: {SONG}"] * ("supplied" in listeners and corpus.has_chains)

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import pandas as pd
@@ -11,16 +12,24 @@ from bayes_zp.design.scores import Scores
 from bayes_zp.errors import require_known
 from bayes_zp.evaluation.comparison import Fits, named
 from bayes_zp.outputs import require_output, write_files
-from bayes_zp.report import findings, methods, passages, plots, tables
+from bayes_zp.report import answers, effect_findings, findings, methods, passages, plots, tables
+from bayes_zp.report.effect_plots import effects_of
+from bayes_zp.report.equations import equations
 from bayes_zp.report.parameter_findings import parameter_findings
+from bayes_zp.report.robustness_findings import robustness_findings
 from bayes_zp.report.study import Study
-from bayes_zp.report.style import Figure, rendered
+from bayes_zp.report.style import NARROW, Figure, for_a_phone, rendered
 from bayes_zp.report.tables import Table
 from bayes_zp.results.fit import Fit
 
 FIGURE_FORMATS = ("svg", "pdf")
-SUFFIXES = (*FIGURE_FORMATS, "csv", "tex")
-SOMETIMES = ("parameters", "traces", "comparison", "classification", "kfold", "groups", "groups_2", "groups_3")
+MEDIA_TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf", "csv": "text/csv", "tex": "application/x-tex"}
+SUFFIXES = tuple(MEDIA_TYPES)
+GROUPS, GROUPS_EFFECTS = (tuple(f"{name}{end}" for end in ("", "_2", "_3")) for name in ("groups", "effects_by_group"))
+SOMETIMES = (
+    *("parameters", "traces", "comparison", "classification", "kfold", "controls", "decay", "effects", "robustness"),
+    *(*GROUPS, *GROUPS_EFFECTS),
+)
 """The figures and tables that not every report has. One from an earlier report must not pass for this one's."""
 
 
@@ -31,6 +40,7 @@ def write_report(
     external: Mapping[str, Scores] | None = None,
     text: bool = True,
     figures: str = "svg",
+    robustness: pd.DataFrame | None = None,
 ) -> None:
     """Write the report on one fit, or on several fits of the same choices.
 
@@ -40,6 +50,7 @@ def write_report(
         external: as in `compare`.
         text: show the corpus's words. Turn it off if the corpus's licence demands.
         figures: the format of the figures in that folder, `svg` or `pdf`.
+        robustness: the result of `robustness` for the fit that the report features.
 
     >>> zp.write_report(fit, "report.html")  # doctest: +SKIP
     """
@@ -50,7 +61,7 @@ def write_report(
     fits = named(given)
     inputs = [*(() if isinstance(given, Mapping) else given), *(external or {}).values()]
     require_report_output(path, inputs + [file for fit in fits.values() for file in fit.corpus.files])
-    study = Study(fits, external)
+    study = Study(fits, external, robustness)
     drawn = _figures(study)
     files = page_files(
         path,
@@ -60,10 +71,14 @@ def write_report(
         figures,
         study=study,
         findings=findings,
-        parameter_findings=list(parameter_findings(study.fit)),
+        answers=answers,
+        parameter_findings=list(parameter_findings(study.fit, {name: fits[name] for name in study.speakers})),
+        robustness_findings=[] if robustness is None else list(robustness_findings(robustness)),
+        equations=equations(study.fit),
+        groups=GROUPS,
+        groups_effects=GROUPS_EFFECTS,
         methods=methods,
         unit=study.fit.corpus.unit,
-        overview=tables.overview(study),
         **_passages(study, text),
     )
     write_files(files)
@@ -76,19 +91,21 @@ def page_files(
 ) -> dict[Path, bytes | pd.DataFrame]:
     """The contents of a page, and of the folder beside it. `values` are for the template."""
     folder, images = path.with_name(f"{path.stem}_files"), {name: rendered(each, "svg") for name, each in drawn.items()}
-    page = _template(template).render(
-        images={name: base64.b64encode(image).decode() for name, image in images.items()},
-        tables=tabulated,
-        folder=folder.name,
-        figure_format=figures,
-        **values,
-    )
     files = {f"{name}.tex": table.latex().encode() for name, table in tabulated.items()}
     files |= {
         f"{name}.{figures}": images[name] if figures == "svg" else rendered(drawn[name], figures) for name in drawn
     }
-    files |= {f"{name}.csv": table.whole for name, table in tabulated.items()}
-    return {folder / name: contents for name, contents in files.items()} | {path: page.encode()}
+    # The page carries its downloads, so that it can be sent alone. The folder's tables have every column and digit.
+    carried = files | {f"{name}.csv": table.csv().encode("utf-8-sig") for name, table in tabulated.items()}
+    carried |= {f"{name}.svg": image for name, image in images.items()}
+    carried |= {f"{name}.narrow.svg": for_a_phone(each) for name, each in drawn.items() if each.get_figwidth() > NARROW}
+    addresses = {
+        name: f"data:{MEDIA_TYPES[name.rpartition('.')[2]]};base64,{base64.b64encode(data).decode()}"
+        for name, data in carried.items()
+    }
+    page = _template(template).render(images=images, files=addresses, tables=tabulated, figure_format=figures, **values)
+    whole = files | {f"{name}.csv": table.whole for name, table in tabulated.items()}
+    return {folder / name: contents for name, contents in whole.items()} | {path: page.encode()}
 
 
 def require_report_output(path: Path, inputs: list[object]) -> None:
@@ -107,14 +124,21 @@ def _template(name: str) -> jinja2.Template:
 
 def _figures(study: Study) -> dict[str, Figure]:
     fit = study.fit
-    functions = [plots.decay, plots.drop_rates, plots.calibration, plots.prior_predictive]
+    functions: list[Any] = [plots.drop_rates, plots.calibration, plots.prior_predictive]
+    functions += [plots.decay] if fit.corpus.has_chains else []
     functions += [plots.parameters, plots.traces] if fit.table.priors else []
     drawn = {function.__name__: function(fit) for function in functions}
     if study.comparison is not None and len(study.comparison) > 1:
         drawn["comparison"] = plots.comparison_of(study.comparison, study.fits)
+    overall, by_group = study.effects
+    if len(overall):
+        drawn["effects"] = effects_of(overall, fit.diagnostics.trusted)
+    if len(by_group):
+        for name, column in zip(GROUPS_EFFECTS, effect_findings.largest(overall)["of"], strict=False):
+            drawn[name] = effects_of(by_group[by_group["of"] == column], fit.diagnostics.trusted)
     if study.pooled:
         pooled = study.fits[study.pooled]
-        for name, grouping in zip(("groups", "groups_2", "groups_3"), pooled.table.groupings, strict=False):
+        for name, grouping in zip(GROUPS, pooled.table.groupings, strict=False):
             drawn[name] = plots.groups(pooled, grouping.column)
     return drawn
 

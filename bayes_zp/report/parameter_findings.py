@@ -1,15 +1,18 @@
 """What one fit's parameters say, in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from bayes_zp.design.caveats import few_participants, mentions_near_choices
 from bayes_zp.evaluation.baselines import PAPER_VALUES
 from bayes_zp.evaluation.diagnostics import UNINFORMED_WIDTH
-from bayes_zp.report.wording import estimate, number, percent, series
+from bayes_zp.model.parameters import INTERCEPT, Grouping
+from bayes_zp.report.wording import estimate, number, percent, series, some
 from bayes_zp.results.draws import INTERVAL
 from bayes_zp.results.fit import Fit
+
+MOST_NAMED = 4
 
 
 def paper_values(fit: Fit) -> dict[str, float]:
@@ -21,30 +24,36 @@ def paper_values(fit: Fit) -> dict[str, float]:
         and fit.model.outcome == "zero"
         and not fit.table.factors,
     }
-    return {name: value for name, value in PAPER_VALUES.items() if comparable[name]}
+    return {name: value for name, value in PAPER_VALUES.items() if comparable[name] and fit.corpus.has_chains}
 
 
-def _side(draws: np.ndarray, value: float) -> str:
+def main_parameters(fit: Fit, grouping: Grouping) -> list[str]:
+    """Up to four of those that vary among its groups."""
+    main = [name for name in grouping.parameters if name in PAPER_VALUES or fit.table[name].kind == "coefficient"]
+    return (main or list(grouping.parameters))[:4]
+
+
+def side(draws: np.ndarray, value: float) -> str:
     """Where a value lies against the 95% interval."""
     lower, upper = np.quantile(draws, INTERVAL)
     return "below" if value < lower else "above" if value > upper else "within"
 
 
-def _prior_allows(fit: Fit, name: str, value: float) -> bool:
+def prior_allows(fit: Fit, name: str, value: float) -> bool:
     """If the prior rules a value out, it is no finding that the posterior does too."""
-    return _side(fit.datasets["prior"][name].to_numpy(), value) == "within"
+    return side(fit.datasets["prior"][name].to_numpy(), value) == "within"
 
 
 def _meaning(fit: Fit, name: str, draws: np.ndarray) -> str:
     unit, table = fit.corpus.unit, fit.table
-    if name == "dropping_ratio" and not _prior_allows(fit, name, 1):
+    if name == "dropping_ratio" and not prior_allows(fit, name, 1):
         return "The prior all but rules out 1, so this cannot show whether person matters."
     if name == "dropping_ratio":
         return {
             "above": "To the listener, a third-person mention counts for less than a first- or second-person one.",
             "below": "To the listener, a third-person mention counts for more than a first- or second-person one.",
             "within": "The data do not show that third-person mentions count differently from first and second.",
-        }[_side(draws, 1)]
+        }[side(draws, 1)]
     if name == "decay" and fit.model.salience == "recency":
         return f"A mention's half-life is {estimate(draws * np.log(2))} {unit}s."
     if name == "decay_exponent" and fit.model.salience == "power":
@@ -63,13 +72,15 @@ def _meaning(fit: Fit, name: str, draws: np.ndarray) -> str:
         share = "" if shares is None else f" With it they supply {percent(shares.mean())} of L on average."
         return f"This is the scores' weight in the listener.{share} Ratio and salience describe only the rest of L."
     if name == "rationality":
-        return "The paper's speaker has 1."
+        if not prior_allows(fit, name, 0):
+            return (
+                "The paper's speaker has 1. The prior rules out 0, so this cannot show that being understood matters."
+            )
+        return f"The paper's speaker has 1. Ignoring the listener is 0, which lies {side(draws, 0)} the interval."
     row = table[name]
     sentences = [f"This is {row.label}."] if row.label != name else []
-    if name != "cost" and row.neutral is not None and _prior_allows(fit, name, row.neutral):
-        sentences += [
-            f"At {row.neutral:g} it would have no effect; that lies {_side(draws, row.neutral)} the interval."
-        ]
+    if name != "cost" and row.neutral is not None and prior_allows(fit, name, row.neutral):
+        sentences += [f"At {row.neutral:g} it would have no effect; that lies {side(draws, row.neutral)} the interval."]
     return " ".join(sentences)
 
 
@@ -77,45 +88,96 @@ def _uninformed(fit: Fit, name: str) -> bool:
     return bool(fit.sensitivity.loc[name, "width"] > UNINFORMED_WIDTH)
 
 
-def parameter_findings(fit: Fit) -> Iterator[tuple[str, str]]:
+def _groups_apart(fit: Fit, name: str) -> str:
+    """The groups whose own intervals leave out the neutral value. The population's mean may hide them."""
+    neutral, clauses = fit.table[name].neutral, []
+    for grouping in (each for each in fit.table.groupings if name in each.parameters and neutral is not None):
+        values = fit.posterior[grouping.values(name)]
+        sides = {str(group): side(each.to_numpy(), neutral) for group, each in values.groupby(grouping.dimension)}  # type: ignore[arg-type]
+        for where, direction in (("below", "above"), ("above", "below")):
+            if groups := [group for group, each in sides.items() if each == where]:
+                clauses.append(f"{direction} {neutral:g} in {some(groups, MOST_NAMED)}")
+    return ", and ".join(clauses)
+
+
+def _dropping_ratio(fit: Fit, draws: np.ndarray, others: Mapping[str, Fit]) -> list[str]:
+    name, mentions = "dropping_ratio", mentions_near_choices(fit.corpus)
+    share = f"{mentions['participant'].mean():.0%} of the mentions"
+    if few_participants(mentions):
+        return [f"With so few first and second person mentions ({share}), it says nothing about person."]
+    sound = {key: each for key, each in others.items() if name in each.table.priors and each.diagnostics.trusted}
+    if differing := [key for key, each in sound.items() if side(each.posterior[name].to_numpy(), 1) != side(draws, 1)]:
+        return [
+            f"Whether third persons count for less than first and second (under 1) depends on the model. "
+            f"The answer differs under {some(differing, MOST_NAMED)}."
+        ]
+    if apart := _groups_apart(fit, name):
+        return [f"Under 1, third persons count for less than first and second. It is {apart}."]
+    return [_meaning(fit, name, draws), f"First and second persons are {share}."]
+
+
+def parameter_findings(fit: Fit, others: Mapping[str, Fit] | None = None) -> Iterator[tuple[str, str]]:
+    """`others` are the other speakers on the page, whose numbers a sentence must not contradict."""
     table, fixed, paper = fit.table, fit.table.fixed, paper_values(fit)
-    of_equations = (*fit.model.salience_equation.parameters, *fit.model.cost_equation.parameters)
-    for name in dict.fromkeys(("dropping_ratio", *of_equations, "rationality", "trust", "listener_floor")):
+    of_salience = fit.model.salience_equation.parameters
+    main = (
+        "dropping_ratio",
+        *of_salience,
+        *fit.model.cost_equation.parameters,
+        "rationality",
+        "trust",
+        "listener_floor",
+    )
+    for name in (each for each in dict.fromkeys(main) if each in table and table[each].kind != "coefficient"):
         title = name.replace("_", " ").capitalize()
         if name in fixed and name != "rationality":
             yield title, f"Fixed at {fixed[name]:g}, not inferred."
         elif name in table.priors:
             draws = fit.posterior[name].to_numpy().ravel()
-            pooled = table.is_pooled(name)
-            sentences = [f"{estimate(draws)}{' in the population of groups' * pooled}."]
-            if _uninformed(fit, name):
+            sentences = [f"{estimate(draws)}{' in the population of groups' * table.is_pooled(name)}."]
+            if name in of_salience and not (fit.corpus.choices["distance"] > 0).any():
+                sentences += [f"No choice's referent recurs from an earlier {fit.corpus.unit}, so do not interpret it."]
+            elif _uninformed(fit, name):
                 sentences += ["The data say little about it: this interval is about as wide as the prior's."]
-            elif name == "dropping_ratio" and few_participants(mentions_near_choices(fit.corpus)):
-                sentences += ["With so few first and second person mentions, it says nothing about person."]
             else:
-                sentences += [_meaning(fit, name, draws)]
-                if name in paper and _prior_allows(fit, name, paper[name]):
-                    sentences += [f"The paper's {paper[name]:g} lies {_side(draws, paper[name])} the interval."]
+                is_ratio = name == "dropping_ratio"
+                sentences += _dropping_ratio(fit, draws, others or {}) if is_ratio else [_meaning(fit, name, draws)]
+                means_nothing = is_ratio and few_participants(mentions_near_choices(fit.corpus))
+                if name in paper and prior_allows(fit, name, paper[name]) and not means_nothing:
+                    sentences += [f"The paper's {paper[name]:g} lies {side(draws, paper[name])} the interval."]
             yield title, " ".join(filter(None, sentences))
-    if factors := _factors(fit):
-        yield "Other factors", factors
+    for title, kind in (("Other factors", "factor"), ("The formula", "coefficient")):
+        if text := _factors(fit, kind):
+            yield title, text
     for grouping in table.groupings:
-        names = [name for name in grouping.parameters if name in PAPER_VALUES] or grouping.parameters[:3]
         spreads = [
-            f"{name} by a factor of {estimate(np.exp(fit.posterior[grouping.spread(name)].to_numpy()))}"
-            for name in names
-            if table[name].domain == "positive" and grouping.spread(name) in table.priors
+            f"{name} by a factor of {estimate(np.exp(draws))}"
+            if table[name].domain == "positive"
+            else f"{name} by {estimate(draws)}"
+            for name in main_parameters(fit, grouping)
+            if grouping.spread(name) in table.priors and table[name].domain != "unit"
+            for draws in [fit.posterior[grouping.spread(name)].to_numpy()]
         ]
         if spreads:
             lead = f"Among the {grouping.size:,} groups, one standard deviation changes"
             yield f"By {grouping.column}", f"{lead} {series(spreads)}."
 
 
-def _factors(fit: Fit) -> str:
-    draws = {name: fit.posterior[name].to_numpy() for name in fit.table.factors if name in fit.table.priors}
-    draws = {name: values for name, values in draws.items() if _prior_allows(fit, name, 1)}
-    clear = {name: f"{name} by {estimate(values)}" for name, values in draws.items() if _side(values, 1) != "within"}
-    sentences = [f"These multiply the odds of a zero: {series(clear.values())}."] if clear else []
-    if unclear := [name for name in draws if name not in clear]:
-        sentences += [f"The interval includes 1, which is no effect, for {series(unclear)}."]
+def _factors(fit: Fit, kind: str) -> str:
+    table, neutral = fit.table, int(kind == "factor")
+    names = [name for name in table.priors if table[name].kind == kind and name != INTERCEPT]
+    draws = {name: fit.posterior[name].to_numpy() for name in names if prior_allows(fit, name, neutral)}
+    clear = {name: estimate(values) for name, values in draws.items() if side(values, neutral) != "within"}
+    if kind == "factor":
+        lead, listed = (
+            "The odds of a zero are multiplied",
+            [f"by {x} for {table[name].label}" for name, x in clear.items()],
+        )
+    else:
+        lead, listed = "The log odds of a zero change", [f"by {x} for {name}" for name, x in clear.items()]
+    sentences = [f"{lead} {'; '.join(listed)}."] if clear else []
+    apart = {name: text for name in draws if name not in clear and (text := _groups_apart(fit, name))}
+    sentences += [f"{name} has no clear effect on average, but is {text}." for name, text in apart.items()]
+    if unclear := [name for name in draws if name not in (*clear, *apart)]:
+        sentences += [f"The data show no clear effect of {series(unclear)}."]
     return " ".join(sentences)

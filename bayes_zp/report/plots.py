@@ -10,47 +10,65 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy import stats
 
+from bayes_zp.corpus.corpus import require_chains
 from bayes_zp.design.scores import Scores
 from bayes_zp.errors import InputError, require_known
 from bayes_zp.evaluation import checks
 from bayes_zp.evaluation.baselines import PAPER_VALUES, is_baseline
 from bayes_zp.evaluation.comparison import Fits, clustered_multiple, compare, named
 from bayes_zp.model.pooling import link, unlink
-from bayes_zp.report.parameter_findings import paper_values
-from bayes_zp.report.style import BLUE, GREY, INK, ORANGE, RED, Figure, plain_log_ticks, styled
+from bayes_zp.report.effect_plots import effects
+from bayes_zp.report.parameter_findings import main_parameters, paper_values
+from bayes_zp.report.style import (
+    BLUE,
+    GREY,
+    HALF,
+    INK,
+    ORANGE,
+    WIDE,
+    Figure,
+    add_legend,
+    new_figure,
+    plain_log_ticks,
+    shortened,
+    styled,
+)
 from bayes_zp.results.draws import INTERVAL, MEDIAN_AND_INTERVAL
 from bayes_zp.results.fit import Fit
 
-__all__ = ["calibration", "comparison", "decay", "drop_rates", "groups", "parameters", "prior_predictive", "traces"]
+__all__ = [
+    "calibration",
+    "comparison",
+    "decay",
+    "drop_rates",
+    "effects",
+    "groups",
+    "parameters",
+    "prior_predictive",
+    "traces",
+]
 
-WIDE, HALF = 8.0, 3.9
-MOST_PANELS, MOST_GROUPS = 16, 40
+MOST_PANELS, MOST_GROUPS, MOST_ROWS = 16, 40, 20
+NEUTRAL_LINE: dict[str, Any] = {"color": INK, "linestyle": ":", "linewidth": 1, "label": "no effect"}
 PAPER_LINE: dict[str, Any] = {"color": ORANGE, "linestyle": "--", "linewidth": 1.2, "label": "Chen et al. (2018)"}
-
-
-def _figure(fit: Fit | None, width: float, height: float) -> Figure:
-    figure = Figure(figsize=(width, height), layout="constrained")
-    if fit is not None and not fit.diagnostics.trusted:
-        figure.suptitle("Do not trust: this fit failed its diagnostics", color=RED, fontsize=9)
-    return figure
-
-
-def _legend(figure: Figure) -> None:
-    entries = {
-        label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries))
 
 
 def _panels(fit: Fit, height: float) -> tuple[Figure, dict[str, Axes]]:
     if not (names := list(fit.table.priors)[:MOST_PANELS]):
         raise InputError("every parameter of this fit is fixed")
-    rows = math.ceil(len(names) / 4)
-    figure = _figure(fit, WIDE, height * rows + 0.5)
+    rows = math.ceil(len(names) / 3)
+    figure = new_figure(WIDE, height * rows + 0.5, fit.diagnostics.trusted)
     panels = {name: figure.add_subplot(rows, math.ceil(len(names) / rows), i + 1) for i, name in enumerate(names)}
     for name, axes in panels.items():
-        axes.set_title(textwrap.fill(name, 24))
+        axes.set_title(textwrap.fill(name, 18))
     return figure, panels
+
+
+def _neutral(fit: Fit, name: str) -> list[float]:
+    """The value at which a parameter has no effect, if its axis can show it."""
+    row = fit.table[name]
+    on_axis = row.neutral is not None and (row.neutral > 0 or row.domain in ("real", "signed"))
+    return [row.neutral] if on_axis and name != "cost" else []  # type: ignore[list-item]
 
 
 def parameters(fit: Fit) -> Figure:
@@ -59,13 +77,14 @@ def parameters(fit: Fit) -> Figure:
     >>> zp.plots.parameters(fit).savefig("parameters.pdf")
     """
     with styled():
-        figure, panels = _panels(fit, 1.7)
+        figure, panels = _panels(fit, 1.9)
         for name, axes in panels.items():
             # A share is drawn as it is, since the logit would stretch its ends without limit.
             scale: Any = "positive" if fit.table[name].domain == "positive" else "real"
             posterior, prior = (link(fit.datasets[g][name].to_numpy().ravel(), scale) for g in ("posterior", "prior"))
             marked = [link(value, scale) for each, value in paper_values(fit).items() if each == name]
             ends = [*np.quantile(posterior, (0.001, 0.999)), *np.quantile(prior, (0.15, 0.85)), *marked]
+            ends += [link(value, scale) for value in _neutral(fit, name)]
             grid = np.linspace(min(ends) - 0.08 * np.ptp(ends), max(ends) + 0.08 * np.ptp(ends), 400)
             points = unlink(grid, scale)
 
@@ -80,12 +99,16 @@ def parameters(fit: Fit) -> Figure:
             axes.fill_between(points, after, color=BLUE, alpha=0.8, linewidth=0, label="posterior")
             for value in marked:
                 axes.axvline(unlink(value, scale), **PAPER_LINE)
+            for value in _neutral(fit, name):
+                axes.axvline(value, **NEUTRAL_LINE)
+            if fit.table[name].kind not in ("coefficient", "spread", "correlation"):  # their names say it all
+                axes.set_xlabel(textwrap.fill(fit.table[name].label, 24), fontsize=8)
             if scale == "positive":
                 axes.set_xscale("log")
                 plain_log_ticks(axes.xaxis, points[0], points[-1])
             axes.set(yticks=[], ylim=0, xlim=(points[0], points[-1]))
             axes.spines["left"].set_visible(False)
-        _legend(figure)
+        add_legend(figure)
     return figure
 
 
@@ -94,13 +117,14 @@ def decay(fit: Fit) -> Figure:
 
     >>> zp.plots.decay(fit).savefig("decay.pdf")
     """
+    require_chains(fit.corpus, "decay")
     lower, median, upper = fit.datasets["salience_curve"]["weight"].to_numpy()
     shown = slice(0, max(7, int((upper > 0.02 * upper.max()).sum()) + 1))
     distance = np.arange(len(median))[shown]
     with styled():
-        figure = _figure(fit, HALF, 3.2)
+        figure = new_figure(HALF, 3.2, fit.diagnostics.trusted)
         axes = figure.add_subplot()
-        axes.fill_between(distance, lower[shown], upper[shown], color=BLUE, alpha=0.25, linewidth=0)
+        axes.fill_between(distance, lower[shown], upper[shown], color=BLUE, alpha=0.25, linewidth=0, label="95%")
         axes.plot(distance, median[shown], "o-", color=BLUE, markersize=3, label="posterior")
         axes.plot(distance, np.exp(-distance / PAPER_VALUES["decay"]), **PAPER_LINE)
         axes.set(xlabel=f"{fit.corpus.unit}s since the mention", ylabel="weight", ylim=0)
@@ -109,27 +133,45 @@ def decay(fit: Fit) -> Figure:
     return figure
 
 
-def drop_rates(fit: Fit) -> Figure:
+def drop_rates(fit: Fit, by: str | None = None) -> Figure:
     """Observed drop rates by distance, role and person, beside the 95% posterior predictive intervals.
 
-    >>> zp.plots.drop_rates(fit).savefig("drop_rates.pdf")
+    Args:
+        fit: for a token table, the panels show the first three columns of its model.
+        by: a column of up to 20 groups, each of which gets a row of panels.
+
+    >>> zp.plots.drop_rates(fit, by="role").savefig("drop_rates.pdf")
     """
     titles = {"distance": f"{fit.corpus.unit}s since the last mention", "role": "role", "person": "person"}
-    tables = {by: fit.checks[fit.checks["by"] == by] for by in titles}
+    if not fit.corpus.has_chains:
+        titles = {name: name for name in [each for each in fit.checks["by"].unique() if each != "all"][:3]}
+    titles = {"all": ""} | titles if by or not titles else titles
+    rows = checks.checks_within(fit, by, MOST_ROWS) if by else {"": fit.checks}
+    classes = {name: pd.Index(fit.checks.loc[fit.checks["by"] == name, "group"]) for name in titles}
     with styled():
-        figure = _figure(fit, WIDE, 3.2)
-        panels = figure.subplots(1, 3, sharey=True, width_ratios=[len(table) + 0.5 for table in tables.values()])
-        for axes, (by, table) in zip(panels, tables.items(), strict=True):
-            places = np.arange(len(table))
-            axes.vlines(places, table["lower"], table["upper"], BLUE, linewidth=9, alpha=0.4, label="predicted, 95%")
-            axes.plot(places, table["predicted"], "_", color=BLUE, markersize=9)
-            axes.plot(places, table["observed"], "o", color=INK, markersize=4, label="observed", clip_on=False)
-            axes.set_xticks(places, [textwrap.fill(group, 8) for group in table["group"]])
-            axes.set(xlabel=titles[by], xlim=(-0.6, len(table) - 0.4))
-        panels[0].set(ylabel="zeros", ylim=0)
-        panels[0].yaxis.set_major_formatter(PercentFormatter(1))
+        figure = new_figure(WIDE, 1.9 + 1.4 * len(rows), fit.diagnostics.trusted)
+        widths = [len(each) + 1 for each in classes.values()]
+        grid = figure.subplots(len(rows), len(titles), sharex="col", sharey=True, squeeze=False, width_ratios=widths)
+        for panels, (group, whole) in zip(grid, rows.items(), strict=True):
+            for axes, (name, labels) in zip(panels, classes.items(), strict=True):
+                table = whole[whole["by"] == name]
+                places = labels.get_indexer(table["group"])
+                axes.vlines(
+                    places, table["lower"], table["upper"], BLUE, linewidth=9, alpha=0.4, label="predicted, 95%"
+                )
+                axes.plot(places, table["predicted"], "_", color=BLUE, markersize=9)
+                axes.plot(places, table["observed"], "o", color=INK, markersize=4, label="observed", clip_on=False)
+                axes.set_xticks(
+                    range(len(labels)), map(shortened, labels), rotation=45, ha="right", rotation_mode="anchor"
+                )
+                axes.set_xlim(-0.6, len(labels) - 0.4)
+            panels[0].set_ylabel(f"{shortened(group)}\nzeros".strip())
+        for axes, title in zip(grid[-1], titles.values(), strict=True):
+            axes.set_xlabel(shortened(title))
+        grid[0, 0].set_ylim(0)
+        grid[0, 0].yaxis.set_major_formatter(PercentFormatter(1))
         figure.align_xlabels()
-        _legend(figure)
+        add_legend(figure)
     return figure
 
 
@@ -141,11 +183,20 @@ def calibration(fit: Fit) -> Figure:
     bins = checks.calibration((fit.corpus.choices["form"] == "zero").to_numpy(), fit.estimates)
     held_out = "elpd" in fit.estimates
     with styled():
-        figure = _figure(fit, HALF, 3.2)
+        figure = new_figure(HALF, 3.2, fit.diagnostics.trusted)
         axes = figure.add_subplot()
-        axes.plot([0, 1], [0, 1], color=GREY, linewidth=1)
+        axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, label="perfect")
         axes.vlines(bins["predicted"], bins["lower"], bins["upper"], BLUE, linewidth=1.2)
-        axes.plot(bins["predicted"], bins["observed"], "o", color=BLUE, markersize=4, clip_on=False)
+        axes.plot(
+            bins["predicted"],
+            bins["observed"],
+            "o",
+            color=BLUE,
+            markersize=4,
+            clip_on=False,
+            label="a tenth of the choices",
+        )
+        axes.legend(loc="upper left")
         axes.set(xlabel=f"{'held-out' if held_out else 'fitted'} P(zero)", ylabel="observed share of zeros")
         axes.set(xlim=(0, 1), ylim=(0, 1))
     return figure
@@ -169,7 +220,7 @@ def comparison_of(table: pd.DataFrame, fits: dict[str, Fit]) -> Figure:
     multiple = clustered_multiple(pd.factorize(next(iter(fits.values())).corpus.choices["document"])[0])
     rival = np.array([name not in fits or is_baseline(fits[name].model) for name in table.index])
     with styled():
-        figure = _figure(None, WIDE, 0.27 * len(table) + 1.3)
+        figure = new_figure(WIDE, 0.32 * len(table) + 1.4)
         panels = figure.subplots(1, len(titles), sharey=True, squeeze=False)[0]
         for axes, (prefix, title) in zip(panels, titles.items(), strict=True):
             gap, error, clustered = (table[prefix + name] for name in ("elpd_diff", "dse", "dse_clustered"))
@@ -180,21 +231,23 @@ def comparison_of(table: pd.DataFrame, fits: dict[str, Fit]) -> Figure:
             axes.plot(gap[~rival], places[~rival], "o", color=BLUE, label="speaker")
             if rival.any():
                 axes.plot(gap[rival], places[rival], "s", color=ORANGE, label="baseline or external")
-            axes.set_xlabel(f"elpd minus the best model's ({title})" if len(titles) == 1 else f"elpd gap, {title}")
-        labels = [f"{name[:48]}{' (do not trust)' * (ok is False)}" for name, ok in table["trusted"].to_dict().items()]
+            axes.set_xlabel(f"elpd minus the best's\n({title})")
+        labels = [
+            shortened(name) + "\n(do not trust)" * (ok is False) for name, ok in table["trusted"].to_dict().items()
+        ]
         panels[0].set_yticks(places, labels)
         panels[0].set_ylim(len(table) - 0.4, -0.6)
-        _legend(figure)
+        add_legend(figure)
     return figure
 
 
 def groups(fit: Fit, by: str | None = None, *, parameters: list[str] | None = None) -> Figure:
-    """Each group's ratio, decay and cost with 95% intervals. Of many groups, it shows 40 from the whole range.
+    """Each group's ratio, decay, cost and slopes, with 95% intervals. Of many groups, it shows 40 from the whole range.
 
     Args:
         fit: a pooled fit.
         by: the column whose groups are shown; by default the first.
-        parameters: pooled parameters to show in place of those three.
+        parameters: pooled parameters to show in place of those.
 
     >>> zp.plots.groups(zp.fit("multicast", zp.Model(by="language")))  # doctest: +SKIP
     """
@@ -202,7 +255,7 @@ def groups(fit: Fit, by: str | None = None, *, parameters: list[str] | None = No
         raise InputError("this fit has no groups; pool it with `by`")
     require_known("grouping", by := by or next(iter(groupings)), groupings)
     grouping = groupings[by]
-    names = parameters or [name for name in grouping.parameters if name in PAPER_VALUES] or grouping.parameters[:3]
+    names = parameters or main_parameters(fit, grouping)
     for name in names:
         require_known("pooled parameter", name, grouping.parameters)
     ends = {
@@ -213,12 +266,15 @@ def groups(fit: Fit, by: str | None = None, *, parameters: list[str] | None = No
         np.linspace(0, grouping.size - 1, min(grouping.size, MOST_GROUPS)).astype(int)
     ]
     with styled():
-        figure = _figure(fit, WIDE, 0.22 * len(order) + 1.4)
+        figure = new_figure(WIDE, 0.22 * len(order) + 1.6, fit.diagnostics.trusted)
         panels = figure.subplots(1, len(names), sharey=True, squeeze=False)[0]
         for axes, name in zip(panels, names, strict=True):
             lower, median, upper = ends[name][:, order]
-            population = np.quantile(fit.posterior[name].to_numpy(), INTERVAL)
-            axes.axvspan(*population, color=GREY, alpha=0.25, linewidth=0, label="population, 95%")
+            if name in fit.table.priors:
+                population = np.quantile(fit.posterior[name].to_numpy(), INTERVAL)
+                axes.axvspan(*population, color=GREY, alpha=0.25, linewidth=0, label="population, 95%")
+            for value in _neutral(fit, name):
+                axes.axvline(value, **NEUTRAL_LINE)
             axes.hlines(range(len(order)), lower, upper, BLUE)
             axes.plot(median, range(len(order)), "o", color=BLUE, markersize=4, label="group, 95%")
             if name in paper_values(fit):
@@ -226,11 +282,11 @@ def groups(fit: Fit, by: str | None = None, *, parameters: list[str] | None = No
             if fit.table[name].domain == "positive":
                 axes.set_xscale("log")
                 plain_log_ticks(axes.xaxis, *axes.get_xlim())
-            axes.set_title(name)
+            axes.set_title(textwrap.fill(name, 16))
         labels = fit.posterior[grouping.dimension].to_numpy()[order]
-        panels[0].set_yticks(range(len(order)), [label if len(label) < 32 else f"…{label[-30:]}" for label in labels])
+        panels[0].set_yticks(range(len(order)), map(shortened, labels))
         panels[0].set_ylabel(by if len(order) == grouping.size else f"{len(order)} of {grouping.size:,} by {by}")
-        _legend(figure)
+        add_legend(figure)
     return figure
 
 
@@ -244,8 +300,10 @@ def traces(fit: Fit) -> Figure:
         figure, panels = _panels(fit, 1.4)
         for name, axes in panels.items():
             draws = fit.posterior[name][:4, ::step]
-            axes.plot(draws["draw"], draws.T, linewidth=0.5, alpha=0.8)
+            for number, chain in enumerate(draws, 1):
+                axes.plot(draws["draw"], chain, linewidth=0.5, alpha=0.8, label=f"chain {number}")
             axes.margins(x=0)
+        add_legend(figure)
     return figure
 
 
@@ -256,11 +314,11 @@ def prior_predictive(fit: Fit) -> Figure:
     """
     rates = fit.datasets["prior_predictive"]["drop_rate"].to_numpy().ravel()
     with styled():
-        figure = _figure(None, HALF, 2.6)
+        figure = new_figure(HALF, 2.6)
         axes = figure.add_subplot()
         axes.hist(rates, np.linspace(0, 1, 21).tolist(), color=GREY, label="expected by the priors")
         axes.axvline((fit.corpus.choices["form"] == "zero").mean(), color=INK, label="observed")
         axes.set(xlabel="drop rate", yticks=[], xlim=(0, 1))
         axes.spines["left"].set_visible(False)
-        _legend(figure)
+        add_legend(figure)
     return figure

@@ -2,11 +2,14 @@
 
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from bayes_zp.design.scores import Scores
+from bayes_zp.errors import InputError
 from bayes_zp.evaluation.baselines import is_baseline
 from bayes_zp.evaluation.comparison import (
     FewDocumentsWarning,
@@ -16,7 +19,13 @@ from bayes_zp.evaluation.comparison import (
     pointwise,
 )
 from bayes_zp.model.specification import name_of
+from bayes_zp.results.draws import unlabelled
+from bayes_zp.results.effects import COLUMNS, draws_of_effect, groups_of, summarised, usual_effects
 from bayes_zp.results.fit import Fit
+from bayes_zp.results.prediction import thinned
+from bayes_zp.results.record import fitted_design
+
+MOST_WORK_FOR_AN_EFFECT, LEAST_DRAWS, MOST_GROUPS = 10_000_000, 200, 30
 
 
 def traits(fit: Fit) -> dict[str, str]:
@@ -27,17 +36,30 @@ def traits(fit: Fit) -> dict[str, str]:
     }
 
 
+def _same(one: Fit, other: Fit, parts: tuple[str, ...]) -> bool:
+    return all(getattr(one.model, part) == getattr(other.model, part) for part in parts)
+
+
+def listener_name(fit: Fit) -> str:
+    """Scores that a user brings may be cloze norms, so only ZPR²'s own are called neural."""
+    return "supplied" if fit.listener == "neural" and fit.about.get("scores_from") != "zpr2" else fit.listener
+
+
 def _otherwise_alike(one: Fit, other: Fit) -> bool:
     mine, theirs = (fit.table.priors | fit.table.fixed for fit in (one, other))
-    same_parts = all(getattr(one.model, p) == getattr(other.model, p) for p in ("terms", "predictors", "by", "outcome"))
-    return same_parts and all(mine[name] == theirs[name] for name in mine.keys() & theirs.keys())
+    return _same(one, other, ("terms", "predictors", "formula", "by", "outcome")) and all(
+        mine[name] == theirs[name] for name in mine.keys() & theirs.keys()
+    )
 
 
 class Study:
-    def __init__(self, fits: dict[str, Fit], external: Mapping[str, Scores] | None = None) -> None:
-        self.fits = fits
+    def __init__(
+        self, fits: dict[str, Fit], external: Mapping[str, Scores] | None = None, robustness: pd.DataFrame | None = None
+    ) -> None:
+        self.fits, self.robustness = fits, robustness
         self.choices, self.estimates = pointwise(fits)
         self.documents = pd.factorize(self.choices["document"])[0]
+        self.has_documents = not self.choices["document"].equals(self.choices["id"])
         self.comparison: pd.DataFrame | None = None
         if external or all("elpd" in each for each in self.estimates.values()):
             with warnings.catch_warnings():
@@ -67,6 +89,53 @@ class Study:
     @property
     def fit(self) -> Fit:
         return self.fits[self.featured]
+
+    def label(self, name: str) -> str:
+        """A model's name for a sentence, so that a failed fit is never named without a caveat."""
+        return name + " (failed its diagnostics)" * (name in self.fits and not self.fits[name].diagnostics.trusted)
+
+    @cached_property
+    def without_listener(self) -> str | None:
+        """The fit that differs from the featured one only in having no listener."""
+        parts = ("terms", "predictors", "formula", "outcome")
+        for name, fit in self.fits.items():
+            deaf = "rationality" not in fit.table or fit.table.fixed.get("rationality") == 0
+            same_cost = traits(fit)["cost function"] == traits(self.fit)["cost function"]
+            same_groups = {*fit.constants.levels} <= {*self.fit.constants.levels}
+            if deaf and same_cost and same_groups and _same(fit, self.fit, parts):
+                return name
+        return None
+
+    @cached_property
+    def effect_draws(self) -> int:
+        """A large corpus's effects come from fewer draws."""
+        return min(
+            max(MOST_WORK_FOR_AN_EFFECT // len(self.choices), LEAST_DRAWS),
+            self.fit.posterior["draw"].size * self.fit.posterior["chain"].size,
+        )
+
+    @cached_property
+    def effects(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The featured fit's, overall and by its first grouping. There are none if the user's function is lost."""
+        design, overall, by_group = fitted_design(self.fit), [], []
+        draws = thinned(unlabelled(self.fit.table, self.fit.posterior), self.effect_draws)
+        groups, names = groups_of(design, self.effects_by, MOST_GROUPS)
+        shares = dict(zip(names, np.bincount(groups) / len(groups), strict=True))
+        for effect in usual_effects(design):
+            with suppress(InputError):
+                table = draws_of_effect(design, draws, effect, {}, groups, names)
+                weighted = table[["p_zero", "difference"]].mul([shares[name] for name in table["group"]], axis=0)
+                summed = weighted.groupby([table[key] for key in ("of", "level", "against", "draw")], sort=False).sum()
+                overall.append(summarised(summed.reset_index().assign(group=None)))
+                by_group += [summarised(table)] if self.effects_by else []
+        return tuple(
+            pd.concat(each, ignore_index=True) if each else pd.DataFrame(columns=COLUMNS)
+            for each in (overall, by_group)
+        )  # type: ignore[return-value]
+
+    @property
+    def effects_by(self) -> str | None:
+        return next((each.column for each in self.fit.table.groupings if each.size <= MOST_GROUPS), None)
 
     def gap(self, one: str, other: str, column: str = "elpd") -> Gap:
         return gap_between(self.estimates[one][column], self.estimates[other][column], self.documents)

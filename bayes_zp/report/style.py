@@ -10,6 +10,10 @@ from matplotlib import figure, font_manager, ticker
 from matplotlib.axis import Axis
 
 BLUE, ORANGE, GREY, INK, RED = "#2a6f97", "#d1701a", "#9aa3ab", "#22272b", "#b3261e"
+COLOURS, MARKERS = (BLUE, ORANGE, INK, "#2e7d4f", RED, GREY), "os^Dv<>"
+WIDE, HALF, NARROW = 8.0, 3.9, 4.8
+"""Widths in inches. A wide figure is drawn narrow for a phone."""
+LEGEND_CHARACTERS = 78
 CHINESE_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC", "PingFang SC", "Hiragino Sans GB"),
     *("Microsoft YaHei", "SimHei", "WenQuanYi Zen Hei", "WenQuanYi Micro Hei", "Arial Unicode MS"),
@@ -49,6 +53,34 @@ class Figure(figure.Figure):
 
     def _repr_svg_(self) -> str:
         return rendered(self, "svg").decode()
+
+
+def new_figure(width: float, height: float, trusted: bool = True) -> Figure:
+    plot = Figure(figsize=(width, height), layout="constrained")
+    if not trusted:
+        plot.suptitle("Do not trust: this fit failed its diagnostics", color=RED, fontsize=9)
+    return plot
+
+
+def add_legend(plot: Figure) -> None:
+    """One for all its panels, in as many columns as a narrow figure has room for."""
+    entries = {
+        label: handle for axes in plot.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    columns = max(1, LEGEND_CHARACTERS // (max(map(len, entries)) + 7))
+    plot.legend(entries.values(), entries, loc="outside lower center", ncols=min(columns, len(entries)))
+
+
+def shortened(label: str) -> str:
+    return label if len(label) < 32 else f"{label[:14]}…{label[-16:]}"
+
+
+def for_a_phone(plot: Figure) -> bytes:
+    width, height = plot.get_size_inches()
+    plot.set_size_inches(min(width, NARROW), height)
+    image = rendered(plot, "svg")
+    plot.set_size_inches(width, height)
+    return image
 
 
 def rendered(plot: Figure, format: str) -> bytes:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from bayes_zp.outputs import csv_text
 from bayes_zp.report.study import Study
-from bayes_zp.report.wording import estimate, number
+from bayes_zp.report.wording import estimate, level_text, number
 
 DECIMALS = {
     "log_loss": 4,
@@ -20,7 +21,10 @@ DECIMALS = {
     "ess_bulk": 0,
     "ess_tail": 0,
 }
+DECIMALS |= dict.fromkeys(("p_zero", "difference", "difference_low", "difference_high", "p_positive"), 3)
 DECIMALS |= dict.fromkeys(("elpd", "se", "elpd_diff", "dse", "dse_clustered"), 1)
+ROWS_ON_A_PAGE = 38
+FIT_TO_LINE = r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 SCORES = ["elpd", "se", "elpd_diff", "dse", "dse_clustered", "log_loss", "verdict"]
 
 
@@ -39,17 +43,30 @@ class Table(NamedTuple):
     def numeric(self) -> list[bool]:
         return [name != "trusted" and pd.api.types.is_numeric_dtype(self.whole[name]) for name in self.shown()]
 
+    def csv(self) -> str:
+        """What is shown, with its numbers spelt for a program."""
+        shown = self.shown()
+        numbers = shown.loc[:, self.numeric()].replace({",": "", "−": "-", "^–$": ""}, regex=True)
+        return csv_text(shown.assign(**numbers))
+
     def latex(self) -> str:
-        shown, numeric = self.shown(), self.numeric()
-        numbers = [name for name, is_number in zip(shown, numeric, strict=True) if is_number]
-        styler = shown.style.hide().format_index(escape="latex", axis="columns").format(_in_text_mode, escape="latex")
-        styler = styler.format(lambda cell: cell.replace("−", "$-$").replace("–", "--"), numbers)
-        return styler.to_latex(hrules=True, column_format="".join("lr"[is_number] for is_number in numeric))
+        """For booktabs and graphicx. A wide table is scaled to the line, and a long one is cut into pages."""
+        shown, alignment, pages = self.shown(), "".join("lr"[is_number] for is_number in self.numeric()), []
+        for start in range(0, max(len(shown), 1), ROWS_ON_A_PAGE):
+            styler = shown[start : start + ROWS_ON_A_PAGE].style.hide().format_index(escape="latex", axis="columns")
+            tabular = styler.format(_in_text_mode, escape="latex").to_latex(hrules=True, column_format=alignment)
+            pages.append(f"{FIT_TO_LINE}{{%\n{tabular.rstrip()}}}\n")
+        return "\n".join(pages)
 
 
 def _in_text_mode(cell: str) -> str:
     """What pandas's escaping leaves: signs that LaTeX's default font lacks, and options to the line break before."""
-    cell = re.sub(r"[<>|]", r"$\g<0>$", " ".join(cell.split()))
+    cell = (
+        re.sub(r"[<>|]", r"$\g<0>$", " ".join(cell.split()))
+        .replace("−", "$-$")
+        .replace("–", "--")
+        .replace("\u2215", "/")
+    )
     return "{}" + cell if cell.startswith(("[", "*")) else cell
 
 
@@ -70,9 +87,12 @@ def tables(study: Study) -> dict[str, Table]:
             for name, each in study.fits.items()
         ]
     )
-    estimates = ["parameter", "median", "lower", "upper", "mean", "sd", "r_hat", "ess_bulk"]
+    estimates = ["parameter", "median", "lower", "upper", "r_hat", "ess_bulk"]
+    own = summaries[study.featured].rename_axis("parameter").reset_index()
+    own["meaning"] = [fit.table[name].label if name in fit.table else "" for name in own["parameter"]]
     result = {
-        "parameters": Table(summaries[study.featured].rename_axis("parameter").reset_index(), estimates),
+        "parameters": Table(own, [*estimates, "meaning"]),
+        "speakers": Table(_overview(study)),
         "all_parameters": Table(
             pd.concat(summaries, names=["model", "parameter"]).reset_index(), ["model", *estimates]
         ),
@@ -80,6 +100,14 @@ def tables(study: Study) -> dict[str, Table]:
         "checks": Table(fit.checks.assign(trusted=trusted)),
         "sensitivity": Table(fit.sensitivity.reset_index().assign(trusted=trusted)),
     }
+    for name, effects in zip(("effects", "effects_by_group"), study.effects, strict=True):
+        if len(effects):
+            levels = {each: effects[each].map(level_text) for each in ("level", "against")}
+            result[name] = Table(effects.assign(**levels, trusted=trusted).dropna(axis=1, how="all"))
+    if study.robustness is not None:
+        result["robustness"] = Table(
+            study.robustness, ["parameter", "variant", "choices", "estimate", "low", "high", "conclusion"]
+        )
     if (comparison := study.comparison) is not None:
         result["comparison"] = Table(comparison, ["model", *SCORES])
         result["classification"] = Table(
@@ -87,6 +115,9 @@ def tables(study: Study) -> dict[str, Table]:
                 ["model", "log_loss", "accuracy", "balanced_accuracy", "zero_f1", "calibration_error", "trusted"]
             ]
         )
+        if "control_gain" in comparison:
+            gains = comparison.filter(regex="^model$|control_").dropna(subset="control_gain")
+            result["controls"] = Table(gains.rename(columns=lambda name: name.replace("control_", "")))
         if "kfold_elpd" in comparison:
             folded = comparison[["model", *(f"kfold_{name}" for name in SCORES), "trusted"]].dropna(subset="kfold_elpd")
             folded = folded.rename(columns=lambda name: name.removeprefix("kfold_"))
@@ -94,12 +125,12 @@ def tables(study: Study) -> dict[str, Table]:
     return result
 
 
-def overview(study: Study) -> pd.DataFrame:
+def _overview(study: Study) -> pd.DataFrame:
     """A row a speaker, with the main parameters' medians and intervals."""
     rows = {}
     for name in study.speakers:
         fit = study.fits[name]
-        main = ("dropping_ratio", *fit.model.salience_equation.parameters, "cost", "rationality", "trust")
+        main = ("dropping_ratio", *fit.model.salience_equation.parameters, "cost", "Intercept", "rationality", "trust")
         label = name + " (do not trust)" * (not fit.diagnostics.trusted)
         rows[label] = {each: estimate(fit.posterior[each].to_numpy()) for each in main if each in fit.posterior}
     return pd.DataFrame(rows.values(), pd.Index(list(rows), name="model")).fillna("–").reset_index()

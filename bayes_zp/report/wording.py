@@ -20,10 +20,19 @@ def percent(value: float) -> str:
     return f"{value:.0%}"
 
 
+def points(difference: float) -> str:
+    """A difference of probabilities in percentage points, with a decimal only where it is small."""
+    return f"{100 * difference:z.{int(abs(difference) < 0.0995)}f}".replace("-", "−")
+
+
 def estimate(draws: np.ndarray, show: Callable[[float], str] = number) -> str:
     """The median and the 95% interval."""
     lower, median, upper = np.quantile(draws, MEDIAN_AND_INTERVAL)
     return f"{show(median)} ({show(lower)} to {show(upper)})"
+
+
+def level_text(level: str | float) -> str:
+    return level if isinstance(level, str) else f"{level:.4g}".replace("-", "−")
 
 
 def counted(count: int, noun: str) -> str:
@@ -33,3 +42,7 @@ def counted(count: int, noun: str) -> str:
 def series(items: Iterable[str]) -> str:
     *most, last = items
     return f"{', '.join(most)} and {last}" if most else last
+
+
+def some(items: list[str], most: int) -> str:
+    return series(items if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1} others"])

@@ -1,5 +1,6 @@
 """Between the sampler's draws and ArviZ's labelled arrays, and summaries of those."""
 
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
@@ -9,7 +10,7 @@ from arviz_stats.base import array_stats
 from scipy import stats
 
 from bayes_zp.model.parameters import Grouping, ParameterTable, Values
-from bayes_zp.model.pooling import count_of, link, spreads, unlink
+from bayes_zp.model.pooling import count_of, covariance_root, link, unlink
 
 INTERVAL = (0.025, 0.975)
 MEDIAN_AND_INTERVAL = (INTERVAL[0], 0.5, INTERVAL[1])
@@ -24,9 +25,25 @@ def labelled(table: ParameterTable, draws: Values, levels: dict[str, list[str]],
         coordinates[grouping.dimension] = levels[grouping.column]
         for index, name in enumerate(grouping.parameters):
             domain = table[name].domain
-            values = unlink(link(draws[name], domain)[:, None] + draws[grouping.offsets][..., index], domain)
+            values = unlink(_population(table, draws, name) + draws[grouping.offsets][..., index], domain)
             variables[grouping.values(name)] = (("chain", "draw", grouping.dimension), values.reshape(*shape, -1))  # type: ignore[assignment]
+        variables |= {
+            name: (("chain", "draw"), each.reshape(shape)) for name, each in _correlations(table, grouping, draws)
+        }
     return xr.Dataset(variables, coordinates)
+
+
+def _population(table: ParameterTable, draws: Values, name: str) -> np.ndarray:
+    return np.reshape(link((table.fixed | draws)[name], table[name].domain), (-1, 1))
+
+
+def _correlations(table: ParameterTable, grouping: Grouping, draws: Values) -> Iterator[tuple[str, np.ndarray]]:
+    """Those that are sampled as partial correlations."""
+    for one, other in (pair for block in grouping.blocks for pair in combinations(block[1:], 2)):
+        if grouping.correlation(one, other, partial=True) in table.priors:
+            rows = covariance_root(table, grouping, draws)[:, list(map(grouping.parameters.index, (one, other)))]
+            rows /= np.linalg.norm(rows, axis=-1, keepdims=True)
+            yield grouping.correlation(one, other), rows.prod(1).sum(-1)
 
 
 def unlabelled(table: ParameterTable, posterior: xr.Dataset) -> dict[str, np.ndarray]:
@@ -34,7 +51,7 @@ def unlabelled(table: ParameterTable, posterior: xr.Dataset) -> dict[str, np.nda
     for grouping in table.groupings:
         offsets = [
             link(posterior[grouping.values(name)].to_numpy().reshape(-1, grouping.size), table[name].domain)
-            - link(draws[name], table[name].domain)[:, None]
+            - _population(table, draws, name)
             for name in grouping.parameters
         ]
         draws[grouping.offsets] = np.stack(offsets, axis=-1)
@@ -46,8 +63,10 @@ def log_prior(table: ParameterTable, posterior: xr.Dataset) -> xr.Dataset:
     draws, shape = unlabelled(table, posterior), (posterior.sizes["chain"], posterior.sizes["draw"])
     densities = {name: prior.log_density(draws[name]) for name, prior in table.priors.items()}
     for grouping in table.groupings:
-        scales = np.stack(np.broadcast_arrays(*spreads(table, grouping, draws)), axis=-1)[..., None, :]
-        densities[grouping.offsets] = stats.norm.logpdf(draws[grouping.offsets], scale=scales).sum((1, 2))
+        root = covariance_root(table, grouping, draws)
+        standard = np.linalg.solve(root, draws[grouping.offsets].mT)
+        log_scale = np.log(np.diagonal(root, axis1=-2, axis2=-1)).sum(-1)
+        densities[grouping.offsets] = stats.norm.logpdf(standard).sum((1, 2)) - grouping.size * log_scale
     variables = {name: (("chain", "draw"), values.reshape(shape)) for name, values in densities.items()}
     return xr.Dataset(variables, {name: posterior[name] for name in ("chain", "draw")})
 

@@ -1,22 +1,26 @@
 """`Fit`: a posterior, with all that comparing, predicting and reporting need."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from bayes_zp.corpus import Corpus, CorpusLike, as_corpus
+from bayes_zp.corpus.corpus import require_chains
 from bayes_zp.cues.columns import cue_columns
-from bayes_zp.cues.cross_fitting import TRAINED_ON
+from bayes_zp.cues.cross_fitting import TRAINED_ON, CrossFitter
 from bayes_zp.design.design import Design
 from bayes_zp.design.listeners import listener_for
 from bayes_zp.design.scores import Scores
-from bayes_zp.errors import InputError, require_known, warn
+from bayes_zp.errors import InputError, UntrustedFitWarning, require_known, suggests_keywords, warn
+from bayes_zp.model.outcomes import OUTCOMES
 from bayes_zp.model.specification import Function
-from bayes_zp.results import draws, prediction, storage
+from bayes_zp.results import choosing, draws, effects, prediction, storage
 from bayes_zp.results.pointwise import pointwise_datasets
-from bayes_zp.results.record import FitRecord
+from bayes_zp.results.record import FitRecord, fitted_design
 from bayes_zp.results.resolution import resolve
 
 MOST_GROUPS_LISTED, MOST_GROUPS_CONTRASTED, MOST_CONTRASTS = 50, 12, 20_000
@@ -85,6 +89,7 @@ class Fit(FitRecord):
         ['dropping_ratio', 'decay', 'cost', 'smoothing']
         """
         named = draws.scalars(self.posterior, MOST_GROUPS_LISTED)
+        named = {name: named[name] for name in named if not name.startswith("partial_cor(")}
         for grouping in self.table.groupings:
             main = [name for name in grouping.parameters if name in ("dropping_ratio", "decay", "cost")]
             if grouping.size <= MOST_GROUPS_CONTRASTED:
@@ -118,6 +123,44 @@ class Fit(FitRecord):
             tables.append(draws.summarise(pairs).assign(p_greater=[(x > equal).mean() for x in pairs.values()]))
         return pd.concat(tables).assign(trusted=self.diagnostics.trusted)
 
+    @suggests_keywords
+    def effects(
+        self,
+        of: str,
+        by: str | None = None,
+        *,
+        at: Mapping[str, Any] | None = None,
+        reference: Any = None,
+        by_draw: bool = False,
+    ) -> pd.DataFrame:
+        """How much a column moves P(zero).
+
+        In each draw, the column is set to one level for every choice, all else is held as observed, and P(zero) is
+        averaged over the fit's choices.
+
+        Args:
+            of: a column, or `role`, `person`, `previous_form`, `distance` or the listener's `score`. A number is set
+                to its quartiles. `distance` moves the referent's whole history, and leaves first mentions as they are.
+            by: average within each group of this column, with that group's own parameters.
+            at: by column, a value for every choice. For `of` itself, a list of the values to compare.
+            reference: the level that the others are compared with. By default it is the model's reference level, or
+                else the commonest level or the lowest number.
+            by_draw: return each `draw`'s `p_zero` and `difference`, for comparisons of your own.
+
+        Returns:
+            A row for each `group` and `level`: `p_zero` with its 95% interval from `low` to `high`; its `difference`
+            from the level `against`, from `difference_low` to `difference_high`; and `p_positive`, the probability
+            that the difference is above 0. The estimates are posterior means.
+
+        >>> fit.effects("distance", at={"distance": [1, 5]})["level"].tolist()
+        [1.0, 5.0]
+        """
+        values = draws.unlabelled(self.table, self.posterior)
+        table = effects.effect_draws(fitted_design(self), values, of, by, at or {}, reference)
+        if not self.diagnostics.trusted:
+            warn(self.diagnostics.sampler_verdict, UntrustedFitWarning)
+        return table if by_draw else effects.summarised(table)
+
     def to_frame(self) -> pd.DataFrame:
         """A row for each draw, with `.chain`, `.iteration` and `.draw` as R's posterior package reads them.
 
@@ -143,10 +186,7 @@ class Fit(FitRecord):
         >>> names = {"likelihood_var_names": [fit.model.outcome], "prior_var_names": list(fit.sensitivity.index)}
         >>> sensitivity = arviz_stats.psense_summary(fit.to_arviz(), **names)
         """
-        added = {}
-        if pointwise:
-            scores = self.estimates["score"].set_axis(self.corpus.choices["id"]) if self.constants.has_scores else None
-            added = pointwise_datasets(self._design(self.corpus, scores), self.datasets, self.about["seed"])
+        added = pointwise_datasets(fitted_design(self), self.datasets, self.about["seed"]) if pointwise else {}
         return xr.DataTree.from_dict(self.datasets | added)
 
     def predict(self, corpus: CorpusLike, scores: Scores | None = None) -> pd.DataFrame:
@@ -179,9 +219,7 @@ class Fit(FitRecord):
         if design.scores is not None:
             results["score"] = design.scores.to_numpy()
         # A choice that was fitted would be scored too well, so it gets its LOO score if nothing about it has changed.
-        key = ["id", "referent", "form"]
-        fitted = self.corpus.choices[key].assign(row=range(len(self.estimates)))
-        rows = design.rows[key].merge(fitted, how="left")["row"].dropna().astype(int)
+        rows = self._fitted_rows(design.rows)
         same = rows[np.isclose(results["p_zero"][rows.index], self.estimates["p_zero"].to_numpy()[rows], 1e-6)]
         if len(same) == len(rows) and "elpd" in self.estimates:
             held_out = [name for name in ("elpd", "elpd_form") if name in results]
@@ -189,6 +227,59 @@ class Fit(FitRecord):
         elif len(rows):
             warn(f"{len(rows):,} of these choices were fitted, so their elpd is optimistic")
         return prediction.beside(design.rows, results)
+
+    @suggests_keywords
+    def choose(
+        self,
+        corpus: CorpusLike,
+        scores: Scores | None = None,
+        *,
+        sample: bool = False,
+        seed: int = 0,
+        again: bool = False,
+    ) -> pd.DataFrame:
+        """Choose the form of each choice that has none, from left to right. Earlier choices become the history.
+
+        Args:
+            corpus: a mention table whose `form` is absent or partly empty. Forms that are given stay.
+            scores: as in `predict`. The `cues` and `literal` listeners use their shipped weights as they are.
+            sample: draw each form with its probability. Otherwise it is a zero wherever P(zero) is over a half.
+            seed: the same seed draws the same forms.
+            again: forget the given forms of all choices, choose them too, and score the result.
+
+        Returns:
+            Each choice's `id`, `form` and `p_zero`. The form is `zero` or `overt`, unless the fit has four forms.
+            With `again`, `attrs` has the `accuracy` on zero against overt, beside the `rule_accuracy` of Yeh and
+            Mellish's rule and the `overt_accuracy` of never dropping.
+
+        >>> mentions = zp.read("sample").mentions.drop(columns="form")
+        >>> sorted(fit.choose(mentions)["form"].unique())
+        ['overt', 'zero']
+        """
+        require_chains(self.corpus, "choosing forms in turn")
+        if seed < 0:
+            raise InputError("the seed is 0 or more")
+        corpus = as_corpus(corpus, open_forms=True)
+        require_chains(corpus, "choosing forms in turn")
+
+        def scores_of(corpus: Corpus) -> Scores | None:
+            if scores is None and self.listener in TRAINED_ON and len(corpus.choices):
+                return CrossFitter(corpus, self.listener, seed).unadapted_scores()  # there are no zeros to adapt to
+            return scores
+
+        def redesign(corpus: Corpus) -> Design:
+            return Design.for_prediction(self.model, self.constants, self.table, corpus, scores_of(corpus))
+
+        is_open, overt = choosing.open_mentions(corpus, again), OUTCOMES[self.model.outcome].forms[-1]
+        start = choosing.with_forms(corpus, is_open, overt, self.constants.mean_length)
+        design = self._design(start, scores_of(start))
+        values = prediction.with_new_groups(
+            design.table, draws.unlabelled(self.table, self.posterior), self.about["seed"]
+        )
+        uniform = np.random.default_rng(seed).random(len(design.rows)) if sample else None
+        chosen = choosing.choose(design, redesign, is_open, values, uniform)
+        chosen.attrs = choosing.agreement(chosen, corpus, design) if again else {}
+        return chosen
 
     def resolve(self, corpus: CorpusLike) -> pd.DataFrame:
         """Whom does each zero refer to? This is the pragmatic listener of Eq. 1.
@@ -219,6 +310,14 @@ class Fit(FitRecord):
         """
         storage.write(self, Path(path), text)
 
+    def _fitted_rows(self, choices: pd.DataFrame) -> pd.Series:
+        """For each of these choices that was fitted, its row in the fit."""
+        key = ["id", "referent", "form"] if self.corpus.has_chains else ["id", "form"]
+        fitted = self.corpus.choices[key].assign(row=range(len(self.estimates)))
+        rows = choices[key].merge(fitted, how="left")["row"].dropna().astype(int)
+        # Tokens' ids are often just row numbers. They name the same tokens only if all their forms agree.
+        return rows if self.corpus.has_chains or len(rows) == choices["id"].isin(fitted["id"]).sum() else rows[:0]
+
     def _design(self, corpus: Corpus, scores: Scores | None) -> Design:
         if lacking := [each for each in self.corpus.conditions if each not in corpus.conditions]:
             warn(f"this fit is of choices where {' and '.join(lacking)}; narrow the corpus alike with --where")
@@ -230,7 +329,7 @@ class Fit(FitRecord):
     def __repr__(self) -> str:
         summary = self.summary()[["mean", "sd", "lower", "upper", "r_hat", "ess_bulk"]]
         if len(summary) > MOST_ROWS_PRINTED:
-            summary = summary.loc[list(self.table.priors)]
+            summary = summary[summary.index.isin(self.posterior)]
         table = summary.to_string(
             index_names=False, float_format="{:.3f}".format, formatters={"ess_bulk": "{:.0f}".format}
         )

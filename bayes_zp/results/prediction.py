@@ -14,9 +14,8 @@ from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
 from bayes_zp.errors import InputError
 from bayes_zp.model.choices import Choices
-from bayes_zp.model.listener import from_score
 from bayes_zp.model.parameters import ParameterTable, Values
-from bayes_zp.model.pooling import count_of, draw_offsets, per_choice
+from bayes_zp.model.pooling import count_of, draw_offsets
 from bayes_zp.model.speaker import Speaker
 from bayes_zp.results.draws import INTERVAL
 from bayes_zp.sampling.devices import in_float64, in_threads
@@ -46,10 +45,7 @@ def _predict(speaker: Speaker, draws: Values, choices: Choices) -> Any:
 
     def one(values: Values) -> Any:
         reasoning = speaker.speak(choices, values)
-        probability, steps = reasoning.forms.probability, {"L": reasoning.listener, "C": reasoning.cost}
-        if speaker.has_scores:
-            part = from_score(choices.score, per_choice(speaker.table, values, choices.groups))
-            steps |= {"L_counts": reasoning.counts_listener, "share_of_L": jnp.nan_to_num(part / reasoning.listener)}
+        probability, steps = reasoning.forms.probability, reasoning.steps
         result = probability(0), {form: probability(i) for i, form in overt.items()}, probability(choices.form), steps
         return jax.tree.map(lambda x: jnp.broadcast_to(x, choices.form.shape).ravel(), result)
 

@@ -9,6 +9,7 @@ import xarray as xr
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.design.constants import Constants
+from bayes_zp.design.design import Design
 from bayes_zp.design.model import Model
 from bayes_zp.model.parameters import ParameterTable
 
@@ -88,3 +89,9 @@ class FitRecord:
     """ArviZ's groups, such as `posterior`."""
     estimates: pd.DataFrame
     """What the fit says about each choice."""
+
+
+def fitted_design(fit: FitRecord) -> Design:
+    """The fit's view of its own corpus."""
+    scores = fit.estimates["score"].set_axis(fit.corpus.choices["id"]) if fit.constants.has_scores else None
+    return Design.for_prediction(fit.model, fit.constants, fit.table, fit.corpus, scores)

@@ -10,16 +10,16 @@ import pandas as pd
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.corpus.antecedents import antecedent_rows, with_antecedents
+from bayes_zp.corpus.corpus import require_chains
 from bayes_zp.deferred import Array
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.columns import PRONOUN_FEATURES, labels
 from bayes_zp.design.design import Design
 from bayes_zp.design.history import History
 from bayes_zp.design.predictors import Codings, features, levels_of
-from bayes_zp.design.weighted_sums import FeatureArray
 from bayes_zp.errors import InputError
 from bayes_zp.model.choices import Choices
-from bayes_zp.model.parameters import Values
+from bayes_zp.model.parameters import INTERCEPT, Values
 from bayes_zp.model.pooling import count_of
 from bayes_zp.model.speaker import Speaker
 from bayes_zp.results.prediction import thinned, with_new_groups
@@ -75,6 +75,9 @@ def _salience_and_zero(speaker: Speaker, values: Values, choices: Choices) -> tu
 
 def resolve(design: Design, draws: Values, seed: int) -> pd.DataFrame:
     corpus, predictors = design.corpus, design.constants.predictors
+    require_chains(corpus, "resolving")
+    if design.constants.own_columns:
+        raise InputError("this fit's cost function reads columns, which may tell the true referent")
     if design.table.fixed.get("rationality") == 0:
         raise InputError("this fit has no listener, since its rationality is 0")
     features(design.rows, predictors)  # refuses a level that the fit has not seen
@@ -82,18 +85,16 @@ def resolve(design: Design, draws: Values, seed: int) -> pd.DataFrame:
     if pairs.empty:
         raise InputError("there are no zero choices to resolve", corpus.name)
     supposed, heard = _suppose(corpus, pairs, predictors)
-    design = replace(design, corpus=supposed, history=History(supposed.mentions, heard))
+    # The sentence's transition, a formula and most predictors may describe the true referent: leave them out.
+    ignored = {name for name, coding in predictors.items() if coding["column"] not in PRONOUN_FEATURES}
+    ignored |= {row.name for row in design.table.rows if row.kind == "coefficient"} - {INTERCEPT}
+    design = replace(design, corpus=supposed, history=History(supposed.mentions, heard), ignored=frozenset(ignored))
     draws = with_new_groups(design.table, thinned(draws, MOST_DRAWS), seed)
     zero, totals = pd.factorize(pairs["row"])[0], np.zeros((2, len(pairs)))
 
     with in_float64():
         choices = design.choices(Approximator(design).accurate(draws).salience)
-        # The sentence's transition and the user's other predictors may describe the true referent: leave them out.
-        kept = [
-            name not in predictors or predictors[name]["column"] in PRONOUN_FEATURES for name in design.table.factors
-        ]
-        kept_features = FeatureArray(design.choice_arrays["features"].values * np.array(kept, bool)[:, None])
-        choices = jax.device_put(choices._replace(transition=0 * choices.transition, features=kept_features))
+        choices = jax.device_put(choices._replace(transition=0 * choices.transition))
         for index in range(count_of(draws)):
             values = {name: each[index] for name, each in draws.items()}
             salience, p_zero = map(design.grid.from_grid, _salience_and_zero(design.speaker, values, choices))

@@ -17,6 +17,7 @@ from bayes_zp.design.design import Design
 from bayes_zp.design.model import Model
 from bayes_zp.errors import InputError
 from bayes_zp.model.choices import Choices
+from bayes_zp.model.formula import parse
 from bayes_zp.model.parameters import Values
 from bayes_zp.model.pooling import draw_offsets, prior_draws
 from bayes_zp.model.speaker import Speaker
@@ -95,8 +96,9 @@ def simulate(
         raise InputError(f"simulate takes 1 to {MOST_CHOICES:,} choices and a seed of 0 or more")
     model, rng = model or Model(), np.random.default_rng(seed)
     columns = [split_by(by, ())[0] for by in model.by]
+    columns += [group.column for group in parse(model.formula).groups] if model.formula else []
     mentions = discourse(choices, rng, groups if columns else 1)
-    for column in (name for name in columns if name not in mentions):
+    for column in [name for name in columns if name not in mentions]:
         mentions[column] = [f"g{number % groups + 1}" for number in pd.factorize(mentions["document"])[0]]
     corpus = replace(read(mentions), name="simulated")
 

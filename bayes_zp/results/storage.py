@@ -29,7 +29,7 @@ SPEAKER = "speaker"
 Restored = TypeVar("Restored")
 FUNCTIONS = ("salience", "cost_function")
 DATASETS = ("posterior", "sample_stats", "prior", "log_prior", "prior_predictive", "observed_data", "salience_curve")
-CORPUS_FIELDS = ("name", "left_out", "notes", "citations", "conditions", "unit")
+CORPUS_FIELDS = ("name", "left_out", "notes", "citations", "conditions", "unit", "has_chains")
 
 
 def _describe_prior(prior: Prior | None) -> list[Any] | None:
@@ -78,8 +78,13 @@ def _describe_table(table: ParameterTable) -> dict[str, Any]:
 def _restore_table(described: dict[str, Any]) -> ParameterTable:
     return ParameterTable(
         tuple(Parameter(**row | {"prior": _restore_prior(row["prior"])}) for row in described["rows"]),
-        tuple(Grouping(**each | {"parameters": tuple(each["parameters"])}) for each in described["groupings"]),
+        tuple(map(_restore_grouping, described["groupings"])),
     )
+
+
+def _restore_grouping(described: dict[str, Any]) -> Grouping:
+    grouping = Grouping(**described)
+    return grouping._replace(parameters=tuple(grouping.parameters), blocks=tuple(map(tuple, grouping.blocks)))
 
 
 def _stand_in(part: str, name: str, parameters: list[str]) -> Callable[..., Any]:

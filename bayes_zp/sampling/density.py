@@ -20,7 +20,7 @@ from numpyro.distributions import biject_to
 
 from bayes_zp.deferred import Array
 from bayes_zp.model.parameters import Grouping, ParameterTable, Values
-from bayes_zp.model.pooling import link, spreads
+from bayes_zp.model.pooling import covariance_root, link, spreads
 from bayes_zp.sampling.target import Arrays, Target
 
 PRODUCT_TERMS = 8
@@ -78,10 +78,15 @@ def _sum_of_logs_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Arr
     return _sum_of_logs(*primals), (tangents[0] / primals[0]).sum()
 
 
+def units(table: ParameterTable) -> np.ndarray:
+    """A position holds a coefficient in its own unit, so that all coordinates are about equally wide."""
+    return np.array([table[name].unit if prior.bounds[0] == -np.inf else 1.0 for name, prior in table.priors.items()])
+
+
 def constrain(table: ParameterTable, position: Array, information: Information) -> tuple[Values, Array]:
     """The parameters at a position, and the log of the Jacobian's determinant."""
     values, log_jacobian, start = {}, jnp.zeros(()), len(table.priors)
-    for (name, prior), free in zip(table.priors.items(), jnp.unstack(position[:start]), strict=True):
+    for (name, prior), free in zip(table.priors.items(), jnp.unstack(position[:start] * units(table)), strict=True):
         transform = biject_to(prior.distribution().support)
         values[name] = transform(free)
         log_jacobian += transform.log_abs_det_jacobian(free, values[name])
@@ -96,7 +101,7 @@ def constrain(table: ParameterTable, position: Array, information: Information) 
         first = np.array([name not in pooled for name in grouping.parameters])
         pooled.update(grouping.parameters)
         gradient = gradient - precision @ ((_population(table, grouping, values) - population) * first)
-        precision = precision + jnp.diag(jnp.stack(spreads(table, grouping, values)) ** -2)[None]
+        precision = precision + _prior_precision(table, grouping, values)[None]
         if size == 1 or grouping.separate:
             roots = jnp.sqrt(jnp.diagonal(precision, axis1=1, axis2=2))
             offsets = (gradient / roots + raw) / roots
@@ -108,6 +113,14 @@ def constrain(table: ParameterTable, position: Array, information: Information) 
     return values, log_jacobian
 
 
+def _prior_precision(table: ParameterTable, grouping: Grouping, values: Values) -> Array:
+    if not grouping.blocks:
+        return jnp.diag(jnp.stack(spreads(table, grouping, values)) ** -2)
+    root = covariance_root(table, grouping, values, jnp)
+    inverse = solve_triangular(root, jnp.eye(len(root)), lower=True)
+    return inverse.T @ inverse
+
+
 def _conditional_offsets(group: tuple[Array, Array, Array]) -> tuple[Array, Array]:
     """One group's offsets, and the diagonal of its precision's Cholesky factor."""
     precision, gradient, raw = group
@@ -117,7 +130,8 @@ def _conditional_offsets(group: tuple[Array, Array, Array]) -> tuple[Array, Arra
 
 
 def _population(table: ParameterTable, grouping: Grouping, values: Values) -> Array:
-    return jnp.stack([link(values[name], table[name].domain, jnp) for name in grouping.parameters])
+    known = table.fixed | values
+    return jnp.stack([link(known[name], table[name].domain, jnp) for name in grouping.parameters])
 
 
 def measure_information(target: Target, position: Array, arrays: Arrays, information: Information) -> Information:

@@ -74,6 +74,7 @@ def whiten_at_mode(target: Target, arrays: Arrays) -> Whitening:
     table, population = target.table, len(target.table.priors)
     position, information = np.zeros(table.dimension), density.no_information(table)
     position[:population] = _unconstrain(table, [float(prior.quantiles(0.5)) for prior in table.priors.values()])
+    position[:population] /= density.units(table)
 
     def evaluate(position: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = jax.device_get(_value_and_gradient(target, position, arrays, information))

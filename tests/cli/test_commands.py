@@ -1,4 +1,5 @@
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -134,3 +135,19 @@ def test_a_missing_option_is_named(run):
 def test_a_missing_extra_is_named(run, monkeypatch):
     monkeypatch.setattr(neural_scores, "find_spec", lambda name: None)
     assert "`neural` extra" in run("run sample --out out --listener neural", 2).stderr
+
+
+def test_effects_and_choose_write_their_tables(run, sample, fixed_fit):
+    fixed_fit(formula="ns(sentence, df=1)", fixed={"ns(sentence, df=1)[1]": 1}).save("fit.nc")
+    run("fit sample --out same.nc --formula 'ns(sentence, df=1)' --fix 'ns(sentence, df=1)[1]=x'", 2)
+    shown = run("effects fit.nc --of distance --by role --at distance=1,2 --at distance=6 --out e.csv --plot e.svg")
+    table = pd.read_csv("e.csv")
+    assert table["level"].tolist() == [1, 2, 6] * 2 and table["group"].unique().tolist() == ["object", "subject"]
+    assert f"{table['p_zero'][5]:.1%}" in shown.stdout and "distance = 6" in Path("e.svg").read_text("utf-8")
+    assert "also an input" in run("effects fit.nc --of distance --out fit.nc", 2).stderr
+
+    sample.mentions.drop(columns="form").to_csv("bare.csv", index=False)
+    run("choose fit.nc bare.csv --out forms.csv --sample --seed 3")
+    assert set(pd.read_csv("forms.csv")["form"]) == {"zero", "overt"}
+    scored = run("choose fit.nc sample --out forms.csv --again")
+    assert "Yeh and Mellish's rule" in scored.stdout and "no held-out score" in scored.stderr

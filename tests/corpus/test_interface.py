@@ -20,7 +20,7 @@ def test_the_docstrings_examples_run(module):
 
 def test_the_manual_lists_every_reader_with_its_suffixes():
     manual = (Path(__file__).parents[2] / "docs/corpora.md").read_text("utf-8")
-    rows = re.findall(r"^\| \[`(\w+)`\]\(#[\w-]+\) \|([^|]*)\|", manual, re.MULTILINE)
+    rows = re.findall(r"^\| \[`(\w+)`\]\([\w.]*#[\w-]+\) \|([^|]*)\|", manual, re.MULTILINE)
     listed = {name: set(re.findall(r"`(\.\w+)`", files)) for name, files in rows}
     assert listed == {name: set(reader.suffixes) for name, reader in READERS.items()}
 

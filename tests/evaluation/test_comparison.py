@@ -103,7 +103,7 @@ def test_kfold_stands_beside_loo(sample, fitted):
 
 def test_the_rule_baseline_finds_its_two_error_rates(sample):
     models = zp.baselines(sample)
-    assert list(models) == ["base-rate", "rule", "paper-values", "regression"]
+    assert list(models) == ["base-rate", "rule", "paper-values", "regression", "no-listener"]
     assert all(map(is_baseline, models.values())) and not is_baseline(zp.Model(preset="extended"))
     fit = zp.fit(sample, models["rule"])
     choices = fit.choices

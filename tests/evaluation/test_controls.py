@@ -40,7 +40,7 @@ def test_noise_gains_against_the_counts_but_not_against_its_control_and_a_plante
     assert table["control_verdict"]["true"] == "better" and table["control_gain"]["noise"] < 0
 
     sentences = {
-        name: dict(comparison_findings(Study({name: fits[name]})))["Neural listener"] for name in ("noise", "true")
+        name: dict(comparison_findings(Study({name: fits[name]})))["Supplied listener"] for name in ("noise", "true")
     }
     assert "do not show" in sentences["noise"] and "do not show" not in sentences["true"]
 

@@ -118,7 +118,13 @@ def test_wrong_scores_are_refused(tangle, change, message):
 
 
 def notes_of(table, **arguments):
-    return " ".join(Design.of(zp.Model(**arguments), zp.read(table)).constants.notes)
+    notes = Design.of(zp.Model(**arguments), zp.read(table)).constants.notes
+    return " ".join(note for note in notes if not note.startswith("The choices include"))
+
+
+def test_a_fit_says_which_choices_its_dropping_ratio_rests_on(tangle):
+    assert "8 first mentions, of which 100% are overt, and names" in Design.of(zp.Model(), tangle).constants.notes[0]
+    assert not Design.of(zp.Model(), tangle.where("first_mention=false", "form=zero,pronoun")).constants.notes
 
 
 def test_a_handful_of_participants_does_not_make_the_ratio_meaningful(tangle):

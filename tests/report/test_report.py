@@ -1,53 +1,19 @@
-import html
-import json
-import os
 import re
-import shutil
-import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import matplotlib
 import numpy as np
 import pandas as pd
-import pytest
 
 import bayes_zp as zp
 from bayes_zp.report import findings, passages
+from bayes_zp.report.answers import answers, sureness
+from bayes_zp.report.equations import equations
+from bayes_zp.report.methods import methods
 from bayes_zp.report.parameter_findings import parameter_findings
 from bayes_zp.report.study import Study
-
-HOSTILE = "</script><script>document.title='run'</script><!--"
-# Clicks the first surprise's link, then leaves what the page shows where --dump-dom prints it.
-PROBE = """<script>
-document.querySelector("button[data-id]:not([hidden])").click();
-const text = (query) => [...document.querySelectorAll(query)].map((each) => each.textContent);
-addEventListener("load", () => document.body.replaceChildren(JSON.stringify({
-  title: document.title, words: text("#words")[0], chips: text("#words button").length, values: text("#choice dd"),
-  earlier: text("#choice li").length, options: text("option"),
-  broken: [...document.images].filter((image) => !image.naturalWidth).length,
-  overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
-})));
-</script>"""
-
-
-@pytest.fixture(scope="module")
-def awkward(sample, fixed_fit):
-    """The sample with markup for words and a document's name, and a listener that knows the outcomes."""
-    words, mentions = sample.text.words.copy(), sample.mentions.copy()
-    first = words["document"][0]
-    words.loc[::40, "word"] = HOSTILE
-    for table in (words, mentions):
-        table["document"] = table["document"].replace(first, HOSTILE)
-    corpus = replace(sample, mentions=mentions, text=sample.text._replace(words=words), name="<i>50%_$</i>")
-    oracle = corpus.choices[["id"]].assign(score=np.where(corpus.choices["form"] == "zero", 0.9, 0.1))
-    return {"50%_<plain>": fixed_fit(corpus), "[neural]$": fixed_fit(corpus, oracle, fixed={"trust": 0.5})}
-
-
-@pytest.fixture(scope="module")
-def page(awkward, tmp_path_factory):
-    path = tmp_path_factory.mktemp("report") / "my report#1.html"
-    zp.write_report(awkward, path)
-    return path
+from bayes_zp.report.tables import Table
 
 
 def test_the_parameters_are_put_in_words_that_follow_from_them(fitted):
@@ -76,7 +42,7 @@ def test_a_winner_is_named_only_past_the_noise(fixed_fit, awkward):
     far = Study({"a": fixed_fit(), "b": fixed_fit(salience="window", fixed={"decay": None, "window": 0})})
     assert "come from recency. It beats window" in dict(findings.comparison_findings(far))["Salience"]
     assert re.search(
-        "gains .* which is more than noise", dict(findings.comparison_findings(Study(awkward)))["Neural listener"]
+        "gains .* which is more than noise", dict(findings.comparison_findings(Study(awkward)))["Supplied listener"]
     )
 
 
@@ -96,35 +62,13 @@ def test_a_failed_fit_says_so_in_the_page_the_tables_and_the_figures(fitted, tmp
     assert not pd.read_csv(tmp_path / "report_files/parameters.csv")["trusted"].any()
 
 
-def test_the_page_stands_alone_and_keeps_text_as_text(page):
+def test_the_page_stands_alone_and_keeps_text_as_text(page, hostile):
     source = page.read_text("utf-8")
     assert "model-written and model-labelled" in source
-    assert HOSTILE not in source and "<i>50" not in source
-    assert not re.search(r'(src|href)="(?!data:|#|\./my%20report%231_files/)', source)
+    assert hostile not in source and "<i>50" not in source
+    assert not re.search(r'(src|href)="(?!data:|#)', source)
     latex = (page.parent / "my report#1_files/comparison.tex").read_text("utf-8")
     assert r"50\%\_$<$plain$>$ &" in latex and r"{}[neural]\$ &" in latex
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-@pytest.mark.parametrize("width", [1200, 500])
-def test_the_page_works_in_a_browser(page, awkward, tmp_path, width):
-    (probed := tmp_path / "probed.html").write_text(page.read_text("utf-8") + PROBE, "utf-8")
-    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-sync"]
-    flags += ["disable-component-update", f"user-data-dir={tmp_path}/profile", f"window-size={width},900", "dump-dom"]
-    flags += ["no-sandbox"] * (os.geteuid() == 0)  # Chromium does not start as root otherwise
-    command = ["chromium", *(f"--{flag}" for flag in flags), probed.as_uri()]
-    dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
-    seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.S)[1]))
-
-    fit = awkward["[neural]$"]
-    choice, mentions = fit.choices.loc[fit.choices["elpd"].idxmin()], fit.corpus.mentions
-    own = mentions[mentions["document"] == choice["document"]]
-    earlier = own[(own["referent"] == choice["referent"]) & (own["position"] < choice["position"])]
-    assert seen["title"] != "run" and HOSTILE in seen["words"] and HOSTILE in seen["options"]
-    assert (seen["chips"], seen["earlier"]) == (own["choice"].sum(), min(10, len(earlier)))
-    shown = [float(value) for value in seen["values"][3:]]
-    assert shown == pytest.approx(choice[["L_counts", "score", "L", "C"]].tolist(), abs=0.006)
-    assert (seen["broken"], seen["overflow"]) == (0, 0)
 
 
 def test_the_text_can_be_left_out_and_figures_saved_as_pdf(fitted, tmp_path):
@@ -149,3 +93,78 @@ def test_a_long_text_is_sampled_and_the_page_says_so(fitted, monkeypatch):
     documents, note = passages.documents(study, passages.choice_values(study), fitted.corpus.text)
     assert 0 < len(documents) < 12 and max(len(each["words"]) for each in documents) == 150
     assert f"{len(documents)} of the 12 documents" in note and "longer than 150 words" in note
+
+
+def with_draws(fit, **draws):
+    return replace(fit, datasets=fit.datasets | {"posterior": fit.posterior.assign(draws)})
+
+
+def test_the_dropping_ratio_is_not_interpreted_against_other_models_on_the_page(fitted):
+    less, more = (with_draws(fitted, dropping_ratio=fitted.posterior["dropping_ratio"] * x) for x in (0.01, 100))
+    assert "counts for less" in dict(parameter_findings(less, {"same": less}))["Dropping ratio"]
+    sentence = dict(parameter_findings(less, {"same": less, "other": more}))["Dropping ratio"]
+    assert "differs under other." in sentence and "counts for less" not in sentence
+
+
+def test_the_dropping_ratio_says_nothing_of_person_where_3_percent_are_participants(fitted):
+    mentions = pd.concat([fitted.corpus.mentions] * 2, ignore_index=True)
+    few = replace(fitted, corpus=replace(fitted.corpus, mentions=mentions.assign(participant=mentions.index < 45)))
+    assert "(3% of the mentions), it says nothing about person" in dict(parameter_findings(few))["Dropping ratio"]
+
+
+def test_decay_is_not_interpreted_where_nothing_recurs(fitted):
+    corpus = replace(fitted.corpus, mentions=fitted.corpus.mentions.assign(distance=np.nan))
+    assert "do not interpret it" in dict(parameter_findings(replace(fitted, corpus=corpus)))["Decay"]
+
+
+def test_a_factor_whose_groups_differ_is_not_said_to_have_no_effect():
+    fit = zp.load(Path(__file__).parents[1] / "release/stored/691b8ad/pooled.nc")
+    grouping = fit.table.groupings[0]
+    name = next(each for each in fit.table.factors if each in grouping.parameters)
+    own, groups = grouping.values(name), fit.posterior[grouping.dimension].to_numpy()
+    even = {each: fit.posterior[each] / fit.posterior[each].median(["chain", "draw"]) for each in (name, own)}
+    assert (
+        "on average" not in dict(parameter_findings(with_draws(fit, **even)))["Other factors"].partition(name)[2][:35]
+    )
+    even[own][..., 0] *= 1000
+    sentence = dict(parameter_findings(with_draws(fit, **even)))["Other factors"]
+    assert f"{name} has no clear effect on average, but is above 1 in {groups[0]}." in sentence
+
+
+def test_the_methods_and_equations_are_those_of_the_fit(tangle, fixed_fit):
+    scores, table = tangle.choices[["id"]].assign(score=0.5), zp.read(tangle.mentions.assign(participant=False))
+    fixed = {"trust": 0.5, "after_zero": 2, "after_pronoun": 2}
+    fit = fixed_fit(table, scores, terms=["participant", "priming"], fixed=fixed)
+    paragraph = methods(Study({"a": fit}))
+    assert "terms for priming." in paragraph and "supplied listener" in paragraph and "neural" not in paragraph
+    assert "neural listener" in methods(Study({"a": replace(fit, about=fit.about | {"scores_from": "zpr2"})}))
+    assert "trust·score" in equations(fit) and "participant_cost" not in equations(fit)
+    assert "trust" not in equations(fixed_fit())
+
+
+def test_a_winner_that_failed_its_diagnostics_is_never_named_without_a_caveat(fitted, fixed_fit):
+    failed = replace(fitted, diagnostics=replace(fitted.diagnostics, problems=["The chains disagree."]))
+    study = Study({"winner": failed, "sound": fixed_fit(fixed={"cost": 9})})
+    sentences = [dict(answers(study))["Best model"], *dict(findings.comparison_findings(study)).values()]
+    assert sentences[0].startswith("winner (failed") and not re.search(r"winner(?! \(failed)", " ".join(sentences))
+    assert "from sound" in sureness(study) and "diagnostics for winner" in methods(study)
+    assert sureness(Study({"winner": failed})).startswith("Do not trust")
+
+
+def test_the_first_answers_are_the_effects_that_the_fit_gives(fitted):
+    found, row = dict(answers(Study({"a": fitted}))), fitted.effects("distance").iloc[-1]
+    assert found["Distance"].startswith(f"A zero is {-100 * row['difference']:.0f} points less likely")
+    assert f"{row['level']:.0f} clauses after the last mention" in found["Distance"]
+    assert found["Being understood"].startswith("Not tested")
+
+
+def test_every_language_has_surprises_although_one_has_the_largest(sample, fixed_fit):
+    mentions = sample.mentions.assign(language=np.where(sample.mentions.index < 40, "small", "large"))
+    study = Study({"a": fixed_fit(zp.read(mentions))})
+    found = passages.most_surprising(study, passages.choice_values(study))
+    assert sorted(found["language"].value_counts()) == [12, 13] and found["chance"].is_monotonic_increasing
+
+
+def test_a_long_latex_table_is_cut_into_pages_and_scaled_to_the_line():
+    latex = Table(pd.DataFrame({"name": ["−1 to 2"] * 80})).latex()
+    assert latex.count(r"\resizebox") == latex.count(r"\end{tabular}}") == 3 and latex.isascii()

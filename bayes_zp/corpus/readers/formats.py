@@ -1,6 +1,7 @@
 """The table of readers. To add a format, give its reader a folder here and a line in `READERS`."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,4 +35,8 @@ READERS = {
     "corefud": Reader((".conllu",), read_corefud),
     "multicast": Reader(TABLES, read_multicast, recognises=is_multicast, read_frame=read_multicast_frame),
     "table": Reader(TABLES, read_tables, ("columns", "values"), recognises=is_table, read_frame=read_table_frame),
+    # The reader above finds most token tables by itself. This one is for those with a column such as `referent`.
+    "tokens": Reader(
+        (), partial(read_tables, tokens=True), ("columns", "values"), read_frame=partial(read_table_frame, tokens=True)
+    ),
 }

@@ -20,6 +20,7 @@ class ReadOptions:
     values: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     split_ids: Path | None = None
     skip_damaged: bool = False
+    open_forms: bool = False
 
     @classmethod
     def of(

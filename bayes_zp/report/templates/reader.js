@@ -1,18 +1,21 @@
 // Shows one document at a time. The corpus's text enters the page only through textContent.
 const documents = JSON.parse(document.getElementById("documents").textContent);
 const [menu, page, panel] = ["document", "words", "choice"].map((id) => document.getElementById(id));
+const links = [...document.querySelectorAll("a[data-id]")];
 const unit = page.dataset.unit;
-let mentions = [];
+let [shown, mentions] = [-1, []];
 
 function element(tag, text = "", className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
 
 function show(index) {
-  const { words, breaks, mentions: table } = documents[index];
+  const { words, breaks, tag, mentions: table } = documents[index];
+  let current;
+  const sentences = words.map((_, i) => (current = breaks[i] ?? current));
   const spans = words.map((word) => element("span", word));
   const before = words.map((_, i) => (i in breaks ? [element("span", breaks[i], "count")] : [])).concat([[]]);
-  const after = words.map(() => []);
+  const [after, wordless] = [words, before].map((places) => places.map(() => []));
   mentions = table.data.map((row) => Object.fromEntries(table.columns.map((name, i) => [name, row[i]])));
   for (const mention of mentions) {
     const zero = mention.form === "zero" || mention.start === mention.end;
@@ -23,18 +26,29 @@ function show(index) {
       mention.parts.forEach((part) => part.classList.add("overt"));
       mark = element("button", (zero ? "∅ " : "") + Math.round(100 * mention.p_zero), zero ? "zero" : "");
       mark.style.background = `color-mix(in srgb, #62b0e0 ${100 * mention.p_zero}%, #f2f5f7)`;
-      mark.onclick = () => select(mention);
+      mark.onclick = () => {
+        history.replaceState(null, "", `#choice=${encodeURIComponent(mention.id)}`);
+        select(mention);
+      };
     }
     if (mark) {
       mention.parts.push(mark);
-      (zero ? before[mention.start] : after[mention.end - 1]).push(mark);
+      // A zero lies between two words, and goes with whichever of them is in its own sentence.
+      const { start, end, sentence } = mention;
+      if (!zero) after[end - 1].push(mark);
+      else if (sentences[start] === sentence) before[start].push(mark);
+      else if (sentences[start - 1] === sentence) after[start - 1].push(mark);
+      else wordless[start].push(element("span", sentence, "count"), mark);
     }
   }
   page.replaceChildren();
-  spans.forEach((span, i) => page.append(...before[i], span, ...after[i]));
-  page.append(...before[words.length]);
-  page.scrollTop = 0;
-  menu.value = index;
+  spans.forEach((span, i) => {
+    const resumed = wordless[i].length && !(i in breaks) ? [element("span", sentences[i], "count")] : [];
+    page.append(...wordless[i], ...resumed, ...before[i], span, ...after[i]);
+  });
+  page.append(...wordless[words.length]);
+  Object.assign(page, { lang: tag, scrollTop: 0 });
+  menu.value = shown = index;
   panel.replaceChildren(element("p", "No choice is selected.", "aside"));
 }
 
@@ -50,10 +64,10 @@ function select(choice) {
     ["Form used", [choice.form, choice.role].filter(Boolean).join(" ")],
     ["Referent", choice.referent],
     ["P(zero)", `${fixed(choice.p_zero)} (${fixed(choice.p_zero_lower)} to ${fixed(choice.p_zero_upper)})`],
-    ["Counts listener", fixed(choice.L_counts)],
+    ["L from the counts alone", fixed(choice.L_counts)],
     ["Listener's score", fixed(choice.score)],
-    ["L, as used", fixed(choice.L)],
-    ["Cost C", fixed(choice.C)],
+    ["L, chance of being understood", fixed(choice.L)],
+    ["C, cost of the overt form", fixed(choice.C)],
   ]) {
     values.append(element("dt", name), element("dd", value));
   }
@@ -64,19 +78,34 @@ function select(choice) {
   }
   const title = earlier.length ? `Earlier mentions (${earlier.length > 10 ? "last 10 of " : ""}${earlier.length})` : "No earlier mention";
   panel.replaceChildren(element("h4", `${choice.text} · ${unit} ${choice.sentence}`), values, element("h4", title), list);
+  const surprise = links.find((link) => link.dataset.id === choice.id);
+  if (surprise) panel.prepend(Object.assign(element("a", "Back to the surprising choices"), { href: `#${surprise.closest("li").id}` }));
 }
 
-documents.forEach(({ name }, index) => menu.add(new Option(name, index)));
-menu.onchange = () => show(Number(menu.value));
-for (const button of document.querySelectorAll("button[data-id]")) {
-  const index = documents.findIndex((each) => each.mentions.data.some((row) => row[0] === button.dataset.id));
-  button.hidden = index < 0;
-  button.onclick = () => {
-    show(index);
-    const choice = mentions.find((each) => each.id === button.dataset.id);
+const documentOf = (id) => documents.findIndex((each) => each.mentions.data.some((row) => row[0] === id));
+
+// The address names the document or the choice, so links, Back and a reload all lead to the same view.
+function follow() {
+  const address = new URLSearchParams(location.hash.slice(1));
+  const id = address.get("choice");
+  const index = id === null ? Number(address.get("document") ?? shown) : documentOf(id);
+  const wanted = index in documents ? index : Math.max(shown, 0);
+  if (wanted !== shown) show(wanted);
+  menu.value = shown;
+  const choice = mentions.find((each) => each.id === id && each.p_zero !== null);
+  if (choice) {
     select(choice);
     page.scrollTop = choice.parts[0].offsetTop - page.clientHeight / 2;
     menu.scrollIntoView();
-  };
+  }
 }
-show(0);
+
+documents.forEach(({ name }, index) => menu.add(new Option(name, index)));
+links.forEach((link) => (link.hidden = documentOf(link.dataset.id) < 0));
+menu.onchange = () => {
+  history.replaceState(null, "", `#document=${menu.value}`);
+  follow();
+};
+addEventListener("hashchange", follow);
+addEventListener("pageshow", follow);
+follow();

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from bayes_zp.corpus import Corpus, CorpusLike, as_corpus, read
+from bayes_zp.corpus.corpus import require_chains
 from bayes_zp.corpus.readers.guofeng import Passage, read_guofeng
 from bayes_zp.corpus.readers.ontonotes.trees import noun_phrases
 from bayes_zp.corpus.sources import locate
@@ -40,6 +41,7 @@ FIRST_BYTES = 2**16
 def read_corpus(given: CorpusLike, encoding: str) -> Corpus:
     """A corpus that is read here has its notes printed, since the caller never sees it."""
     corpus = read(given, encoding=encoding) if isinstance(given, str | Path | Sequence) else as_corpus(given)
+    require_chains(corpus, "ZPR²")
     if corpus is not given:
         for each in corpus.notes:
             note(each)

@@ -57,7 +57,7 @@ def check_columns(tables: Tables) -> list[str]:
     """Refuse a column that is required and absent, or clearly misspelt. Returns notes on the doubtful cases."""
     notes = []
     for source, frame in tables.items():
-        require_columns(frame, source, REQUIRED)
+        require_columns(frame, source, REQUIRED, "A table with no referent chains needs --format tokens. ")
     everywhere = dict.fromkeys(name for frame in tables.values() for name in frame if name not in DERIVED)
     for name in dict.fromkeys([*DEFAULTS, *everywhere]):
         lacking = [source for source, frame in tables.items() if name not in frame]
@@ -73,15 +73,24 @@ def check_columns(tables: Tables) -> list[str]:
     return notes
 
 
-def require_columns(frame: pd.DataFrame, source: Path | str, required: Sequence[str]) -> None:
+def require_columns(frame: pd.DataFrame, source: Path | str, required: Sequence[str], advice: str = "") -> None:
     if missing := [name for name in required if name not in frame]:
         cause = (
-            f"no column {', '.join(missing)}; the columns are {', '.join(frame)[:300]}. "
+            f"no column {', '.join(missing)}; the columns are {', '.join(frame)[:300]}. {advice}"
             f"If yours has another name, give it with --column {missing[0]}=NAME"
         )
         guesses = {name: _misspelling(name, frame) or likely_column(name, frame) for name in missing}
         example = " ".join(option("--column", f"{name}={guess}") for name, guess in guesses.items() if guess)
         raise _error(f"{cause}, for example {example}" if example else cause, source, frame)
+
+
+def holds_tokens(frame: pd.DataFrame) -> bool:
+    """Whether it shows no sign of referent chains. A table that has chains under other names must not pass for one."""
+
+    def has(name: str) -> bool:
+        return bool(name in frame or _misspelling(name, frame))
+
+    return not (has("referent") or likely_column("referent", frame) or (has("document") and has("sentence")))
 
 
 def _check_spelling(name: str, frame: pd.DataFrame, source: Path | str, other: pd.DataFrame) -> list[str]:

@@ -4,17 +4,22 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayes_zp.corpus.cells import REQUIRED, Cells, folded
+from bayes_zp.corpus.antecedents import DERIVED
+from bayes_zp.corpus.cells import REQUIRED, Cells, as_text, each_text, folded, trimmed
 from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.readers.options import ReadOptions
 from bayes_zp.corpus.readers.tabular.codes import with_our_codes
-from bayes_zp.corpus.readers.tabular.columns import Tables, check_columns, with_our_names
+from bayes_zp.corpus.readers.tabular.columns import Tables, check_columns, holds_tokens, require_columns, with_our_names
 from bayes_zp.corpus.readers.tabular.spreadsheet import DATAFRAME, first_rows, frame_cells, read_coded
-from bayes_zp.corpus.table import KNOWN, mention_table
+from bayes_zp.corpus.table import KNOWN, OPEN_FORM, mention_table, token_table
 from bayes_zp.errors import InputError
 
 # A table with all of these was written from Multi-CAST, so its column `sentence` counts clauses.
 WRITTEN_FROM_MULTICAST = {"animacy", "function", "clause_type", "direct_speech", "bound", "no_choice"}
+READ_AS_TOKENS = (
+    "With no column referent, this is read as a token table, and its model is a logistic regression. If it does "
+    "have referent chains, name its columns document, sentence and referent with --column."
+)
 
 
 def is_table(source: Path | pd.DataFrame, options: ReadOptions) -> bool:
@@ -25,13 +30,13 @@ def is_table(source: Path | pd.DataFrame, options: ReadOptions) -> bool:
     return any(all(row & names for names in spellings) for row in first_rows(source, options.encoding))
 
 
-def read_tables(paths: list[Path], options: ReadOptions) -> Corpus:
+def read_tables(paths: list[Path], options: ReadOptions, tokens: bool = False) -> Corpus:
     """The rows of all the files as one corpus. A document must lie within one file."""
-    return _corpus({path: read_coded(path, options.encoding, _names(options)) for path in paths}, options)
+    return _corpus({path: read_coded(path, options.encoding, _names(options)) for path in paths}, options, tokens)
 
 
-def read_table_frame(frame: pd.DataFrame, options: ReadOptions) -> Corpus:
-    return _corpus({DATAFRAME: frame_cells(frame, _names(options))}, options)
+def read_table_frame(frame: pd.DataFrame, options: ReadOptions, tokens: bool = False) -> Corpus:
+    return _corpus({DATAFRAME: frame_cells(frame, _names(options))}, options, tokens)
 
 
 def _names(options: ReadOptions) -> list[str]:
@@ -43,7 +48,7 @@ def _joined(tables: Tables) -> pd.DataFrame:
         return next(iter(tables.values()))
     homes: dict[str, Path | str] = {}
     for path, frame in tables.items():
-        for line, document in frame["document"].dropna().drop_duplicates().items():
+        for line, document in frame.get("document", pd.Series()).dropna().drop_duplicates().items():
             if homes.setdefault(document, path) != path:
                 cause = f"{homes[document]} has a document {document} too; rename one, or join the files"
                 raise InputError(cause, path, line)
@@ -54,11 +59,15 @@ def _joined(tables: Tables) -> pd.DataFrame:
     return joined
 
 
-def _corpus(tables: Tables, options: ReadOptions) -> Corpus:
-    tables, source = with_our_names(tables, options.columns), next(iter(tables))
-    notes = check_columns(tables)
+def _corpus(tables: Tables, options: ReadOptions, tokens: bool) -> Corpus:
+    tables = with_our_names(tables, options.columns)
+    if not options.open_forms and (tokens or all(map(holds_tokens, tables.values()))):
+        return _tokens(tables, options, [] if tokens else [READ_AS_TOKENS])
+    if options.open_forms:
+        tables = {source: frame if "form" in frame else frame.assign(form=None) for source, frame in tables.items()}
+    source, notes = next(iter(tables)), check_columns(tables)
     frame = with_our_codes(_joined(tables), options, notes)
-    mentions = mention_table(frame, source, notes)
+    mentions = mention_table(_with_open_forms(frame) if options.open_forms else frame, source, notes)
     Cells(frame, source).refuse_lookalikes("document")
     notes += [note for column in ("referent", "speaker", "genre") for note in _lookalikes(mentions, column)]
     if _participant_goes_by_document(mentions):
@@ -70,6 +79,23 @@ def _corpus(tables: Tables, options: ReadOptions) -> Corpus:
         notes.append("The referent NA is read as a name, not as a missing value.")
     unit = "clause" if set(frame) >= WRITTEN_FROM_MULTICAST else "sentence"
     return Corpus(mentions, notes=tuple(notes), unit=unit)
+
+
+def _tokens(tables: Tables, options: ReadOptions, notes: list[str]) -> Corpus:
+    for source, frame in tables.items():
+        require_columns(frame, source, ["form"], "A table of mentions also needs document, sentence and referent. ")
+    frame = with_our_codes(_joined(tables), options, notes)
+    tokens = token_table(frame, next(iter(tables)), notes)
+    return Corpus(tokens, notes=tuple(notes), has_chains=False)
+
+
+def _with_open_forms(frame: pd.DataFrame) -> pd.DataFrame:
+    """An empty form stands in as overt. All else that tells what it was, such as its length, is forgotten."""
+    forms = each_text(frame["form"], trimmed)
+    is_open = forms.isna() | forms.str.lower().isin(["?", "na", "n/a", "nan"])
+    lengths = {"length": as_text(frame["length"]).mask(is_open)} if "length" in frame else {}
+    frame = frame.assign(form=forms.mask(is_open, "overt"), **lengths, **{OPEN_FORM: is_open})
+    return frame.drop(columns=list(DERIVED), errors="ignore")
 
 
 def _participant_goes_by_document(mentions: pd.DataFrame) -> bool:

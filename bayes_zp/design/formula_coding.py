@@ -1,0 +1,194 @@
+"""From a formula's terms to coefficients, and the feature that each of them multiplies."""
+
+import math
+from collections.abc import Collection, Iterator
+from itertools import combinations, product
+from typing import TypedDict
+
+import numpy as np
+import pandas as pd
+
+from bayes_zp.design.columns import column_named, refuse_if_outcome, split_columns
+from bayes_zp.design.transforms import Learnt, Parts, learn_levels, parts_of
+from bayes_zp.errors import InputError
+from bayes_zp.model.formula import Interaction, Variable, parse, written
+from bayes_zp.model.parameters import INTERCEPT, Parameter, storable
+from bayes_zp.model.priors import Prior
+
+MOST_COEFFICIENTS = 200
+PRIOR_WIDTH = 2.5
+"""In log odds, for a change of level or one standard deviation of a number."""
+
+
+class Coefficient(TypedDict):
+    parts: list[str]
+    """Its feature is their product."""
+    term: str
+    in_population: bool
+    """False if the formula has it only within a group term. Its population's value is then 0."""
+    unit: float
+    width: float
+    """Of its default prior, in its unit. It grows where the coefficient is an effect at a number's distant 0."""
+
+
+class FormulaCoding(TypedDict):
+    text: str
+    learnt: Learnt
+    coefficients: dict[str, Coefficient]
+    groups: dict[str, list[list[str]]]
+    """By column, sets of coefficients that vary together among its groups."""
+
+
+def encode(text: str, choices: pd.DataFrame, taken: Collection[str]) -> FormulaCoding:
+    """`taken` has the names of the model's other parameters."""
+    formula, learnt = parse(text), Learnt()
+    for column in columns_of(text, choices):
+        refuse_if_outcome(choices, column, "term of the formula")
+    for variable in formula.variables.values():
+        learnt |= learn_levels(variable, choices)
+    parts = _parts(text, choices, learnt)
+    coding = FormulaCoding(text=text, learnt=learnt, coefficients={}, groups={})
+
+    def add(terms: tuple[Interaction, ...], in_population: bool) -> Iterator[str]:
+        for term, names in _products(terms, choices, learnt):
+            name = storable(":".join(names)) or INTERCEPT
+            while (
+                name in (*taken, "chain", "draw")
+                or coding["coefficients"].get(name, {"parts": names})["parts"] != names
+            ):
+                name += "_"
+            unit = _rounded(1 / np.prod([_size(parts[each]) for each in names]))
+            new = Coefficient(parts=names, term=written(term), in_population=in_population, unit=unit, width=1)
+            coding["coefficients"].setdefault(name, new)
+            if len(coding["coefficients"]) > MOST_COEFFICIENTS:
+                raise InputError(
+                    f"with {written(term)}, the formula passes the limit of {MOST_COEFFICIENTS} coefficients"
+                )
+            yield name
+
+    population = [coding["coefficients"][name] for name in add(formula.terms, True)]
+    numbers = {name: parts[name].mean() for name in parts if len(np.unique(parts[name])) > 2 or parts[name].max() > 1}
+    for coefficient in population:
+        coefficient["width"] = _width(coefficient, population, numbers)
+    for group in formula.groups:
+        column = ":".join(split_columns(choices, group.column))
+        names, blocks = list(add(group.terms, False)), coding["groups"].setdefault(column, [])
+        if twice := [name for block in blocks for name in block if name in names]:
+            raise InputError(f"the formula lets {twice[0]} vary by {column} twice; start the second term with 0 +")
+        blocks += [names] if group.correlated else [[name] for name in names]
+    return coding
+
+
+def columns_of(text: str, choices: pd.DataFrame) -> list[str]:
+    """Those that the formula's terms read, as the table spells them."""
+    names = (name for variable in parse(text).variables.values() for name in variable.columns)
+    return list(dict.fromkeys(column_named(choices, name) for name in names))
+
+
+def levels_of(coding: FormulaCoding, choices: pd.DataFrame, column: str) -> list[str]:
+    """The column's levels, the reference first, if the formula takes it as a factor."""
+    for text, variable in parse(coding["text"]).variables.items():
+        if "levels" in coding["learnt"].get(text, {}) and column_named(choices, variable.columns[0]) == column:
+            return coding["learnt"][text]["levels"]
+    return []
+
+
+def _parts(text: str, choices: pd.DataFrame, learnt: Learnt) -> Parts:
+    parts: Parts = {}
+    for variable in parse(text).variables.values():
+        parts |= parts_of(variable, choices, learnt)
+        if learnt.get(variable.text, {}).get("summed"):
+            parts |= parts_of(variable, choices, learnt, whole=False)
+    return parts
+
+
+def _products(
+    terms: tuple[Interaction, ...], choices: pd.DataFrame, learnt: Learnt
+) -> Iterator[tuple[Interaction, list[str]]]:
+    """Each term's features, as lists of parts. A factor keeps its reference level unless earlier terms cover that."""
+    covered: set[frozenset[Variable]] = set()
+    for term in terms:
+        factors = [variable for variable in term if "levels" in learnt.get(variable.text, {})]
+        if constant := [each for each in factors if len(learnt[each.text]["levels"]) < 2]:
+            raise InputError(
+                f"the term {written(term)} cannot be estimated: {constant[0].text} is the same for every choice"
+            )
+        if np.prod([len(learnt[each.text]["levels"]) - 0.5 for each in factors]) > 2 * MOST_COEFFICIENTS:
+            raise InputError(f"with {written(term)}, the formula passes the limit of {MOST_COEFFICIENTS} coefficients")
+        numbers = {variable: True for variable in term if variable not in factors}
+        margins = [
+            numbers | dict.fromkeys(some, False)
+            for size in range(len(factors) + 1)
+            for some in combinations(factors, size)
+        ]
+        margins = [margin for margin in margins if frozenset(margin) not in covered]
+        covered.update(map(frozenset, margins))
+        for margin in _merged(margins):
+            names = [list(parts_of(each, choices, learnt, margin[each])) for each in reversed(term) if each in margin]
+            yield from ((term, list(reversed(each))) for each in product(*names))
+
+
+def _merged(margins: list[dict[Variable, bool]]) -> list[dict[Variable, bool]]:
+    """Join a margin and its product with a factor that lacks its reference. They span its product with the whole."""
+    for smaller, larger in combinations(margins, 2):
+        if len(extra := larger.keys() - smaller.keys()) == 1 and smaller.items() <= larger.items():
+            joined = larger | dict.fromkeys(extra, True)
+            return _merged([joined if each is larger else each for each in margins if each is not smaller])
+    return margins
+
+
+def _size(part: np.ndarray) -> float:
+    """A typical change: from one level to another, or else a standard deviation."""
+    levels = np.unique(part)
+    return (
+        1.0
+        if set(levels) <= {-1, 0, 1} or len(levels) == 1
+        else float(np.ptp(part) if len(levels) == 2 else part.std())
+    )
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.2g}")
+
+
+def _width(coefficient: Coefficient, population: list[Coefficient], numbers: dict[str, float]) -> float:
+    """In `age * sex`, the intercept and sex's coefficient hold at age 0. Their priors allow for the way there."""
+    own = set(coefficient["parts"])
+    reaches = [
+        other["unit"] * np.prod([numbers[part] for part in set(other["parts"]) - own])
+        for other in population
+        if own <= set(other["parts"]) <= own | numbers.keys()
+    ]
+    return _rounded(np.linalg.norm(reaches) / coefficient["unit"])
+
+
+def features(choices: pd.DataFrame, coding: FormulaCoding) -> Parts:
+    """By coefficient, a value for each choice. A level that the fit has not seen is refused."""
+    parts, one = _parts(coding["text"], choices, coding["learnt"]), np.ones(len(choices))
+    return {
+        name: math.prod((parts[x] for x in each["parts"]), start=one) for name, each in coding["coefficients"].items()
+    }
+
+
+def row(name: str, coefficient: Coefficient) -> Parameter:
+    is_intercept, unit = not coefficient["parts"], coefficient["unit"]
+    return Parameter(
+        name,
+        "the log odds of a zero where all else is 0" if is_intercept else f"what {name} adds to the log odds of a zero",
+        "coefficient",
+        Prior("Normal", (0, _rounded(PRIOR_WIDTH * unit * coefficient["width"]))),
+        "real",
+        neutral=None if is_intercept else 0,
+        fixed=None if coefficient["in_population"] else 0.0,
+        pooled=is_intercept,
+        unit=unit,
+    )
+
+
+def describe(coding: FormulaCoding) -> Iterator[str]:
+    for name, known in coding["learnt"].items():
+        if "levels" in known:
+            summed = f"{name} is coded to sum to 0, so {known['levels'][-1]} has minus the sum of the others."
+            yield summed if known["summed"] else f"The reference level of {name} is {known['levels'][0]}."
+        elif name.startswith("scale("):
+            yield f"{name} counts standard deviations of {known['sd']:.3g} from the mean, {known['mean']:.3g}."

@@ -1,0 +1,69 @@
+"""Effects in plain words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from bayes_zp.report.wording import level_text, percent, points
+
+MOST_EFFECTS = 3
+
+
+def _is_clear(table: pd.DataFrame) -> pd.Series:
+    return (table["difference_low"] > 0) | (table["difference_high"] < 0)
+
+
+def _setting(row: Any, level: Any, unit: str | None) -> str:
+    if row.of == "distance" and unit:
+        return f"{level_text(level)} {unit}{'s' * (level != 1)} after the last mention"
+    return f"where {row.of.replace('_', ' ')} is {level_text(level)}"
+
+
+def sentence(row: Any, unit: str | None = None) -> str:
+    """`unit` is what a distance counts, if `distance` is the model's own."""
+    settings = _setting(row, row.level, unit), _setting(row, row.against, unit)
+    shares = percent(row.p_zero), percent(row.p_zero - row.difference)
+    sign = 1 if row.difference > 0 else -1
+    low, high = sorted((sign * row.difference_low, sign * row.difference_high))
+    return (
+        f"A zero is {points(abs(row.difference))} points {'more' if sign > 0 else 'less'} likely "
+        f"({points(low)} to {points(high)}) {settings[0]} than {settings[1]}: {shares[0]} against {shares[1]}."
+    )
+
+
+def largest(overall: pd.DataFrame) -> pd.DataFrame:
+    """Of each column, the largest difference whose interval leaves out 0."""
+    clear = overall[_is_clear(overall)].sort_values("difference", key=abs, ascending=False)
+    return clear.drop_duplicates("of").head(MOST_EFFECTS)
+
+
+def effect_findings(overall: pd.DataFrame, by_group: pd.DataFrame, unit: str | None) -> Iterator[tuple[str, str]]:
+    for row in largest(overall).itertuples():
+        own = by_group[(by_group["of"] == row.of) & (by_group["level"] == row.level)].sort_values("difference")
+        text = sentence(row, unit)
+        if len(own):
+            ends = (f"{points(each.difference)} in {each.group}" for each in own.iloc[[0, -1]].itertuples())
+            text += f" The difference runs from {' to '.join(ends)}."
+        yield row.of.replace("_", " ").capitalize(), text
+    if len(overall) and not _is_clear(overall).any():
+        yield "Effects", "No column clearly moves the probability of a zero overall: every interval includes 0."
+
+
+def as_text(table: pd.DataFrame) -> str:
+    """For the terminal."""
+    differences = [
+        "reference"
+        if row.level == row.against
+        else f"{points(row.difference)} ({points(row.difference_low)} to {points(row.difference_high)})"
+        for row in table.itertuples()
+    ]
+    shown = pd.DataFrame(
+        {
+            "group": table["group"],
+            f"{table['of'].iloc[0]} ": table["level"].map(level_text),
+            "P(zero)": table.apply("{0.p_zero:.1%} ({0.low:.1%} to {0.high:.1%})".format, axis=1),
+            "difference in points": differences,
+        }
+    )
+    return shown.dropna(axis=1).to_string(index=False)

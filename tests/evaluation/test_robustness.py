@@ -1,0 +1,85 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayes_zp as zp
+from bayes_zp.design.design import Design
+from bayes_zp.report.robustness_findings import robustness_findings
+
+
+def test_a_prior_that_reaches_below_0_lets_the_rationality_be_negative(tangle):
+    model = zp.Model(terms="rationality", priors={"rationality": "Normal(0, 1)"}, by="mood")
+    assert Design.of(model, tangle).table["rationality"].domain == "real"
+    assert zp.Model(terms="rationality").rows["rationality"].domain == "positive"
+
+
+def test_the_baseline_without_a_listener_keeps_all_else(tangle):
+    priors = {
+        "decay": "Gamma(2, 2)",
+        "decay_sd_mood": "HalfNormal(2)",
+        "rationality": "Normal(0, 1)",
+        "speed": "Normal(0, 9)",
+    }
+    model = zp.Model(preset="extended", cost_function="local", formula="speed", by="mood:cost,decay", priors=priors)
+    speaker, rival = (Design.of(each, tangle).table for each in (model, zp.baselines(tangle, model)["no-listener"]))
+    gone = {"dropping_ratio", "decay", "smoothing", "rationality", "subject_salience", "decay_sd_mood"}
+    assert rival.priors == {name: prior for name, prior in speaker.priors.items() if name not in gone}
+    assert rival.fixed["rationality"] == 0
+
+
+@pytest.mark.slow
+def test_a_speaker_who_ignores_the_listener_is_found_to(tmp_path):
+    truth = zp.simulate(3000, zp.Model(terms="role", fixed={"rationality": 0, "object_cost": 0.3, "cost": 0.5}))
+    model = zp.Model(terms="role", priors={"rationality": "Normal(0, 1)"})
+    fits = zp.fit_all(truth.corpus, {"speaker": model, "none": zp.baselines(truth.corpus, model)["no-listener"]})
+    lower, upper = fits["speaker"].summary().loc["rationality", ["lower", "upper"]]
+    assert -0.2 < lower < 0 < upper < 0.2
+    zp.write_report(fits, tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "do not show that it matters" in page and "against none, which is within noise" in page
+
+
+@pytest.mark.slow
+def test_mandarins_dropping_ratio_reverses_among_zeros_and_pronouns(corpora, tmp_path, capsys):
+    corpus, settings = zp.read(corpora / "multicast/mandarin"), {"cost_functions": "global", "robustness": True}
+    zp.run(corpus, tmp_path, **settings)
+    table = pd.read_csv(tmp_path / "robustness.csv")
+    ratio = table[table["parameter"] == "dropping_ratio"].set_index("variant")
+    assert len(ratio) == 6 and not ratio["holds"].any() and table["trusted"].all()
+    assert ratio["conclusion"][["subjects only", "zero against pronoun"]].tolist() == ["below", "above"]
+    narrowed = zp.fit(corpus.where("form=zero,pronoun"), loo=False).summary().loc["dropping_ratio"]
+    found = ratio.loc["zero against pronoun", ["estimate", "low", "high"]].astype(float)
+    np.testing.assert_allclose(found, narrowed[["median", "lower", "upper"]].astype(float), 0.08)
+    assert table.query("variant == 'third person only' and parameter.str.startswith('person')")["low"].isna().all()
+    assert "It reverses for dropping_ratio" in (tmp_path / "report.html").read_text("utf-8")
+
+    zp.run(corpus, tmp_path, **settings)
+    assert f"reusing {tmp_path / 'robustness.csv'}" in capsys.readouterr().err
+    zp.run(corpus, tmp_path, cost_functions="global")
+    assert not (tmp_path / "robustness.csv").exists() and (tmp_path / "earlier/robustness.csv").exists()
+
+
+@pytest.mark.slow
+def test_a_population_says_nothing_of_what_it_cannot_tell_apart(sample):
+    table = zp.robustness(zp.fit(sample, zp.Model(terms="first_mention", formula="role"), loo=False))
+    unknown = table[table["conclusion"] == "cannot be estimated"].groupby("variant")["parameter"].agg(set)
+    assert unknown["subjects only"] == {"cost", "role[subject]", "role: object against subject"}
+    assert unknown["without first mentions"] == {"first_mention_cost"}
+    wide, own = (
+        table[(table["variant"] == x) & (table["parameter"] == "smoothing")] for x in ("wider priors", "as fitted")
+    )
+    assert wide["low"].item() < own["low"].item() / 1.2
+
+
+def test_the_findings_follow_from_the_table():
+    conclusions = {"a": "above above", "b": "unclear below above", "c": "below unclear", "d": "unclear unclear"}
+    rows = [
+        {"parameter": name, "conclusion": each, "variant": f"v{number}", "trusted": number < 2}
+        for name, listed in conclusions.items()
+        for number, each in enumerate(listed.split())
+    ]
+    table = pd.DataFrame(rows).assign(kind="parameter", estimate=2, low=1, high=3, neutral=1, choices=9, holds=True)
+    found = dict(robustness_findings(table))
+    assert found["Holds throughout"] == "a is above 1." and found["Never clear"] == "d."
+    assert found["Reverses"].startswith("b is") and found["Clear only in some"].startswith("c is")
+    assert "v2" in found["In doubt"]
