@@ -6,6 +6,7 @@
 >>> zp.compare(fits)
 """
 
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -72,10 +73,13 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name not in (*_HOMES, "plots"):
+        raise AttributeError(f"module 'bayes_zp' has no attribute {name!r}")
+    with warnings.catch_warnings():  # NumPyro imports this, and in a notebook it asks for ipywidgets. We do not use it.
+        warnings.filterwarnings("ignore", "IProgress not found")
+        import_module("tqdm.auto")
     if name == "plots":
         return import_module("bayes_zp.report.plots")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'bayes_zp' has no attribute {name!r}")
     return getattr(import_module(f"bayes_zp.{_HOMES[name]}"), name)
 
 

@@ -306,7 +306,7 @@ def run(
         chains, draws, seed, device, warmup, target_accept, loo, refits, kfold, mean_length: as in `fit`.
         control: as in `fit`, for every listener that has scores. By default, whenever one is compared with `counts`.
         text, figures: as in `write_report`. `text` also decides whether the saved fits keep the words.
-        progress: show bars, and say on standard error what was written.
+        progress: show bars, and say on standard error what was found and written.
 
     Returns:
         The `fits`, named `<listener>-<salience>-<cost function>`, and their `comparison`. A token table has
@@ -315,8 +315,8 @@ def run(
     >>> fits, comparison = zp.run("sample", "results", cost_functions=["global", "local"])  # doctest: +SKIP
     """
     # Matplotlib is slow to import, and `fit` does not need it.
-    from bayes_zp.report.page import FIGURE_FORMATS, require_report_output, write_report
-    from bayes_zp.report.robustness_findings import robustness_findings
+    from bayes_zp.report.answers import in_brief
+    from bayes_zp.report.page import FIGURE_FORMATS, require_report_output, write_study
     from bayes_zp.report.study import Study
 
     # Refuse what can be refused before any long work starts.
@@ -377,19 +377,16 @@ def run(
             rival = replace(fits[main], model=speakers[main][1])
             fits |= {name: fit_once(name, "counts", model) for name, model in baselines_for(rival).items()}
         if robustness:
-            variants = folder.robustness_once(
-                main, partial(check_robustness, fits[main], device=device, progress=progress)
-            )
-            for title, sentence in robustness_findings(variants):
-                say(f"{title}: {sentence}")
+            check = partial(check_robustness, fits[main], device=device, progress=progress)
+            variants = folder.robustness_once(main, check)
 
-        comparison = compare(fits) if loo else None
+        study, comparison = Study(fits, robustness=variants), compare(fits) if loo else None
         tables = {folder.choices: side_by_side(fits)} | ({folder.comparison: comparison} if loo else {})
         with folder.writing([folder.report, *tables]):
-            write_report(fits, folder.report, text=text, figures=figures, robustness=variants)
+            write_study(study, folder.report, text, figures)
             write_files(tables)
         folder.set_aside_all_but([*tables, *checked, *map(folder.fit_file, fits), *[folder.scores] * neural])
-    say(f"wrote {folder.report}")
+    say(f"\n{in_brief(study)}\n\nwrote {folder.report}")
     return Run(fits, comparison)
 
 

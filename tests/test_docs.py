@@ -37,7 +37,9 @@ def test_the_examples_run(page, written, tmp_path, request):
             if language == "python":
                 exec(code, names)
                 continue
-            for program, *arguments in (shlex.split(line, comments=True) for line in code.splitlines()):
+            for program, *arguments in (
+                shlex.split(line, comments=True) for line in code.replace("\\\n", "").splitlines()
+            ):
                 result = CliRunner().invoke(app, arguments, catch_exceptions=False)
                 assert (program, result.exit_code) == ("bayes-zp", 0), result.output
     assert (tmp_path / written).stat().st_size > 1000
@@ -49,3 +51,15 @@ def test_the_manual_and_the_help_name_everything_that_can_be_chosen():
     for name in (*SALIENCES, *COST_FUNCTIONS, *TERMS, *LISTENERS):
         assert f"`{name}`" in manual, f"docs/model.md should describe `{name}`"
         assert name in help
+
+
+@pytest.mark.slow
+def test_the_notebook_shows_its_fit_and_plots_without_a_warning(tmp_path):
+    nbclient, nbformat = map(pytest.importorskip, ("nbclient", "nbformat"))
+    notebook = nbformat.read(ROOT / "docs/example.ipynb", 4)
+    nbclient.execute(notebook, str(tmp_path))
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert [each.text for each in outputs if each.get("name") == "stderr"] == []
+    results = [each.data for each in outputs if each.output_type == "execute_result"]
+    assert "<table" in results[1]["text/html"] and "can be trusted" in results[1]["text/html"]
+    assert sum("image/svg+xml" in each for each in results) == 2

@@ -111,6 +111,9 @@ def effects(
     loaded = load_speaker(fit)
     table = loaded.effects(of, by, at=values, reference=reference)
     typer.echo(as_text(table))
+    first = loaded.corpus.has_chains and loaded.corpus.choices["first_mention"].mean()
+    if first and table["of"][0] == "distance" and by != "first_mention":
+        tell(f"note: {first:.0%} of the choices are first mentions, which stay as they are; see --by first_mention")
     write_table(table, out)
     if plot:
         write_files({plot: rendered(effects_of(table, loaded.diagnostics.trusted), plot.suffix[1:].lower())})

@@ -58,7 +58,7 @@ def _meanings(value: str, cells: pd.Series) -> list:
     if pd.api.types.is_numeric_dtype(cells):
         return [_number(value)]
     labels = list(dict.fromkeys([*ALWAYS_VALID.get(str(cells.name), ()), *cells.dropna().unique()]))
-    if not (found := _spelt(value, labels)):
+    if not (found := _spelt(value, cells.dropna().unique().tolist()) or _spelt(value, labels)):
         shown = ", ".join(sorted(map(str, labels))[:12]) + (", ..." if len(labels) > 12 else "")
         raise InputError(f"no mention has {cells.name} {value!r}; there are {shown or 'no values'}")
     return found

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.design.columns import column_named, refuse_if_outcome, split_columns
-from bayes_zp.design.transforms import Learnt, Parts, learn_levels, parts_of
+from bayes_zp.design.transforms import FACTORS, Learnt, Parts, learn_levels, parts_of
 from bayes_zp.errors import InputError
 from bayes_zp.model.formula import Interaction, Variable, parse, written
 from bayes_zp.model.parameters import INTERCEPT, Parameter, storable
@@ -18,6 +18,8 @@ from bayes_zp.model.priors import Prior
 MOST_COEFFICIENTS = 200
 PRIOR_WIDTH = 2.5
 """In log odds, for a change of level or one standard deviation of a number."""
+Product = tuple[Interaction, list[str]]
+"""A term, and the parts that make one of its features."""
 
 
 class Coefficient(TypedDict):
@@ -49,34 +51,50 @@ def encode(text: str, choices: pd.DataFrame, taken: Collection[str]) -> FormulaC
     parts = _parts(text, choices, learnt)
     coding = FormulaCoding(text=text, learnt=learnt, coefficients={}, groups={})
 
-    def add(terms: tuple[Interaction, ...], in_population: bool) -> Iterator[str]:
-        for term, names in _products(terms, choices, learnt):
-            name = storable(":".join(names)) or INTERCEPT
-            while (
-                name in (*taken, "chain", "draw")
-                or coding["coefficients"].get(name, {"parts": names})["parts"] != names
-            ):
-                name += "_"
-            unit = _rounded(1 / np.prod([_size(parts[each]) for each in names]))
-            new = Coefficient(parts=names, term=written(term), in_population=in_population, unit=unit, width=1)
-            coding["coefficients"].setdefault(name, new)
-            if len(coding["coefficients"]) > MOST_COEFFICIENTS:
-                raise InputError(
-                    f"with {written(term)}, the formula passes the limit of {MOST_COEFFICIENTS} coefficients"
-                )
-            yield name
+    def add(term: Interaction, names: list[str], in_population: bool, spelling: str = "{}") -> str:
+        name, known = spelling.format(storable(":".join(names)) or INTERCEPT), coding["coefficients"]
+        while name in (*taken, "chain", "draw") or (name in known and known[name]["parts"] != names):
+            name += "_"
+        unit = _rounded(1 / np.prod([_size(parts[each]) for each in names]))
+        known.setdefault(
+            name, Coefficient(parts=names, term=written(term), in_population=in_population, unit=unit, width=1)
+        )
+        if len(known) > MOST_COEFFICIENTS:
+            raise InputError(f"with {written(term)}, the formula passes the limit of {MOST_COEFFICIENTS} coefficients")
+        return name
 
-    population = [coding["coefficients"][name] for name in add(formula.terms, True)]
+    products = list(_products(formula.terms, choices, learnt))
+    population = [coding["coefficients"][add(term, names, True)] for term, names in products]
     numbers = {name: parts[name].mean() for name in parts if len(np.unique(parts[name])) > 2 or parts[name].max() > 1}
     for coefficient in population:
         coefficient["width"] = _width(coefficient, population, numbers)
     for group in formula.groups:
-        column = ":".join(split_columns(choices, group.column))
-        names, blocks = list(add(group.terms, False)), coding["groups"].setdefault(column, [])
+        named = split_columns(choices, group.column)
+        column = next((each for each in coding["groups"] if {*each.split(":")} == {*named}), ":".join(named))
+        own, blocks = list(_products(group.terms, choices, learnt)), coding["groups"].setdefault(column, [])
+        spelling = "{}" if _coded_alike(own, products) else "offset({})"
+        names = [add(term, each, False, spelling) for term, each in own]
         if twice := [name for block in blocks for name in block if name in names]:
             raise InputError(f"the formula lets {twice[0]} vary by {column} twice; start the second term with 0 +")
         blocks += [names] if group.correlated else [[name] for name in names]
     return coding
+
+
+def _coded_alike(one: list[Product], other: list[Product]) -> bool:
+    """Whether the terms that both have mean the same in both. Only then can a group's offset be added to a coefficient.
+
+    In `role + (0 + role | speaker)`, the first role[subject] is a difference from objects, and the second is none.
+    """
+
+    def by_term(products: list[Product]) -> dict[frozenset[str], set[frozenset[str]]]:
+        found: dict[frozenset[str], set[frozenset[str]]] = {}
+        for term, names in products:
+            key = frozenset(each.columns[0] if each.function in FACTORS else each.text for each in term)
+            found.setdefault(key, set()).add(frozenset(names))
+        return found
+
+    mine, theirs = by_term(one), by_term(other)
+    return all(mine[term] == theirs[term] for term in mine.keys() & theirs.keys())
 
 
 def columns_of(text: str, choices: pd.DataFrame) -> list[str]:
@@ -102,9 +120,7 @@ def _parts(text: str, choices: pd.DataFrame, learnt: Learnt) -> Parts:
     return parts
 
 
-def _products(
-    terms: tuple[Interaction, ...], choices: pd.DataFrame, learnt: Learnt
-) -> Iterator[tuple[Interaction, list[str]]]:
+def _products(terms: tuple[Interaction, ...], choices: pd.DataFrame, learnt: Learnt) -> Iterator[Product]:
     """Each term's features, as lists of parts. A factor keeps its reference level unless earlier terms cover that."""
     covered: set[frozenset[Variable]] = set()
     for term in terms:
@@ -188,6 +204,7 @@ def row(name: str, coefficient: Coefficient) -> Parameter:
 def describe(coding: FormulaCoding) -> Iterator[str]:
     for name, known in coding["learnt"].items():
         if "levels" in known:
+            name = parse(coding["text"]).variables[name].columns[0]
             summed = f"{name} is coded to sum to 0, so {known['levels'][-1]} has minus the sum of the others."
             yield summed if known["summed"] else f"The reference level of {name} is {known['levels'][0]}."
         elif name.startswith("scale("):

@@ -17,7 +17,7 @@ from bayes_zp.errors import InputError
 from bayes_zp.evaluation.refitting import sample_without
 from bayes_zp.model.parameters import INTERCEPT, Parameter, Values
 from bayes_zp.results.draws import INTERVAL, MEDIAN_AND_INTERVAL, unlabelled
-from bayes_zp.results.effects import Effect, mean_p_zero, occurring, usual_effects
+from bayes_zp.results.effects import Effect, applies_to, mean_p_zero, occurring, usual_effects
 from bayes_zp.results.fit import Fit
 from bayes_zp.results.prediction import thinned
 from bayes_zp.results.record import fitted_design
@@ -47,7 +47,8 @@ def robustness(fit: Fit, *, device: str = "auto", progress: bool = True) -> pd.D
         A row for each `variant` and `parameter`, with these columns:
 
         - `choices`: how many the variant has.
-        - `kind`: `parameter`, or `effect` for a difference in P(zero), averaged over the variant's choices.
+        - `kind`: `parameter`, or `effect` for a difference in P(zero), averaged over the variant's choices. That
+          of distance leaves out first mentions.
         - `estimate`, `low`, `high`: the median and the 95% interval.
         - `conclusion`: where the interval lies, `above` or `below` the `neutral` value, or `unclear`. It is empty
           where no value means "no effect", or the prior rules that value out. It may be `cannot be estimated`.
@@ -71,15 +72,14 @@ def robustness(fit: Fit, *, device: str = "auto", progress: bool = True) -> pd.D
         if among.any() and not (variant is design and among.all()):
             posterior, diagnostics = sample_without(variant, ~among, settings, name if progress else None)
             draws, trusted = posterior.draws, diagnostics.trusted
-        about = {"variant": name, "choices": int(among.sum())}
-        found = [
-            *_parameters(design, draws, among),
-            *(x for each in effects for x in _effect(design, each, draws, among)),
-        ]
+        about, hidden = {"variant": name, "choices": int(among.sum())}, _hidden_directions(design, among)
+        found = list(_parameters(design, draws, among, hidden))
+        found += [row for effect in effects for row in _effect(design, effect, draws, among, hidden)]
         rows += [about | row | {"trusted": trusted} for row in found]
 
     names = ["variant", "choices", "parameter", "kind", "estimate", "low", "high", "neutral", "conclusion", "trusted"]
     table = pd.DataFrame(rows, columns=names)
+    table = table[table["parameter"].isin(table.loc[table["variant"] == AS_FITTED, "parameter"])].reset_index(drop=True)
     conclusions = (
         table["conclusion"].mask(table["conclusion"] == UNKNOWN).groupby(table["parameter"]).transform("nunique")
     )
@@ -88,14 +88,15 @@ def robustness(fit: Fit, *, device: str = "auto", progress: bool = True) -> pd.D
 
 
 def _populations(design: Design) -> Iterator[tuple[str, Design, np.ndarray]]:
-    """A population that cannot be fitted has no choices. A token table gets those that it has the columns for."""
-    zero = (design.rows["form"] == "zero").to_numpy()
-    for name, condition in POPULATIONS.items():
+    """A population that cannot be fitted has no choices. A token table gets only those that narrow it."""
+    zero, has_chains = (design.rows["form"] == "zero").to_numpy(), design.constants.has_chains
+    for name, condition in (POPULATIONS if has_chains else POPULATIONS | {"third person only": "person=3"}).items():
         with suppress(InputError):
             column, meets = select(design.rows, condition)
             among = meets.to_numpy(bool)
             enough = min(zero[among].sum(), (~zero[among]).sum()) >= LEAST_OF_EACH_OUTCOME
-            yield name, design, among & enough & (column != "form" or design.model.outcome == "zero")
+            if has_chains or (enough and not among.all()):
+                yield name, design, among & enough & (column != "form" or design.model.outcome == "zero")
 
 
 def _widened(design: Design) -> Design:
@@ -103,22 +104,37 @@ def _widened(design: Design) -> Design:
     return replace(design, fitted_table=replace(design.table, rows=rows))
 
 
-def _parameters(design: Design, draws: Values, among: np.ndarray) -> Iterator[dict[str, Any]]:
-    unknown = _confounded(design, among) - _confounded(design, np.ones_like(among))
+def _parameters(design: Design, draws: Values, among: np.ndarray, hidden: pd.DataFrame) -> Iterator[dict[str, Any]]:
     for row in (design.table[name] for name in design.table.priors):
         if row.kind not in ("spread", "correlation"):
-            known = among.any() and row.name not in unknown
+            known = among.any() and _is_estimable(pd.Series({row.name: 1.0}), hidden)
             yield _finding(row.name, "parameter", draws[row.name] if known else None, _neutral(design, row))
 
 
-def _confounded(design: Design, among: np.ndarray) -> set[str]:
-    """The factors and coefficients that these choices cannot tell from the others."""
-    features = {"cost": np.ones(len(among))} if design.constants.has_chains else {}
-    features |= {name: x for name, x in design.features().items() if name in design.table.priors}
-    matrix = np.column_stack([np.zeros((len(among), 0)), *features.values()]).astype(float)[among]
-    matrix /= np.linalg.norm(matrix, axis=0).clip(1e-300)
-    loose = null_space(np.linalg.qr(matrix, mode="r"), 1e-9) if matrix.size else np.eye(len(features))
-    return {name for name, weights in zip(features, loose, strict=True) if np.linalg.norm(weights) > 1e-6}
+def _features(design: Design) -> pd.DataFrame:
+    """Those of the inferred factors and coefficients. The speaker's cost is their intercept."""
+    features = {"cost": np.ones(len(design.rows))} | design.features()
+    return pd.DataFrame(
+        {name: np.asarray(x, float) for name, x in features.items() if name in design.table.priors}, design.rows.index
+    )
+
+
+def _hidden_directions(design: Design, among: np.ndarray) -> pd.DataFrame:
+    """In its columns, the changes of factors and coefficients that make a difference to no choice `among` these."""
+    features = _features(design)
+    if features[among].empty:
+        return pd.DataFrame(index=features.columns)
+    sizes = np.linalg.norm(features, axis=0).clip(1e-300)
+    whole, part = (np.linalg.qr(each.to_numpy() / sizes, mode="r") for each in (features, features[among]))
+    # What all the choices leave to the priors too is not this population's fault.
+    directions = null_space(np.vstack([part, null_space(whole, 1e-9).T]), 1e-9)
+    return pd.DataFrame(directions * (np.abs(directions) > 1e-7) / sizes[:, None], features.columns)
+
+
+def _is_estimable(weights: pd.Series, hidden: pd.DataFrame) -> bool:
+    """Whether this weighted sum of factors and coefficients stays the same in every hidden direction."""
+    terms = hidden.mul(weights.reindex(hidden.index, fill_value=0), axis=0)
+    return bool((terms.sum().abs() <= 1e-6 * terms.abs().sum()).all())
 
 
 def _neutral(design: Design, row: Parameter) -> float | None:
@@ -131,16 +147,20 @@ def _neutral(design: Design, row: Parameter) -> float | None:
     return row.neutral if low <= row.neutral <= high else None
 
 
-def _effect(design: Design, effect: Effect, draws: Values, among: np.ndarray) -> Iterator[dict[str, Any]]:
-    levels, draws = occurring(design, effect, among), thinned(draws, MOST_DRAWS_FOR_EFFECTS)
-    means = {
-        level: mean_p_zero(suppose(design, {effect.column: level}), draws, among - 1)[0]
-        for level in (levels if effect.reference in levels and len(levels) > 1 else ())
-    }
+def _effect(
+    design: Design, effect: Effect, draws: Values, among: np.ndarray, hidden: pd.DataFrame
+) -> Iterator[dict[str, Any]]:
+    among, draws = among & applies_to(design, effect), thinned(draws, MOST_DRAWS_FOR_EFFECTS)
+    levels, means, features = occurring(design, effect, among), {}, {}
+    for level in levels if effect.reference in levels and len(levels) > 1 else ():
+        supposed = suppose(design, {effect.column: level})
+        means[level], features[level] = mean_p_zero(supposed, draws, among - 1)[0], _features(supposed)[among].mean()
     for level in (each for each in effect.levels if each != effect.reference):
-        one, other = (x if isinstance(x, str) else f"{x:.3g}" for x in (level, effect.reference))
-        difference = means[level] - means[effect.reference] if level in means else None
-        yield _finding(f"{effect.column}: {one} against {other}", "effect", difference, 0)
+        one, other = (x if isinstance(x, str) else f"{x:.4g}" for x in (level, effect.reference))
+        known = level in means and _is_estimable(features[level] - features[effect.reference], hidden)
+        difference = means[level] - means[effect.reference] if known else None
+        if difference is None or difference.any():  # else the model takes the two levels for one
+            yield _finding(f"{effect.column}: {one} against {other}", "effect", difference, 0)
 
 
 def _finding(name: str, kind: str, draws: np.ndarray | None, neutral: float | None) -> dict[str, Any]:

@@ -198,6 +198,8 @@ def _group_terms(node: Any) -> list[GroupTerm]:
 
 def _variable(node: Any) -> Variable:
     kind, operator = _kind(node), _operator(node)
+    if kind == "Variable" and node.name.lexeme in ("TRUE", "FALSE"):
+        return Variable(node.name.lexeme, "constant", value=node.name.lexeme == "TRUE")
     if kind == "Variable" and node.level is None:
         return Variable(node.name.lexeme, "column", value=node.name.lexeme)
     if kind == "QuotedName":

@@ -1,15 +1,17 @@
 """The report's first screen: what was asked, what was found, and how sure that is."""
 
+import textwrap
 from collections.abc import Iterator
 
 import pandas as pd
 
-from bayes_zp.evaluation.robustness import UNKNOWN
+from bayes_zp.evaluation.robustness import AS_FITTED, UNKNOWN
 from bayes_zp.report.effect_findings import effect_findings
 from bayes_zp.report.findings import JUDGEMENTS, nats
 from bayes_zp.report.parameter_findings import prior_allows, side
+from bayes_zp.report.robustness_findings import robustness_findings
 from bayes_zp.report.study import Study
-from bayes_zp.report.wording import counted, estimate, series, some
+from bayes_zp.report.wording import counted, estimate, some
 
 MOST_NAMED = 3
 
@@ -38,13 +40,20 @@ def sureness(study: Study) -> str:
 
 def answers(study: Study) -> Iterator[tuple[str, str]]:
     corpus = study.fit.corpus
-    yield from effect_findings(*study.effects, corpus.unit if corpus.has_chains else None)
+    yield from effect_findings(*study.effects, study.effects_by, corpus.unit if corpus.has_chains else None)
     if "rationality" in study.fit.table:
         yield "Being understood", _listener(study)
     if study.comparison is not None and len(study.comparison) > 1:
         yield "Best model", _models(study, study.comparison)
     if study.robustness is not None:
         yield "Other populations", _robustness(study.robustness)
+
+
+def in_brief(study: Study) -> str:
+    """The same for the terminal, with the robustness findings in full."""
+    findings = [*answers(study), *(() if study.robustness is None else robustness_findings(study.robustness))]
+    lines = [sureness(study), *(f"{title}: {text}" for title, text in findings)]
+    return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ", break_on_hyphens=False) for line in lines)
 
 
 def _listener(study: Study) -> str:
@@ -82,9 +91,20 @@ def _models(study: Study, table: pd.DataFrame) -> str:
 
 def _robustness(table: pd.DataFrame) -> str:
     table = table[table["holds"].notna() & (table["conclusion"] != UNKNOWN)]
-    sides = table[table["conclusion"] != "unclear"].groupby("parameter", sort=False)
-    reversing = [str(name) for name, rows in sides if rows["conclusion"].nunique() > 1]
-    holding = sum(rows["holds"].all() for _, rows in sides)
-    text = f"Of {counted(len(sides), 'conclusion')}, {holding} held with other choices and with wider priors."
-    text += f" It reverses for {series(reversing)}." if reversing else ""
-    return text + " Some of those fits failed their diagnostics." * (not table["trusted"].all())
+    clear = table[table["conclusion"] != "unclear"]
+    own, sides = clear[clear["variant"] == AS_FITTED], clear.groupby("parameter", sort=False)["conclusion"].nunique()
+    others = "other choices and " * int(table["choices"].nunique() > 1)
+    failing = [f"“{name}”" for name in own.loc[~own["holds"].astype(bool), "parameter"] if sides[name] == 1]
+    sentences = [f"Every clear finding holds with {others}wider priors."] * int(len(own) > 0 and own["holds"].all())
+    sentences += (
+        [f"With {others}wider priors, the answer is not always clear for {some(failing, MOST_NAMED)}."]
+        if failing
+        else []
+    )
+    sentences += ["No finding is clear, in any variant."] * int(clear.empty)
+    for lead, names in (
+        ("The answer reverses", sides.index[sides > 1]),
+        ("Only some variants have a clear answer", sides.index[(sides == 1) & ~sides.index.isin(own["parameter"])]),
+    ):
+        sentences += [f"{lead} for {some([f'“{name}”' for name in names], MOST_NAMED)}."] if len(names) else []
+    return " ".join(sentences + ["Some of those fits failed their diagnostics."] * (not table["trusted"].all()))

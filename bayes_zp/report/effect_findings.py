@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from bayes_zp.report.wording import level_text, percent, points
+from bayes_zp.report.wording import level_text, percent, points, some
 
-MOST_EFFECTS = 3
+MOST_EFFECTS, MOST_NAMED = 3, 6
 
 
 def _is_clear(table: pd.DataFrame) -> pd.Series:
@@ -16,7 +16,7 @@ def _is_clear(table: pd.DataFrame) -> pd.Series:
 
 def _setting(row: Any, level: Any, unit: str | None) -> str:
     if row.of == "distance" and unit:
-        return f"{level_text(level)} {unit}{'s' * (level != 1)} after the last mention"
+        return f"where the last mention is {level_text(level)} {unit}{'s' * (level != 1)} back"
     return f"where {row.of.replace('_', ' ')} is {level_text(level)}"
 
 
@@ -26,9 +26,10 @@ def sentence(row: Any, unit: str | None = None) -> str:
     shares = percent(row.p_zero), percent(row.p_zero - row.difference)
     sign = 1 if row.difference > 0 else -1
     low, high = sorted((sign * row.difference_low, sign * row.difference_high))
+    lead = "Among later mentions, a" if row.of == "distance" and unit else "A"
     return (
-        f"A zero is {points(abs(row.difference))} points {'more' if sign > 0 else 'less'} likely "
-        f"({points(low)} to {points(high)}) {settings[0]} than {settings[1]}: {shares[0]} against {shares[1]}."
+        f"{lead} zero is {points(abs(row.difference))} points ({points(low)} to {points(high)}) "
+        f"{'more' if sign > 0 else 'less'} likely {settings[0]} than {settings[1]}: {shares[0]} against {shares[1]}."
     )
 
 
@@ -38,16 +39,20 @@ def largest(overall: pd.DataFrame) -> pd.DataFrame:
     return clear.drop_duplicates("of").head(MOST_EFFECTS)
 
 
-def effect_findings(overall: pd.DataFrame, by_group: pd.DataFrame, unit: str | None) -> Iterator[tuple[str, str]]:
+def effect_findings(
+    overall: pd.DataFrame, by_group: pd.DataFrame, by: str | None, unit: str | None
+) -> Iterator[tuple[str, str]]:
     for row in largest(overall).itertuples():
         own = by_group[(by_group["of"] == row.of) & (by_group["level"] == row.level)].sort_values("difference")
         text = sentence(row, unit)
         if len(own):
-            ends = (f"{points(each.difference)} in {each.group}" for each in own.iloc[[0, -1]].itertuples())
-            text += f" The difference runs from {' to '.join(ends)}."
+            sign = 1 if row.difference > 0 else -1
+            ends = (f"{points(sign * x.difference)} points ({x.group})" for x in own.iloc[[0, -1][::sign]].itertuples())
+            text += f" By {by}, that runs from {' to '.join(ends)}."
         yield row.of.replace("_", " ").capitalize(), text
-    if len(overall) and not _is_clear(overall).any():
-        yield "Effects", "No column clearly moves the probability of a zero overall: every interval includes 0."
+    if unclear := [name for name, rows in overall.groupby("of", sort=False) if not _is_clear(rows).any()]:
+        groups = " That may hide groups that differ." * (len(by_group) > 0)
+        yield "No clear effect", f"On average, the intervals include 0 for {some(unclear, MOST_NAMED)}.{groups}"
 
 
 def as_text(table: pd.DataFrame) -> str:

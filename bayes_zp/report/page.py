@@ -56,13 +56,20 @@ def write_report(
     """
     require_known("figure format", figures, FIGURE_FORMATS)
     path = Path(path)
-    folder = path.with_name(f"{path.stem}_files")
     given = fits if isinstance(fits, Mapping) else [fits] if isinstance(fits, Fit | str | Path) else list(fits)
     fits = named(given)
     inputs = [*(() if isinstance(given, Mapping) else given), *(external or {}).values()]
     require_report_output(path, inputs + [file for fit in fits.values() for file in fit.corpus.files])
-    study = Study(fits, external, robustness)
-    drawn = _figures(study)
+    write_study(Study(fits, external, robustness), path, text, figures)
+
+
+def write_study(study: Study, path: Path, text: bool, figures: str) -> None:
+    folder, drawn, fits, robustness = (
+        path.with_name(f"{path.stem}_files"),
+        _figures(study),
+        study.fits,
+        study.robustness,
+    )
     files = page_files(
         path,
         "report.html",

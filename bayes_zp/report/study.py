@@ -20,7 +20,7 @@ from bayes_zp.evaluation.comparison import (
 )
 from bayes_zp.model.specification import name_of
 from bayes_zp.results.draws import unlabelled
-from bayes_zp.results.effects import COLUMNS, draws_of_effect, groups_of, summarised, usual_effects
+from bayes_zp.results.effects import COLUMNS, applies_to, draws_of_effect, groups_of, summarised, usual_effects
 from bayes_zp.results.fit import Fit
 from bayes_zp.results.prediction import thinned
 from bayes_zp.results.record import fitted_design
@@ -119,11 +119,15 @@ class Study:
         """The featured fit's, overall and by its first grouping. There are none if the user's function is lost."""
         design, overall, by_group = fitted_design(self.fit), [], []
         draws = thinned(unlabelled(self.fit.table, self.fit.posterior), self.effect_draws)
-        groups, names = groups_of(design, self.effects_by, MOST_GROUPS)
-        shares = dict(zip(names, np.bincount(groups) / len(groups), strict=True))
+        every_group, every_name = groups_of(design, self.effects_by, MOST_GROUPS)
         for effect in usual_effects(design):
+            groups, among = np.full_like(every_group, -1), applies_to(design, effect)
+            present, groups[among], sizes = np.unique(every_group[among], return_inverse=True, return_counts=True)
+            shares = {every_name[group]: size / sizes.sum() for group, size in zip(present, sizes, strict=True)}
             with suppress(InputError):
-                table = draws_of_effect(design, draws, effect, {}, groups, names)
+                table = draws_of_effect(design, draws, effect, {}, groups, list(shares))
+                if not table["difference"].any():
+                    continue
                 weighted = table[["p_zero", "difference"]].mul([shares[name] for name in table["group"]], axis=0)
                 summed = weighted.groupby([table[key] for key in ("of", "level", "against", "draw")], sort=False).sum()
                 overall.append(summarised(summed.reset_index().assign(group=None)))

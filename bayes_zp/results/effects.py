@@ -74,6 +74,8 @@ def _observed(design: Design, name: str) -> tuple[str, pd.Series]:
     column = columns.column_named(rows, name)
     if column in ("id", "choice", "form", "length", *(OF_HISTORIES if has_chains else ())):
         raise InputError(f"{column} has no effect to give: it says which choice this is, or what its outcome was")
+    if column == "distance" and has_chains:  # it moves a history, even if the formula takes it as a factor
+        return column, rows[column].astype(float)
     if design.levels_of(column) or not predictors.is_numeric(rows, column):
         return column, columns.labels(rows, column, design.levels_of(column))
     return column, rows[column].astype(float) if rows[column].dtype.kind in "if" else predictors.numbers_in(
@@ -106,8 +108,9 @@ def _number(column: str, given: Any) -> float:
 def _require_possible(design: Design, settings: Mapping[str, Level]) -> None:
     if design.constants.has_chains and settings.get("distance", 0) not in range(MOST_DISTANCE + 1):
         raise InputError(f"a distance is a whole number from 0 to {MOST_DISTANCE:,}")
-    if design.scores is not None and not 0 <= float(settings.get("score", 0)) <= 1:
-        raise InputError("a score lies between 0 and 1")
+    score = float(settings.get("score", 1)) if design.scores is not None else 1
+    if not (0 < score <= 1 or (score == 0 and design.constants.has_chains)):
+        raise InputError("a score lies between 0 and 1, and above 0 for a token table")
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -200,15 +203,16 @@ def summarised(by_draw: pd.DataFrame) -> pd.DataFrame:
 
 
 def usual_effects(design: Design) -> list[Effect]:
-    """Of each column that the model reads, the user's first."""
+    """Of each column that the model may read, the user's first."""
     model, table, names = design.model, design.table, design.own_columns()
     if design.constants.has_chains:
-        listens = table.fixed.get("rationality") != 0
+        listens, own_cost = table.fixed.get("rationality") != 0, callable(model.cost_function)
         reads = {
-            "role": {"role", "parallelism"} & {*model.terms},
-            "person": "participant" in model.terms or (listens and table.fixed.get("dropping_ratio") != 1),
+            "role": {"role", "parallelism"} & {*model.terms} or (own_cost and design.rows["role"].notna().any()),
+            "person": "participant" not in names
+            and ("participant" in model.terms or own_cost or (listens and table.fixed.get("dropping_ratio") != 1)),
             "previous_form": "priming" in model.terms,
-            "distance": listens and model.salience != "whole" and design.rows["distance"].notna().any(),
+            "distance": (own_cost or (listens and model.salience != "whole")) and design.rows["distance"].notna().any(),
         }
         reads |= {
             term: design.rows[term].notna().any() for term in model.terms if TERMS[term].codes and term in design.rows
@@ -225,6 +229,12 @@ def _usual(design: Design, name: str) -> Effect:
     values = _observed(design, name)[1]
     commonest = values[values.isin((effect := effect_of(design, name)).levels)].mode()
     return effect if values.dtype == float else effect_of(design, name, reference=commonest[0])
+
+
+def applies_to(design: Design, effect: Effect) -> np.ndarray:
+    """The choices that the column can be set for. A first mention has no history to move."""
+    is_distance = effect.column == "distance" and design.constants.has_chains
+    return design.rows["distance"].notna().to_numpy() if is_distance else np.ones(len(design.rows), bool)
 
 
 def occurring(design: Design, effect: Effect, among: np.ndarray) -> list[Level]:

@@ -1,6 +1,7 @@
 """`Fit`: a posterior, with all that comparing, predicting and reporting need."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -326,16 +327,25 @@ class Fit(FitRecord):
             warn(note)
         return design
 
-    def __repr__(self) -> str:
+    def _main_estimates(self, style: Callable[..., str]) -> str:
         summary = self.summary()[["mean", "sd", "lower", "upper", "r_hat", "ess_bulk"]]
         if len(summary) > MOST_ROWS_PRINTED:
             summary = summary[summary.index.isin(self.posterior)]
-        table = summary.to_string(
-            index_names=False, float_format="{:.3f}".format, formatters={"ess_bulk": "{:.0f}".format}
-        )
+        formats = {"float_format": "{:.3f}".format, "formatters": {"ess_bulk": "{:.0f}".format}}
+        return style(summary, index_names=False, **formats) if len(summary) else ""
+
+    def _remarks(self) -> list[str]:
         fixed = ", ".join(f"{name} = {value:g}" for name, value in self.table.fixed.items())
-        lines = [str(self.corpus), *([table] if len(summary) else []), *([f"fixed: {fixed}"] if fixed else [])]
-        return "\n".join([*lines, str(self.diagnostics), *(f"note: {note}" for note in self.notes)])
+        return [*[f"fixed: {fixed}"] * bool(fixed), str(self.diagnostics), *(f"note: {note}" for note in self.notes)]
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            filter(None, [str(self.corpus), self._main_estimates(pd.DataFrame.to_string), *self._remarks()])
+        )
+
+    def _repr_html_(self) -> str:
+        first, *rest = (f"<p>{escape(line)}</p>" for line in (str(self.corpus), *self._remarks()))
+        return "".join([first, self._main_estimates(pd.DataFrame.to_html), *rest])
 
 
 def load_speaker(path: str | Path, salience: Function | None = None, cost_function: Function | None = None) -> Fit:

@@ -1,38 +1,57 @@
 """A progress bar that knows nothing of the draws."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
 
+Show = Callable[[float], None]
+"""Takes the share of the work that is done."""
+
 
 class Meter:
-    def __init__(self, bar: Progress, label: str) -> None:
-        self.bar, self.task, self.closed = bar, bar.add_task(escape(label), total=None), False
+    def __init__(self, show: Show) -> None:
+        self.show, self.done, self.total, self.closed = show, 0, 1, False
 
     def restart(self, total: int) -> None:
-        self.bar.reset(self.task, total=total)
+        self.done, self.total = 0, total
 
     def advance(self, steps: int) -> None:
         if self.closed:
             raise KeyboardInterrupt
-        self.bar.advance(self.task, steps)
+        self.done += steps
+        self.show(min(self.done / self.total, 1))
+
+
+@contextmanager
+def _in_terminal(console: Console, label: str) -> Iterator[Show]:
+    with Progress(console=console, transient=True) as bar:
+        task = bar.add_task(escape(label), total=None)
+        yield lambda share: bar.update(task, total=1, completed=share)
+
+
+@contextmanager
+def _in_notebook(console: Console, label: str) -> Iterator[Show]:
+    """A line of text, since Rich's bar needs ipywidgets there."""
+    from IPython.display import Pretty, display
+
+    line = display(Pretty(f"{label}: starting"), display_id=True)
+    try:
+        yield lambda share: line.update(Pretty(f"{label}: {share:.0%}"))
+    finally:
+        line.update(Pretty(""))
 
 
 @contextmanager
 def meter(label: str | None) -> Iterator[Meter]:
     """Silent without a label, and where standard error is neither a terminal nor a notebook."""
     console = Console(stderr=True)
-    shown = label is not None and (console.is_terminal or console.is_jupyter)
-    bar = Progress(console=console, transient=True)
-    if shown:
-        bar.start()
-    running = Meter(bar, label or "")
-    try:
-        yield running
-    finally:
-        running.closed = True  # stops chains that an interrupt left running
-        if shown:
-            bar.stop()
+    place = _in_notebook if console.is_jupyter else _in_terminal if console.is_terminal else None
+    with place(console, label) if place and label is not None else nullcontext(lambda share: None) as show:
+        running = Meter(show)
+        try:
+            yield running
+        finally:
+            running.closed = True  # stops chains that an interrupt left running

@@ -143,6 +143,7 @@ def test_correlated_offsets_have_an_lkj_prior(tangle):
         ("mood + leak + speed", "with the term leak, the formula separates every zero"),
         ("factor(speed)", "too many for a term"),
         ("(1 | mood) + (speed | mood)", "vary by mood twice"),
+        ("(1 | mood:role) + (1 | role:mood)", "vary by mood:role twice"),
         ("0 + mood", "cost is the formula's intercept"),
         ("I(speed + 2000)", "lies very far from 0"),
     ],
@@ -192,3 +193,17 @@ def test_a_cost_function_reads_the_columns_that_the_model_names(tangle, fixed_fi
     np.testing.assert_allclose(choices["C"], expected)
     with pytest.raises(zp.InputError, match=r"reads 'mood'.*Model\(columns="):
         fixed_fit(tangle, cost_function=mine, columns="speed")
+
+
+@pytest.mark.parametrize(
+    "formula, varying",
+    [
+        ("role + (1 + role + speed | mood)", "cost role[other] role[subject] speed"),
+        ("role + (0 + role | mood)", "offset(role[object]) offset(role[other]) offset(role[subject])"),
+        ("relevel(role, 'other') + (role | mood)", "offset(Intercept) offset(role[other]) offset(role[subject])"),
+    ],
+)
+def test_a_groups_offset_is_added_to_a_coefficient_only_if_they_mean_the_same(tangle, formula, varying):
+    table = Design.of(zp.Model(formula=formula), tangle).table
+    assert " ".join(table.groupings[0].parameters) == varying
+    assert all(table.fixed[name] == 0 for name in varying.split() if name.startswith("offset"))

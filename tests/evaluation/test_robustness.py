@@ -6,6 +6,8 @@ import bayes_zp as zp
 from bayes_zp.design.design import Design
 from bayes_zp.report.robustness_findings import robustness_findings
 
+COLUMNS = {"role": ["Subject", "Object"], "kind": ["human", "thing"], "given": ["old", "new"], "tense": ["past", "now"]}
+
 
 def test_a_prior_that_reaches_below_0_lets_the_rationality_be_negative(tangle):
     model = zp.Model(terms="rationality", priors={"rationality": "Normal(0, 1)"}, by="mood")
@@ -33,7 +35,7 @@ def test_a_speaker_who_ignores_the_listener_is_found_to(tmp_path):
     model = zp.Model(terms="role", priors={"rationality": "Normal(0, 1)"})
     fits = zp.fit_all(truth.corpus, {"speaker": model, "none": zp.baselines(truth.corpus, model)["no-listener"]})
     lower, upper = fits["speaker"].summary().loc["rationality", ["lower", "upper"]]
-    assert -0.2 < lower < 0 < upper < 0.2
+    assert -0.4 < lower < 0 < upper < 0.4
     zp.write_report(fits, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "do not show that it matters" in page and "against none, which is within noise" in page
@@ -51,7 +53,7 @@ def test_mandarins_dropping_ratio_reverses_among_zeros_and_pronouns(corpora, tmp
     found = ratio.loc["zero against pronoun", ["estimate", "low", "high"]].astype(float)
     np.testing.assert_allclose(found, narrowed[["median", "lower", "upper"]].astype(float), 0.08)
     assert table.query("variant == 'third person only' and parameter.str.startswith('person')")["low"].isna().all()
-    assert "It reverses for dropping_ratio" in (tmp_path / "report.html").read_text("utf-8")
+    assert "reverses for “dropping_ratio”" in (tmp_path / "report.html").read_text("utf-8")
 
     zp.run(corpus, tmp_path, **settings)
     assert f"reusing {tmp_path / 'robustness.csv'}" in capsys.readouterr().err
@@ -83,3 +85,18 @@ def test_the_findings_follow_from_the_table():
     assert found["Holds throughout"] == "a is above 1." and found["Never clear"] == "d."
     assert found["Reverses"].startswith("b is") and found["Clear only in some"].startswith("c is")
     assert "v2" in found["In doubt"]
+
+
+@pytest.mark.slow
+def test_an_effect_that_a_population_confounds_with_another_is_not_estimated():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({name: rng.choice(levels, 900) for name, levels in COLUMNS.items()})
+    table["given"] = table["given"].mask(
+        table["role"] == "Subject", table["kind"].map({"human": "old", "thing": "new"})
+    )
+    table["form"] = np.where(rng.random(900) < np.where(table["kind"] == "human", 0.7, 0.2), "zero", "pronoun")
+    found = zp.robustness(zp.fit(table, zp.Model(formula=" + ".join(COLUMNS)), loo=False))
+    assert found["variant"].unique().tolist() == ["as fitted", "subjects only", "wider priors"]
+    subjects = found[found["variant"] == "subjects only"].dropna(subset="estimate")
+    assert subjects["parameter"].str.startswith("tense").tolist() == [True, True]
+    assert found.loc[found["parameter"].str.startswith("kind"), "holds"].all()

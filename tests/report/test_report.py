@@ -152,9 +152,12 @@ def test_a_winner_that_failed_its_diagnostics_is_never_named_without_a_caveat(fi
 
 
 def test_the_first_answers_are_the_effects_that_the_fit_gives(fitted):
-    found, row = dict(answers(Study({"a": fitted}))), fitted.effects("distance").iloc[-1]
-    assert found["Distance"].startswith(f"A zero is {-100 * row['difference']:.0f} points less likely")
-    assert f"{row['level']:.0f} clauses after the last mention" in found["Distance"]
+    found, row = (
+        dict(answers(Study({"a": fitted}))),
+        fitted.effects("distance", "first_mention").query("group == 'false'").iloc[-1],
+    )
+    assert found["Distance"].startswith(f"Among later mentions, a zero is {-100 * row['difference']:.0f} points (")
+    assert f"less likely where the last mention is {row['level']:.0f} clauses back than" in found["Distance"]
     assert found["Being understood"].startswith("Not tested")
 
 

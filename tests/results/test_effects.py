@@ -8,6 +8,8 @@ import pytest
 
 import bayes_zp as zp
 from bayes_zp.design.design import Design
+from bayes_zp.report.answers import answers
+from bayes_zp.report.study import Study
 from bayes_zp.results.effects import COLUMNS, effect_draws, summarised
 from literal import VALUES, slow_probabilities
 
@@ -119,3 +121,18 @@ def test_the_plots_show_the_numbers(fitted):
         predicted, observed = (line.get_ydata()[0] for line in axes.lines)
         assert role in axes.get_ylabel() and observed == pytest.approx((own["form"] == "zero").mean())
         assert predicted == pytest.approx(own["p_zero"].mean(), abs=0.01)
+
+
+def test_distance_moves_the_history_even_where_the_formula_takes_it_as_a_factor(tangle):
+    near = tangle.where("distance=1,2,")
+    with pytest.warns(match="separates the outcome in part"):
+        design = Design.of(zp.Model(formula="factor(distance)"), near)
+    draws = {name: np.array([VALUES.get(name, 0.0)]) for name in design.table.priors}
+    found = summarised(effect_draws(design, draws, "distance", None, {"distance": [1, 2]}, None))
+    expected = [slow_probabilities(near, zp.Model(), VALUES, distance=each)[:, 0].mean() for each in (1, 2)]
+    np.testing.assert_allclose(found["p_zero"], expected, atol=1e-5)
+
+
+def test_the_report_finds_the_effect_of_what_a_cost_function_reads(tangle, fixed_fit):
+    fit = fixed_fit(tangle, cost_function=lambda choices, cost: cost * (1 + 9 * choices.subject))
+    assert next(answers(Study({"mine": fit})))[0] == "Role"
