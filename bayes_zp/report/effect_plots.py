@@ -57,7 +57,7 @@ def effects_of(table: pd.DataFrame, trusted: bool) -> Figure:
         left.set(xlabel="P(zero)", xlim=0, ylim=(len(names) - 0.5, -0.5))
         left.set_ylabel(f"{len(names)} of {len(order):,} groups" * (len(names) < len(order)))
         left.xaxis.set_major_formatter(PercentFormatter(1, 0))
-        against = level_text(table["against"].iloc[0]) if table["of"].nunique() == 1 else "the column's first row"
+        against = labels[table["level"] == table["against"]].iloc[0] if table["of"].nunique() == 1 else "the first row"
         right.set_xlabel(f"points above\n{shortened(against)}")
         right.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.3g}".replace("-", "−")))
         for axes in (left, right):

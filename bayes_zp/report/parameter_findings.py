@@ -179,5 +179,5 @@ def _factors(fit: Fit, kind: str) -> str:
     apart = {name: text for name in draws if name not in clear and (text := _groups_apart(fit, name))}
     sentences += [f"{name} has no clear effect on average, but is {text}." for name, text in apart.items()]
     if unclear := [name for name in draws if name not in (*clear, *apart)]:
-        sentences += [f"The data show no clear effect of {series(unclear)}."]
+        sentences += [f"The interval includes {neutral}, which changes nothing, for {series(unclear)}."]
     return " ".join(sentences)

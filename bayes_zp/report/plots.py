@@ -1,6 +1,7 @@
 """The report's plots. Each takes a `Fit` and returns a Matplotlib figure, to change or to `savefig`."""
 
 import math
+import re
 import textwrap
 from typing import Any
 
@@ -60,8 +61,14 @@ def _panels(fit: Fit, height: float) -> tuple[Figure, dict[str, Axes]]:
     figure = new_figure(WIDE, height * rows + 0.5, fit.diagnostics.trusted)
     panels = {name: figure.add_subplot(rows, math.ceil(len(names) / rows), i + 1) for i, name in enumerate(names)}
     for name, axes in panels.items():
-        axes.set_title(textwrap.fill(name, 18))
+        axes.set_title(_wrapped(name))
     return figure, panels
+
+
+def _wrapped(name: str) -> str:
+    """A long name is broken between its parts."""
+    parts = re.sub(r"(:|\](?=_)|_sd_)", "\\1\t", name).replace(" ", "\t ")
+    return textwrap.fill(parts, 19, expand_tabs=False, replace_whitespace=False).replace("\t", "")
 
 
 def _neutral(fit: Fit, name: str) -> list[float]:
@@ -282,7 +289,7 @@ def groups(fit: Fit, by: str | None = None, *, parameters: list[str] | None = No
             if fit.table[name].domain == "positive":
                 axes.set_xscale("log")
                 plain_log_ticks(axes.xaxis, *axes.get_xlim())
-            axes.set_title(textwrap.fill(name, 16))
+            axes.set_title(_wrapped(name))
         labels = fit.posterior[grouping.dimension].to_numpy()[order]
         panels[0].set_yticks(range(len(order)), map(shortened, labels))
         panels[0].set_ylabel(by if len(order) == grouping.size else f"{len(order)} of {grouping.size:,} by {by}")

@@ -14,6 +14,7 @@ from bayes_zp.corpus.numerals import to_number
 from bayes_zp.deferred import Array
 from bayes_zp.design import columns, predictors
 from bayes_zp.design.approximation import Approximator
+from bayes_zp.design.caveats import few_participants, mentions_near_choices
 from bayes_zp.design.design import Design
 from bayes_zp.design.suppositions import PERSONS, suppose
 from bayes_zp.design.transforms import in_order, level_named
@@ -207,10 +208,12 @@ def usual_effects(design: Design) -> list[Effect]:
     model, table, names = design.model, design.table, design.own_columns()
     if design.constants.has_chains:
         listens, own_cost = table.fixed.get("rationality") != 0, callable(model.cost_function)
+        # With few participants, the dropping ratio is no finding about person.
+        by_ratio = table.fixed.get("dropping_ratio") != 1 and not few_participants(mentions_near_choices(design.corpus))
         reads = {
             "role": {"role", "parallelism"} & {*model.terms} or (own_cost and design.rows["role"].notna().any()),
             "person": "participant" not in names
-            and ("participant" in model.terms or own_cost or (listens and table.fixed.get("dropping_ratio") != 1)),
+            and ("participant" in model.terms or own_cost or (listens and by_ratio)),
             "previous_form": "priming" in model.terms,
             "distance": (own_cost or (listens and model.salience != "whole")) and design.rows["distance"].notna().any(),
         }

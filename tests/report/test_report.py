@@ -112,6 +112,11 @@ def test_the_dropping_ratio_says_nothing_of_person_where_3_percent_are_participa
     assert "(3% of the mentions), it says nothing about person" in dict(parameter_findings(few))["Dropping ratio"]
 
 
+def test_person_is_no_headline_where_hardly_any_mention_is_a_participant(sample, fixed_fit):
+    rare = zp.read(sample.mentions.assign(participant=sample.mentions.index < 22))
+    assert ["Person" in dict(answers(Study({"a": fixed_fit(each)}))) for each in (sample, rare)] == [True, False]
+
+
 def test_decay_is_not_interpreted_where_nothing_recurs(fitted):
     corpus = replace(fitted.corpus, mentions=fitted.corpus.mentions.assign(distance=np.nan))
     assert "do not interpret it" in dict(parameter_findings(replace(fitted, corpus=corpus)))["Decay"]

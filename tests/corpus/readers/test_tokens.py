@@ -45,3 +45,11 @@ def test_what_needs_chains_says_so(fixed_fit):
     for use in uses:
         with pytest.raises(zp.InputError, match="this is a token table"):
             use(tokens)
+
+
+def test_a_column_that_only_some_files_have_gets_a_note(tmp_path):
+    (tmp_path / "a.csv").write_text(TOKENS, "utf-8")
+    (tmp_path / "b.csv").write_text(TOKENS.replace("Speaker", "Talker"), "utf-8")
+    corpus = zp.read(tmp_path, format="tokens")
+    assert corpus.choices["id"].tolist() == list("1234")
+    assert [note.split()[2] for note in corpus.notes] == ["speaker", "Talker"]

@@ -64,13 +64,21 @@ def check_columns(tables: Tables) -> list[str]:
         holder = next((source for source, frame in tables.items() if name in frame), None)
         for source in lacking:
             notes += _check_spelling(name, tables[source], source, tables[holder] if holder else pd.DataFrame())
-        if holder and lacking and name != "id":
-            effect = DEFAULTS[name][0] if name in DEFAULTS else "have no value for it"
-            files = ", ".join(map(str, lacking[:3])) + (f" and {len(lacking) - 3} more" if len(lacking) > 3 else "")
-            notes.append(f"The column {name} is in {holder} but not in {files}, whose mentions {effect}.")
+        notes += partly_absent(tables, name, DEFAULTS[name][0] if name in DEFAULTS else None)
     if "role" not in everywhere and (likely := likely_column("role", everywhere)):
         notes.append(f"There is no column role. If {likely} holds it, give {option('--column', f'role={likely}')}")
     return notes
+
+
+def partly_absent(tables: Tables, name: str, effect: str | None = None) -> list[str]:
+    """A note if only some of the tables have this column."""
+    holders, lacking = ([source for source, frame in tables.items() if (name in frame) == has] for has in (True, False))
+    if not (holders and lacking) or name == "id":
+        return []
+    files = ", ".join(map(str, lacking[:3])) + (f" and {len(lacking) - 3} more" if len(lacking) > 3 else "")
+    return [
+        f"The column {name} is in {holders[0]} but not in {files}, whose mentions {effect or 'have no value for it'}."
+    ]
 
 
 def require_columns(frame: pd.DataFrame, source: Path | str, required: Sequence[str], advice: str = "") -> None:

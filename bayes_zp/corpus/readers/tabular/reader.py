@@ -9,7 +9,14 @@ from bayes_zp.corpus.cells import REQUIRED, Cells, as_text, each_text, folded, t
 from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.readers.options import ReadOptions
 from bayes_zp.corpus.readers.tabular.codes import with_our_codes
-from bayes_zp.corpus.readers.tabular.columns import Tables, check_columns, holds_tokens, require_columns, with_our_names
+from bayes_zp.corpus.readers.tabular.columns import (
+    Tables,
+    check_columns,
+    holds_tokens,
+    partly_absent,
+    require_columns,
+    with_our_names,
+)
 from bayes_zp.corpus.readers.tabular.spreadsheet import DATAFRAME, first_rows, frame_cells, read_coded
 from bayes_zp.corpus.table import KNOWN, OPEN_FORM, mention_table, token_table
 from bayes_zp.errors import InputError
@@ -85,6 +92,7 @@ def _tokens(tables: Tables, options: ReadOptions, notes: list[str]) -> Corpus:
     for source, frame in tables.items():
         require_columns(frame, source, ["form"], "A table of mentions also needs document, sentence and referent. ")
     frame = with_our_codes(_joined(tables), options, notes)
+    notes += [note for name in frame for note in partly_absent(tables, name)]
     tokens = token_table(frame, next(iter(tables)), notes)
     return Corpus(tokens, notes=tuple(notes), has_chains=False)
 
