@@ -38,6 +38,7 @@ def test_simulate_and_replicate(run):
     assert len(pd.read_csv("table.csv")) == 14
 
 
+@pytest.mark.slow
 def test_run_resumes_only_with_the_same_data_and_settings(run, sample, tmp_path, monkeypatch):
     run("table sample --out table.csv")
     sample.choices[["id"]].assign(score=0.5).to_csv("given.csv", index=False)

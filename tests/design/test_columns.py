@@ -61,6 +61,7 @@ SAVERS = {
 }
 
 
+@pytest.mark.slow
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(
     types=st.dictionaries(

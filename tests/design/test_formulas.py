@@ -109,6 +109,7 @@ def test_the_formula_takes_the_place_of_a_term_that_it_covers(tangle):
     assert any("object_cost, other_role_cost" in note for note in design.constants.notes)
 
 
+@pytest.mark.slow
 def test_correlated_offsets_have_an_lkj_prior(tangle):
     model = zp.Model(formula="(1 + speed + role | mood)", priors={"correlations": "LKJ(1.5)"})
     design = Design.of(model, tangle)

@@ -35,6 +35,7 @@ def test_one_chain_has_no_r_hat_to_report(sample, tmp_path):
     assert "R-hat could not be computed" in page and not re.search(r"\snan\b", page)
 
 
+@pytest.mark.slow
 def test_one_sentence_documents_say_nothing_about_the_decay(sample, fitted, tmp_path):
     fit = zp.fit(zp.read(sample.mentions.assign(sentence=1)), loo=False)
     assert any("say little about" in note and "decay" in note for note in fit.notes)

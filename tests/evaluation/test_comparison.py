@@ -92,6 +92,7 @@ def test_a_fold_never_sees_its_own_outcomes(sample):
     np.testing.assert_allclose(np.exp(one) + np.exp(other), 1)
 
 
+@pytest.mark.slow
 def test_kfold_stands_beside_loo(sample, fitted):
     fit = zp.fit(sample, kfold=2)
     assert fit.choices.groupby("document")["fold"].nunique().max() == 1
@@ -101,6 +102,7 @@ def test_kfold_stands_beside_loo(sample, fitted):
     assert np.isnan(table.loc["plain", "kfold_elpd"])
 
 
+@pytest.mark.slow
 def test_the_rule_baseline_finds_its_two_error_rates(sample):
     models = zp.baselines(sample)
     assert list(models) == ["base-rate", "rule", "paper-values", "regression", "no-listener"]

@@ -28,6 +28,7 @@ def planted(sample):
     return corpus, pd.Series(score, mentions["id"])
 
 
+@pytest.mark.slow
 def test_noise_gains_against_the_counts_but_not_against_its_control_and_a_planted_score_does(planted):
     corpus, truth = planted
     noise = pd.Series(np.random.default_rng(1).permutation(truth), truth.index)

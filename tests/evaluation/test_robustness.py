@@ -32,10 +32,11 @@ def test_the_baseline_without_a_listener_keeps_all_else(tangle):
 @pytest.mark.slow
 def test_a_speaker_who_ignores_the_listener_is_found_to(tmp_path):
     truth = zp.simulate(3000, zp.Model(terms="role", fixed={"rationality": 0, "object_cost": 0.3, "cost": 0.5}))
-    model = zp.Model(terms="role", priors={"rationality": "Normal(0, 1)"})
+    listener = {"dropping_ratio": 1, "decay": 1, "smoothing": 0.05}  # such data cannot inform these
+    model = zp.Model(terms="role", priors={"rationality": "Normal(0, 1)"}, fixed=listener)
     fits = zp.fit_all(truth.corpus, {"speaker": model, "none": zp.baselines(truth.corpus, model)["no-listener"]})
     lower, upper = fits["speaker"].summary().loc["rationality", ["lower", "upper"]]
-    assert -0.4 < lower < 0 < upper < 0.4
+    assert -0.2 < lower < 0 < upper < 0.2 and fits["speaker"].diagnostics.trusted
     zp.write_report(fits, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "do not show that it matters" in page and "against none, which is within noise" in page

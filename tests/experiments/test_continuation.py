@@ -108,6 +108,7 @@ def test_the_likelihood_is_that_of_a_plain_loop(rsa):
         assert np.log(writer.likelihood(FreeTrials(trials, levels).arrays, values)).sum() == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_the_command_writes_its_tables_a_page_and_a_fit_that_opens(folder):
     comparison, result = pd.read_csv(folder / "comparison.csv"), zp.load(folder / "fit.nc")
     assert len(comparison) == 2 * (4 + 3) and set(comparison["prompt"]) == {"zero", "pronoun"}

@@ -57,6 +57,7 @@ def test_a_score_of_0_is_refused(tokens):
         zp.fit(tokens, scores=tokens[["id", "score"]].replace(tokens["score"][0], 0))
 
 
+@pytest.mark.slow
 def test_its_report_speaks_of_no_speaker(regression, tmp_path):
     zp.write_report(regression, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")

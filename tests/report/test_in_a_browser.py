@@ -9,7 +9,7 @@ import pytest
 import bayes_zp as zp
 
 playwright = pytest.importorskip("playwright.sync_api")
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")]
 
 DESKTOP, PHONE, PAPER = ({"width": w, "height": h} for w, h in ((1280, 800), (390, 844), (700, 1000)))
 STICKING_OUT = """(query) => [...document.querySelectorAll(query)]

@@ -45,6 +45,7 @@ def test_a_new_group_is_less_certain_than_a_known_one(pooled):
     assert width[1] > 2 * width[0]
 
 
+@pytest.mark.slow
 def test_a_pooled_fit_is_saved_and_reported_with_its_names_as_text(pooled, tmp_path):
     pooled.save(tmp_path / "fit.nc")
     loaded = zp.load(tmp_path / "fit.nc")

@@ -106,6 +106,7 @@ def test_format_1s_unreliable_loo_is_no_longer_the_samplers_problem(tmp_path):
     assert (zp.load(path).diagnostics.trusted, zp.load(path).diagnostics.unreliable_loo) == (True, 1002)
 
 
+@pytest.mark.slow
 def test_a_users_own_function_and_prior(tangle, tmp_path):
     def by_distance(choices, cost, slope):
         return cost * jnp.exp(slope * jnp.minimum(choices.distance, 5))

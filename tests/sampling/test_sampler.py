@@ -92,6 +92,7 @@ def diverging_at_first(monkeypatch, runs):
     return seen
 
 
+@pytest.mark.slow
 def test_a_divergence_leads_to_one_careful_run_with_the_exact_gradient(sample, fitted, monkeypatch):
     seen = diverging_at_first(monkeypatch, 1)
     monkeypatch.setattr(sampler, "choose_dynamics", lambda *_: GaussianForce())
@@ -123,6 +124,7 @@ def test_chains_that_leave_the_accurate_region_are_run_again(sample, fitted, mon
     assert_same_posterior(fit, fitted)
 
 
+@pytest.mark.slow
 def test_vectorised_chains_agree_with_threads(sample, fitted):
     assert_same_posterior(zp.fit(sample, vectorised=True, loo=False), fitted)
 

@@ -30,6 +30,7 @@ def test_help_and_output_survive_a_windows_code_page(code_page, joint_model, sho
     assert "<他>走了".encode() in result.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_annotating_onto_a_full_disk_gives_one_message(joint_model):
     with Path("/dev/full").open("wb") as full:
