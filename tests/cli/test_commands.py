@@ -11,6 +11,7 @@ from bayes_zp.job import neural_scores
 FIXED = "--fix dropping_ratio=0.5 --fix decay=1 --fix cost=1 --fix smoothing=0.05"
 
 
+@pytest.mark.slow
 def test_a_fit_goes_through_every_command(run, fitted, tmp_path):
     assert "can be trusted" in run("fit sample --out a.nc").stdout
     run("export a.nc --out draws.csv")

@@ -87,6 +87,7 @@ def test_levels_that_differ_in_the_fit_stay_apart():
     assert labels(choices, "speaker", ["01", "1", "no"]).tolist() == ["01", "1", "1", "f", "no", "001"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "column, value, shown", [("code", "Other", "'Other'"), ("quoted", 2, "'2'"), ("code", None, "empty")]
 )
@@ -98,6 +99,7 @@ def test_an_unseen_level_of_a_predictor_is_refused_by_name(table, fits, column, 
             use(changed)
 
 
+@pytest.mark.slow
 def test_an_unseen_group_gets_a_note_with_its_number_of_choices(table, fits):
     count = (table["choice"] & (table["item"] == 10)).sum()
     with pytest.warns(

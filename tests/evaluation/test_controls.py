@@ -87,6 +87,7 @@ def test_the_share_of_l_is_what_the_score_supplies(tangle):
     np.testing.assert_allclose(choices["share_of_L"], 0.8 * 0.5 * choices["score"].fillna(0) / choices["L"], 1e-6)
 
 
+@pytest.mark.slow
 def test_run_fits_a_control_beside_each_listener_and_a_saved_fit_keeps_it(tangle, tmp_path):
     listeners = ["counts", "cues"]
     fits, table = zp.run(tangle, tmp_path, listeners=listeners, cost_functions="global", fixed=EXACT.fixed)

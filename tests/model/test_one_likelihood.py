@@ -48,6 +48,7 @@ def test_numpyro_the_sampler_and_the_pointwise_sum_agree(tangle, fixed_fit, pres
     assert float(pointwise.sum() + prior.sum()) == pytest.approx(bare, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_four_forms_export_their_own_likelihood_and_the_binary_one(tangle):
     fit = zp.fit(tangle, zp.Model(outcome="form"), draws=500)
     tree, choices = fit.to_arviz(), fit.choices

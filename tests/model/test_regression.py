@@ -26,6 +26,7 @@ def regression(tokens):
     return zp.fit(tokens, zp.Model(formula="year + frequency + tense"), scores=tokens[["id", "score"]])
 
 
+@pytest.mark.slow
 def test_it_matches_maximum_likelihood_on_numbers_of_any_size(tokens, regression):
     columns = tokens[["year", "frequency"]].assign(tense=tokens["tense"] == "present", score=np.log(tokens["score"]))
     columns = columns.astype(float)
@@ -38,6 +39,7 @@ def test_it_matches_maximum_likelihood_on_numbers_of_any_size(tokens, regression
     assert regression.diagnostics.trusted and gaps.abs().max() < 0.15
 
 
+@pytest.mark.slow
 def test_its_effects_and_predictions_are_the_literal_ones(tokens, regression, tmp_path):
     regression.save(tmp_path / "fit.nc")
     fit, draws = zp.load(tmp_path / "fit.nc"), regression.to_frame()

@@ -54,6 +54,7 @@ def test_nothing_of_a_hidden_form_reaches_the_choice(tangle, speaker):
     assert again.attrs == pytest.approx({name: (guess == zero).mean() for name, guess in guesses.items()})
 
 
+@pytest.mark.slow
 def test_sampled_forms_are_seeded_and_follow_their_probabilities(sample, fitted):
     one, same, other = (fitted.choose(sample, again=True, sample=True, seed=seed) for seed in (1, 1, 2))
     assert one.equals(same) and not one.equals(other)
@@ -62,6 +63,7 @@ def test_sampled_forms_are_seeded_and_follow_their_probabilities(sample, fitted)
         assert abs((half["form"] == "zero").sum() - half["p_zero"].sum()) < 3 * error
 
 
+@pytest.mark.slow
 def test_a_speaker_of_four_forms_chooses_among_them(tangle):
     model = zp.Model(outcome="form")
     fit = zp.fit(tangle, model.replace(fixed={name: VALUES[name] for name in model.rows if name != "rationality"}))
@@ -69,6 +71,7 @@ def test_a_speaker_of_four_forms_chooses_among_them(tangle):
     assert set(chosen["form"]) == {"zero", "pronoun", "name", "description"}
 
 
+@pytest.mark.slow
 def test_the_cues_listener_hears_the_chosen_forms_and_never_the_hidden_ones(tangle):
     fixed = {name: VALUES[name] for name in ("dropping_ratio", "decay", "cost", "smoothing")} | {"trust": 1}
     fit, table = zp.fit(tangle, zp.Model(fixed=fixed), listener="cues"), tangle.mentions

@@ -22,6 +22,7 @@ def pooled(truth):
     return zp.fit(corpus, model, mean_length=truth.mean_length)
 
 
+@pytest.mark.slow
 def test_each_groups_cost_is_recovered(truth, pooled):
     summary = pooled.summary()
     assert pooled.diagnostics.trusted
@@ -30,6 +31,7 @@ def test_each_groups_cost_is_recovered(truth, pooled):
         assert abs(row["mean"] - truth.parameters[f"cost_by_dialect[{group}]"]) < 3 * row["sd"] < row["mean"]
 
 
+@pytest.mark.slow
 def test_contrasts_are_ratios_of_draws(pooled):
     costs = pooled.posterior["cost_by_dialect"]
     ratio = (costs.sel(dialect_group="<b>") / costs.sel(dialect_group="plain")).to_numpy()
@@ -38,6 +40,7 @@ def test_contrasts_are_ratios_of_draws(pooled):
     assert row.name in pooled.summary().index
 
 
+@pytest.mark.slow
 def test_a_new_group_is_less_certain_than_a_known_one(pooled):
     table = pooled.corpus.mentions.drop(columns="id").assign(document=lambda t: "new " + t["document"])
     known, new = (pooled.predict(zp.read(table.assign(dialect=name))) for name in ("plain", "unheard"))

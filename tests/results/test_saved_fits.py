@@ -67,6 +67,7 @@ def test_a_newer_or_damaged_file_is_named(path):
         zp.load(path)
 
 
+@pytest.mark.slow
 def test_a_fit_of_format_1_still_opens_predicts_and_reports(tmp_path):
     fit = zp.load(STORED / "format-1.nc")
     expected = pd.read_csv(STORED / "format-1.csv", index_col=0)

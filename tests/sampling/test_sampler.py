@@ -197,6 +197,7 @@ def test_an_impossible_choice_is_explained(tangle):
 MANDARIN = {"dropping_ratio": (-0.395, 0.258), "decay": (-0.183, 0.178), "cost": (0.512, 0.077)}
 
 
+@pytest.mark.slow
 def test_mandarin_gives_the_reference_posterior(corpora):
     fit = zp.fit(zp.read("multicast/mandarin"))
     for name, (mean, deviation) in MANDARIN.items():
