@@ -16,6 +16,8 @@ from bayes_zp.model.cost import COST_FUNCTIONS
 FIXED = "--fix dropping_ratio=0.5 --fix decay=1 --fix cost=1 --fix smoothing=0.05"
 RUN = f"{FIXED} --cost-function global"
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def project(run, tangle, fixed_fit):
@@ -107,7 +109,6 @@ def test_a_second_run_does_not_read_the_firsts_results(run, project, out):
     assert again.count("reusing") == 2 and "note:" not in again
 
 
-@pytest.mark.slow
 def test_the_folder_holds_one_run_and_loses_nothing_of_another(run, project):
     both = f"run corpus {RUN} --fix trust=0.5 --listener counts,neural --scores scores.csv --out out"
     run(both)

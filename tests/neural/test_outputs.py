@@ -12,6 +12,8 @@ import zpr2
 from neural.toy_chinese import multicast_text, story
 from zpr2.training.checkpoints import TrainingState
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def project(tmp_path, monkeypatch, encoder, joint_model, short_file):
