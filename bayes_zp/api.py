@@ -21,6 +21,7 @@ from bayes_zp.design.model import Model
 from bayes_zp.design.scores import Scores, read_scores
 from bayes_zp.errors import (
     InputError,
+    UnavailableError,
     UnreliableLooWarning,
     UntrustedFitWarning,
     require_known,
@@ -44,7 +45,7 @@ from bayes_zp.model.specification import Function, Names
 from bayes_zp.outputs import require_output, write_files
 from bayes_zp.results.draws import labelled
 from bayes_zp.results.fit import Fit
-from bayes_zp.sampling.devices import in_float64
+from bayes_zp.sampling.devices import in_float64, pick_device
 from bayes_zp.sampling.sampler import SamplerSettings, sample
 from bayes_zp.version import versions
 
@@ -328,6 +329,7 @@ def run(
     listeners = listeners_of(listeners, has_scores=scores is not None, has_encoder=encoder is not None)
     require_known("figure format", figures, FIGURE_FORMATS)
     settings = asdict(SamplerSettings(chains, draws, seed, device, warmup, target_accept))
+    pick_device(device, 0)
     settings |= {"loo": loo, "refits": refits, "kfold": kfold, "mean_length": mean_length}
     if control and not loo:
         raise InputError("a control is compared by LOO; leave out --no-loo")
@@ -354,9 +356,16 @@ def run(
     with folder.locked():
         origin = {"scores_from": "zpr2"} if scores is None else {}
         if neural:
-            scores = write_neural_scores(
-                corpus, folder, scores, encoder=encoder, seed=seed, device=device, progress=progress
-            )
+            try:
+                scores = write_neural_scores(
+                    corpus, folder, scores, encoder=encoder, seed=seed, device=device, progress=progress
+                )
+            except UnavailableError as error:
+                if encoder or listeners == ("neural",):
+                    raise
+                warn(f"going on without the neural listener, since {error}")
+                neural, listeners = False, tuple(name for name in listeners if name != "neural")
+                speakers = {name: speaker for name, speaker in speakers.items() if speaker[0] in listeners}
         heard = {
             name: listener_for(corpus, name, scores if name == "neural" else None, seed)
             for name in {"counts", *listeners}
@@ -368,7 +377,7 @@ def run(
             about = origin if listener == "neural" else {}
             make = partial(_fit_named, corpus, name, model, about, listener=heard[listener], progress=progress, **own)
             source = {"counts": None, "neural": folder.scores}.get(listener, shipped.FILE)
-            return folder.fit_once(name, model, make, text, data, source, own)
+            return folder.fit_once(name, model, make, text, data, source, own | {"device": None})
 
         fits = {name: fit_once(name, *speaker) for name, speaker in speakers.items()}
         main, variants = Study(fits).featured if baselines or robustness else "", None

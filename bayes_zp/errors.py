@@ -32,6 +32,10 @@ class InputError(ValueError):
         super().__init__(place + cause)
 
 
+class UnavailableError(InputError):
+    """A pretrained encoder cannot be downloaded or loaded."""
+
+
 class UntrustedFitWarning(UserWarning):
     """A fit's sampler failed its diagnostics.
 
@@ -74,6 +78,10 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith("bayes_zp."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def tell(message: str) -> None:

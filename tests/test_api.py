@@ -100,3 +100,8 @@ def test_run_refuses_two_functions_of_one_name(tangle, tmp_path):
 def test_a_models_attributes_make_it_again():
     model = zp.Model(preset="extended", by="language", fixed={"decay": 1})
     assert str(zp.Model(**vars(model))) == str(model)
+
+
+def test_run_refuses_columns_that_no_cost_function_would_read(tangle, tmp_path):
+    with pytest.raises(zp.InputError, match="cost function of your own"):
+        zp.run(tangle, tmp_path, columns=["speed"])

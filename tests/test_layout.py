@@ -11,15 +11,16 @@ ROOT = Path(__file__).parents[1]
 LAYERS = {
     "bayes_zp": "deferred version threads errors files outputs bootstrap corpus cues model design sampling results "
     "evaluation report experiments job loading api __init__ cli __main__",
-    "zpr2": "extra outputs progress settings text network evaluation training listener api __init__ cli __main__",
+    "zpr2": "extra outputs progress settings shipped text network evaluation training listener api "
+    "__init__ cli __main__",
 }
 MODULES = {
     ".".join(path.relative_to(home).with_suffix("").parts).removesuffix(".__init__"): ast.parse(path.read_text("utf-8"))
     for home, package in ((ROOT, "bayes_zp"), (ROOT / "neural", "zpr2"))
     for path in (home / package).rglob("*.py")
 }
-# The first three are a named tuple's. torch 2.6 has no public way to ask the last.
-NOT_OURS = {"_replace", "_asdict", "_fields", "_is_avx512_bf16_supported"}
+# The first three are a named tuple's. torch 2.6 has no public names for the rest.
+NOT_OURS = {"_replace", "_asdict", "_fields", "_is_avx512_bf16_supported", "_is_vnni_supported", "_int_mm"}
 
 
 def imported(module):

@@ -61,3 +61,16 @@ def test_links_in_the_docs_lead_somewhere():
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
     ]
     assert len(links) > 10 and [link for link in links if not link.exists()] == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cache folder is named by XDG_CACHE_HOME")
+@pytest.mark.parametrize("own, kept", [({}, True), ({"JAX_ENABLE_COMPILATION_CACHE": "false"}, False)])
+def test_compiled_code_is_kept_unless_the_user_says_not(tmp_path, own, kept):
+    program = (
+        "import jax; from bayes_zp.sampling import compiled, devices; compiled.LEAST_SECONDS = 0\n"
+        "assert jax.config.jax_compilation_cache_dir is None\n"
+        "with devices.in_float64(): jax.jit(jax.numpy.cumsum)(jax.numpy.ones(3))"
+    )
+    environment = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
+    python("-c", program, env=environment | own | {"XDG_CACHE_HOME": str(tmp_path)})
+    assert any(tmp_path.glob("bayes_zp_compiled/*cumsum*")) == kept

@@ -21,7 +21,7 @@ from bayes_zp.cli.options import (
 from bayes_zp.cli.reading import CorpusArgument, Reading
 from bayes_zp.cli.support import write_table
 from bayes_zp.cues.cross_fitting import FOLDS
-from bayes_zp.errors import InputError, tell
+from bayes_zp.errors import InputError, counted, tell
 from bayes_zp.outputs import require_output, write_files
 
 
@@ -70,7 +70,8 @@ def predict(
     require_output(out, [fit, *read.files, scores])
     choices = _load(fit).predict(read, scores_file(scores, reading.encoding))
     write_table(choices, out)
-    typer.echo(f"{len(choices):,} choices: elpd {choices['elpd'].sum():.1f}, log loss {-choices['elpd'].mean():.4f}")
+    elpd = choices["elpd"]
+    typer.echo(f"{counted(len(elpd), 'choice')}: elpd {elpd.sum():.1f}, log loss {-elpd.mean():.4f}")
 
 
 def effects(
@@ -136,7 +137,7 @@ def choose(
     loaded = _load(fit)
     forms = loaded.choose(read, scores_file(scores, reading.encoding), sample=sample, seed=seed, again=again)
     write_table(forms, out)
-    typer.echo(f"{len(forms):,} choices, {(forms['form'] == 'zero').sum():,} of them zero")
+    typer.echo(f"{counted(len(forms), 'choice')}, {(forms['form'] == 'zero').sum():,} of them zero")
     names = {"accuracy": "the speaker", "rule_accuracy": "Yeh and Mellish's rule", "overt_accuracy": "always overt"}
     if found := [f"{name} {forms.attrs[key]:.1%}" for key, name in names.items() if key in forms.attrs]:
         typer.echo(f"Agreement with the given forms: {', '.join(found)}")
@@ -160,7 +161,7 @@ def resolve(
     candidates = loaded.resolve(read)
     write_table(candidates, out)
     typer.echo(
-        f"{candidates['id'].nunique():,} zeros: the right referent for {candidates.attrs['accuracy']:.1%}; "
+        f"{counted(candidates['id'].nunique(), 'zero')}: the right referent for {candidates.attrs['accuracy']:.1%}; "
         f"by salience alone, {candidates.attrs['salience_accuracy']:.1%}"
     )
     _note_if_seen(read, loaded)

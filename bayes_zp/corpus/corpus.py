@@ -12,7 +12,7 @@ from bayes_zp.corpus.cells import TEXT
 from bayes_zp.corpus.conditions import select
 from bayes_zp.corpus.description import count_tables
 from bayes_zp.corpus.table import OVERT_ONLY
-from bayes_zp.errors import InputError, require_known
+from bayes_zp.errors import InputError, counted, require_known
 
 SPLITS = ("train", "development", "test")
 
@@ -192,10 +192,10 @@ class Corpus:
 
     def __repr__(self) -> str:
         forms = self.choices["form"]
-        size = f"{self.mentions['document'].nunique():,} documents, {len(self.mentions):,} mentions,"
+        size = f"{counted(self.mentions['document'].nunique(), 'document')}, {counted(len(self.mentions), 'mention')},"
         return (
             f"{self.name}: {size if self.has_chains else 'a token table of'} "
-            f"{len(forms):,} choices, {(forms == 'zero').sum():,} of them zero"
+            f"{counted(len(forms), 'choice')}, {(forms == 'zero').sum():,} of them zero"
             + (f" (where {' and '.join(self.conditions)})" if self.conditions else "")
         )
 

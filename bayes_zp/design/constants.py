@@ -14,7 +14,7 @@ from bayes_zp.design.caveats import NO_PARTICIPANTS, mentions_near_choices
 from bayes_zp.design.estimability import checked_span
 from bayes_zp.design.formula_coding import FormulaCoding
 from bayes_zp.design.history import History
-from bayes_zp.errors import InputError, warn
+from bayes_zp.errors import InputError, counted, warn
 from bayes_zp.model.listener import TRUST
 from bayes_zp.model.parameters import INTERCEPT
 from bayes_zp.model.specification import Specification, name_of
@@ -163,7 +163,8 @@ def check_columns(model: Specification, corpus: Corpus) -> None:
     needs += [f"the {name_of(model.cost_function)} cost"] if model.cost_equation.needs == "role" else []
     if needs and (unknown := choices["role"].isna()).any():
         first = choices["id"][unknown].iloc[0]
-        raise InputError(f"{needs[0]} needs the column role, which {unknown.sum():,} choices lack, such as {first!r}")
+        lacking = counted(unknown.sum(), "choice")
+        raise InputError(f"{needs[0]} needs the column role, which is empty for {lacking}, such as {first!r}")
     if model.outcome == "form" and (vague := choices["form"] == "overt").any():
         first = choices["id"][vague].iloc[0]
         raise InputError(f"the outcome form needs pronoun, name or description, but {first!r} is just `overt`")

@@ -8,7 +8,7 @@ from scipy.special import expit
 from bayes_zp.corpus.hints import option
 from bayes_zp.corpus.table import SEPARATION_NEEDS
 from bayes_zp.design.transforms import Parts
-from bayes_zp.errors import InputError
+from bayes_zp.errors import InputError, counted
 
 NEWTON_STEPS, CERTAIN = 20, 14
 """Where the likelihood has no maximum, each Newton step adds 1 or more to the log odds, so they end beyond CERTAIN."""
@@ -63,7 +63,7 @@ def checked_span(features: Parts, terms: dict[str, str], zero: np.ndarray) -> tu
     term = next(term for term, each in counts if each)
     return span, [
         f"The term {term} separates the outcome in part: the formula can predict "
-        f"{count:,} choice{'s' * (count > 1)} with certainty, as where a level has no zero. So the prior decides how "
+        f"{counted(count, 'choice')} with certainty, as where a level has no zero. So the prior decides how "
         "large that coefficient is. Check that its column does not give the outcome away."
     ]
 

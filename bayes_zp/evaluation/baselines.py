@@ -98,13 +98,12 @@ def without_listener(corpus: Corpus, model: Model) -> Model:
         if not listed or not idle.issuperset(listed)
     ]
     # A spread's name starts with its parameter's. The salience's own settings stay, since a user's function needs them.
-    gone = (
-        "rationality",
-        TRUST.name,
-        *(f"{name}_sd_" for name in idle),
-        *["spreads"] * (not by and not parse(model.formula or "1").groups),
+    gone = {"rationality", TRUST.name, *["spreads"] * (not by and not parse(model.formula or "1").groups)}
+    spreads = tuple(f"{name}_sd_" for name in (*idle, "rationality"))
+    priors, fixed = (
+        {name: value for name, value in each.items() if name not in gone and not name.startswith(spreads)}
+        for each in (model.priors, model.fixed)
     )
-    priors, fixed = ({k: v for k, v in each.items() if not k.startswith(gone)} for each in (model.priors, model.fixed))
     return model.replace(by=by, priors=priors, fixed=fixed | {"rationality": 0})
 
 

@@ -12,7 +12,7 @@ from scipy import stats
 from bayes_zp.corpus import Corpus
 from bayes_zp.design.model import Model
 from bayes_zp.design.scores import Scores, read_by_id
-from bayes_zp.errors import InputError, warn
+from bayes_zp.errors import InputError, counted, warn
 from bayes_zp.evaluation.checks import calibration, held_out_probability
 from bayes_zp.model.parameters import slug
 from bayes_zp.model.specification import name_of
@@ -227,8 +227,6 @@ def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.D
     table["unreliable_loo"] = pd.Series({name: fit.diagnostics.unreliable_loo for name, fit in fits.items()})
     table.insert(0, "model", table.index)
     if (count := int(documents.max()) + 1) < FEW_DOCUMENTS:
-        message = (
-            f"with only {count} document{'s' * (count > 1)}, standard errors clustered by document are themselves rough"
-        )
+        message = f"with only {counted(count, 'document')}, standard errors clustered by document are themselves rough"
         warn(message, FewDocumentsWarning)
     return table.sort_values("elpd", ascending=False, kind="stable")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from bayes_zp.errors import counted
 from bayes_zp.results.fit import Fit
 
 FAILED_CONTROL = "The gain over the control is in doubt, since the control's sampler failed."
@@ -14,7 +15,7 @@ def with_control(fit: Fit, control: Fit) -> Fit:
     if not theirs.trusted:
         cautions += [" ".join([FAILED_CONTROL, *theirs.problems])]
     if count := theirs.unreliable_loo:
-        cautions += [f"The control's LOO is unreliable for {count:,} choice{'s' * (count > 1)}."]
+        cautions += [f"The control's LOO is unreliable for {counted(count, 'choice')}."]
     record = {"trusted": theirs.trusted, "unreliable_loo": theirs.unreliable_loo}
     return replace(
         fit,

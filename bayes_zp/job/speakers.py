@@ -50,6 +50,9 @@ def speakers_of(
         if not has_roles:
             warn("the centering cost is left out, since it needs every choice's role")
 
+    if names_in(columns) and not any(map(callable, costs := list(_each(costs)))):
+        raise InputError("`columns` names what a cost function of your own reads, and there is none")
+
     priors, fixed = ({storable(name): value for name, value in each.items()} for each in (priors, fixed))
 
     def taking(model: Model, names: Iterable[str], **changes: Any) -> Model:

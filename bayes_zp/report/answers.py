@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from bayes_zp.errors import counted
 from bayes_zp.evaluation.robustness import AS_FITTED, UNKNOWN
 from bayes_zp.report.effect_findings import effect_findings
 from bayes_zp.report.findings import JUDGEMENTS, nats
 from bayes_zp.report.parameter_findings import prior_allows, side
 from bayes_zp.report.robustness_findings import robustness_findings
 from bayes_zp.report.study import Study
-from bayes_zp.report.wording import counted, estimate, some
+from bayes_zp.report.wording import estimate, some
 
 MOST_NAMED = 3
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from bayes_zp.errors import counted
 from bayes_zp.evaluation.comparison import FEW_DOCUMENTS, Gap
 from bayes_zp.evaluation.controls import FAILED_CONTROL
 from bayes_zp.report.study import Study, listener_name
-from bayes_zp.report.wording import counted, percent, series
+from bayes_zp.report.wording import percent, series
 from bayes_zp.results.fit import Fit
 from bayes_zp.results.record import Diagnostics
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from bayes_zp.cues.cross_fitting import TRAINED_ON
+from bayes_zp.errors import counted
 from bayes_zp.evaluation.comparison import SMALL_GAP
 from bayes_zp.model.terms import TERMS
 from bayes_zp.report.findings import why_featured
 from bayes_zp.report.study import Study, listener_name, traits
-from bayes_zp.report.wording import counted, series
+from bayes_zp.report.wording import series
 from bayes_zp.results.fit import Fit
 
 CHEN = (

@@ -35,10 +35,6 @@ def level_text(level: str | float) -> str:
     return level if isinstance(level, str) else f"{level:.4g}".replace("-", "−")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def series(items: Iterable[str]) -> str:
     *most, last = items
     return f"{', '.join(most)} and {last}" if most else last

@@ -11,6 +11,7 @@ from bayes_zp.corpus import Corpus
 from bayes_zp.design.constants import Constants
 from bayes_zp.design.design import Design
 from bayes_zp.design.model import Model
+from bayes_zp.errors import counted
 from bayes_zp.model.parameters import ParameterTable
 
 
@@ -59,7 +60,7 @@ class Diagnostics:
                 else f"To score each with a fit that leaves it out, fit again with --refits {count}."
             )
             return (
-                f"LOO is unreliable for {count:,} choice{'s' * (count > 1)} (by Pareto k), so its elpd may be off; "
+                f"LOO is unreliable for {counted(count, 'choice')} (by Pareto k), so its elpd may be off; "
                 f"the parameters are not affected. {advice}"
             )
         reliable = self.trusted and not np.isnan(self.pareto_k + self.ess_bulk)

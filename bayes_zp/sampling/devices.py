@@ -1,4 +1,4 @@
-"""Where the sampler runs. Nothing here outlives a call: float64 and the device are scoped, never global."""
+"""Where the sampler runs. Float64 and the device are scoped, never global."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import jax
 
 from bayes_zp.errors import InputError
+from bayes_zp.sampling.compiled import keep_compiled_code
 
 T = TypeVar("T")
 GPU_WORTHWHILE = 100_000
@@ -27,6 +28,7 @@ def pick_device(name: str, observations: int) -> Any:
 
 @contextmanager
 def in_float64(device: Any = None) -> Iterator[None]:
+    keep_compiled_code()
     with jax.enable_x64(True), jax.default_device(device or jax.devices("cpu")[0]):
         yield
 

@@ -1,5 +1,6 @@
 """The Python interface: all that the `zpr2` commands do. Each function imports torch only when it is called."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,8 +16,9 @@ from zpr2.extra import require_neural
 from zpr2.outputs import encoder_files, model_files
 from zpr2.progress import note, showing_progress, tell
 from zpr2.settings import JOINT_LISTENER, LISTENER, PRESETS, checked
+from zpr2.shipped import model_folder
 from zpr2.text.documents import from_corpus
-from zpr2.text.sources import Files, ResolutionData, Sources, read_corpus
+from zpr2.text.sources import Files, ResolutionData, Sources, read_corpus, read_pretraining
 
 if TYPE_CHECKING:
     from zpr2.network.annotation import Annotator
@@ -24,26 +26,27 @@ if TYPE_CHECKING:
 EVALUATION_TABLES = ("scores", "recovery_gaps", "resolution_gaps", "referents", "referent_scores")
 
 
-def load(folder: str | Path, *, device: str = "auto", precision: str = "auto") -> "Annotator":
+def load(folder: str | Path | None = None, *, device: str = "auto", precision: str = "auto") -> "Annotator":
     """Open a trained model.
 
     Args:
-        folder: Where `train` saved the model.
+        folder: Where `train` saved the model. By default the model for Chinese, from the package zpr2-zh.
         device: `auto`, `cpu` or `gpu`.
-        precision: The encoder's: `float32`, `bfloat16`, or `auto` for bfloat16 where it works and is faster.
+        precision: The encoder's: `float32`, `bfloat16`, `int8`, or `auto` for the fastest that suits the model.
 
     Returns:
         An annotator, with the methods `zeros(text)`, `restore(text)` and `write_page(text, path)`.
 
     Example:
-        >>> zpr2.load("model").restore("他看了看表，就走了。")
+        >>> zpr2.load().restore("他看了看表，就走了。")
     """
     require_neural()
+    folder = model_folder(folder)
     from zpr2.network.annotation import Annotator
     from zpr2.network.devices import choose_hardware
     from zpr2.network.model import ZPR2Model
 
-    return Annotator(ZPR2Model.load(Path(folder), choose_hardware(device, precision)))
+    return Annotator(ZPR2Model.load(folder, choose_hardware(device, precision)))
 
 
 def train(
@@ -51,13 +54,17 @@ def train(
     *,
     recovery: Files | None = None,
     resolution: ResolutionData | None = None,
+    pretrain: Files | None = None,
+    stress: str | Sequence[str] | None = None,
     encoder: str | Path | None = None,
     preset: str = "default",
     split: str = "train",
     zeros: str = "auto",
     layers: int | None = None,
+    rank: int | None = None,
     epochs: int | None = None,
     pretraining_epochs: int | None = None,
+    pretraining_characters: int | None = None,
     learning_rate: float | None = None,
     detection_weight: float | None = None,
     seed: int = 0,
@@ -72,19 +79,23 @@ def train(
         out: The model's folder. After an interruption, the same call resumes from it.
         recovery: Files or folders of text with restored pronouns, in GuoFeng's format.
         resolution: A corpus with words or anything that `bayes_zp.read` takes, files of dialogue, or a list of both.
+        pretrain: Files or folders of plain text. Pronouns and repeated nouns are removed from it to make examples.
+        stress: Domains of `recovery`, by their files' names. Each epoch reads them twice more, with other zeros.
         encoder: A Hugging Face name or a folder. By default, Chinese BERT for Chinese and else multilingual BERT.
-        preset: `default`, or `paper` for the settings and protocol of Song et al.
+        preset: `default`; `compact`, as for the model for Chinese; or `paper`, for the protocol of Song et al.
         split: The documents to train on: `train`, `development`, `test` or `all`.
         zeros: `auto`, or `gold` to train resolution at the true zeros only.
         layers: How many of the encoder's top layers to train.
+        rank: Above 0, train and save only a difference of this rank from the encoder.
         epochs: The most passes over the training data.
-        pretraining_epochs: Earlier passes over the recovery data with its overt pronouns removed.
+        pretraining_epochs: Earlier passes over `pretrain` and the recovery data, each with new removals.
+        pretraining_characters: The most that one file gives to one such pass.
         learning_rate: The encoder's learning rate at its peak.
         detection_weight: The weight of detection in the loss.
         seed: The same seed gives the same model.
         encoding: The encoding of the files.
         device: `auto`, `cpu` or `gpu`.
-        precision: The encoder's: `float32`, `bfloat16`, or `auto` for bfloat16 where it works and is faster.
+        precision: The encoder's: `float32`, `bfloat16`, `int8`, or `auto` for the fastest that suits the model.
         progress: Whether to print progress on standard error.
 
     Returns:
@@ -97,29 +108,39 @@ def train(
     settings = PRESETS[preset].changed(
         gold_zeros=_is_gold(zeros),
         layers=layers,
+        rank=rank,
         epochs=epochs,
         pretraining_epochs=pretraining_epochs,
+        pretraining_characters=pretraining_characters,
+        stressed=[stress] if isinstance(stress, str) else stress or (),
         learning_rate=learning_rate,
         detection_weight=detection_weight,
         seed=seed,
     )
     sources = Sources.read(recovery, resolution, encoding)
+    plain_text, plain_files = read_pretraining(pretrain or (), encoding)
+    if pretrain and not settings.pretraining_epochs:
+        raise InputError("--pretrain needs --pretraining-epochs of 1 or more")
+    if settings.rank and settings.layers == 0:
+        raise InputError("--rank changes the layers that are trained, so it needs --layers of 1 or more")
+    for domain in settings.stressed:
+        require_known("domain of the recovery data", domain, sorted({passage.domain for passage in sources.passages}))
     for file in model_files(Path(out)):
-        require_output(file, sources.files)
+        require_output(file, [*sources.files, *plain_files])
     documents = sources.for_training(split, hold_out=settings.hold_out_training)
     require_neural()
-    from zpr2.network.annotation import Annotator
     from zpr2.network.devices import choose_hardware
     from zpr2.training.stages import train_new
 
     with showing_progress(progress):
-        model = train_new(encoder, settings, documents, sources.corpus, Path(out), choose_hardware(device, precision))
+        hardware = choose_hardware(device, precision)
+        train_new(encoder, settings, documents, sources.corpus, Path(out), hardware, plain_text)
         tell(f"Saved the model in {out}.")
-    return Annotator(model)
+    return load(out, device=device, precision=precision)
 
 
 def evaluate(
-    model: str | Path,
+    model: str | Path | None = None,
     out: str | Path | None = None,
     *,
     recovery: Files | None = None,
@@ -136,7 +157,7 @@ def evaluate(
     """Score a model on annotated documents, beside a baseline.
 
     Args:
-        model: The folder where `train` saved the model.
+        model: The folder where `train` saved the model. By default the model for Chinese.
         out: A folder in which to write each table as `<name>.csv`. Without it, nothing is written.
         recovery: Files or folders of text with restored pronouns, in GuoFeng's format.
         resolution: A corpus with words or anything that `bayes_zp.read` takes, files of dialogue, or a list of both.
@@ -147,7 +168,7 @@ def evaluate(
         seed: The seed of the bootstrap.
         encoding: The encoding of the files.
         device: `auto`, `cpu` or `gpu`.
-        precision: The encoder's: `float32`, `bfloat16`, or `auto` for bfloat16 where it works and is faster.
+        precision: The encoder's: `float32`, `bfloat16`, `int8`, or `auto` for the fastest that suits the model.
         progress: Whether to print progress on standard error.
 
     Returns:
@@ -158,7 +179,7 @@ def evaluate(
     Example:
         >>> zpr2.evaluate("model", recovery="guofeng")["scores"].query("subset == 'all'")
     """
-    gold_zeros, seed, folder = _is_gold(zeros), checked("seed", seed), Path(model)
+    gold_zeros, seed, folder = _is_gold(zeros), checked("seed", seed), model_folder(model)
     sources = Sources.read(recovery, resolution, encoding, candidates)
     paths = {} if out is None else {name: Path(out, f"{name}.csv") for name in EVALUATION_TABLES}
     for path in paths.values():
@@ -214,7 +235,8 @@ def listen(
         corpus: A corpus with words, or anything that `bayes_zp.read` takes.
         out: A CSV file in which to write the result. Without it, nothing is written.
         encoder: A Hugging Face name or a folder. By default, Chinese BERT for Chinese and else multilingual BERT.
-        init: The folder of a trained model from which each resolver starts.
+        init: The folder of a trained model from which each resolver starts. For Chinese it is by default the package
+            zpr2-zh, unless `encoder` is given or that model has seen the documents.
         model: The folder of a trained model that scores every choice. Nothing is trained.
         recovery: Files or folders in GuoFeng's format, on which each resolver is trained as well.
         features_only: Give the scores of the cues listener, as `bayes_zp.listen` does. No encoder is loaded.
@@ -225,7 +247,7 @@ def listen(
         seed: The same seed gives the same scores.
         encoding: The encoding of the files.
         device: `auto`, `cpu` or `gpu`.
-        precision: The encoder's: `float32`, `bfloat16`, or `auto` for bfloat16 where it works and is faster.
+        precision: The encoder's: `float32`, `bfloat16`, `int8`, or `auto` for the fastest that suits the model.
         progress: Whether to print progress, and how often the referent was right, on standard error.
 
     Returns:
@@ -245,12 +267,13 @@ def listen(
     defaults, folds = JOINT_LISTENER if recovery else LISTENER, checked("folds", folds)
     settings = defaults.changed(layers=layers, epochs=epochs, learning_rate=learning_rate, seed=seed)
     require_neural()
-    from zpr2.listener.cross_fitting import assign_folds, cross_fit, listen_with, load_unless_seen
+    from zpr2.listener.cross_fitting import assign_folds, cross_fit, default_start, listen_with, load_unless_seen
     from zpr2.network.devices import choose_hardware
     from zpr2.network.model import ZPR2Model
 
     hardware, corpus = choose_hardware(device, precision), read_corpus(corpus, encoding)
     documents, joint = from_corpus(corpus), Sources.read(recovery, None, encoding) if recovery else Sources()
+    init, model = (each and model_folder(each) for each in (init, model))
     if out is not None:
         require_output(Path(out), [*corpus.files, *joint.files, *model_files(model or init), *encoder_files(encoder)])
     with showing_progress(progress):
@@ -265,8 +288,8 @@ def listen(
         else:
             fold_of = assign_folds(corpus.choices, folds)
             passages = joint.for_training("train")
-            if init:
-                resolver = replace(load_unless_seen(Path(init), documents, hardware), settings=settings)
+            if start := init or (None if encoder else default_start(documents)):
+                resolver = replace(load_unless_seen(Path(start), documents, hardware), settings=settings)
             else:
                 resolver = ZPR2Model.pretrained(encoder, documents, settings, hardware)
             table = cross_fit(resolver, corpus, fold_of, passages)

@@ -12,8 +12,10 @@ CHINESE_ENCODER = "google-bert/bert-base-chinese"
 MULTILINGUAL_ENCODER = "google-bert/bert-base-multilingual-cased"
 RANGES = {
     "layers": (int, 0, inf),
+    "rank": (int, 0, 512),
     "epochs": (int, 1, inf),
     "pretraining_epochs": (int, 0, inf),
+    "pretraining_characters": (int, 1, inf),
     "learning_rate": (float, 0, 1),
     "detection_weight": (float, 0, 100),
     "folds": (int, 2, inf),
@@ -34,9 +36,17 @@ def checked(name: str, value: Any) -> Any:
 class Settings:
     layers: int | None = 6
     """How many of the encoder's top layers are trained. None is the whole encoder."""
+    rank: int = 0
+    """Above 0, those layers change only by matrices of this rank, and only these are saved."""
+    slots: bool = False
+    """Put the encoder's mask token wherever a clause's subject could stand. BERT was trained to fill such a place."""
     epochs: int = 5
     pretraining_epochs: int = 0
-    """Passes before training proper, over the recovery data with its overt pronouns removed."""
+    """Passes before training proper, over plain text and the recovery data, with pronouns and nouns removed."""
+    pretraining_characters: int | None = None
+    """The most that one file gives to one such pass."""
+    stressed: tuple[str, ...] = ()
+    """Domains of the recovery data that each epoch reads several times, with different zeros."""
     patience: int = 3
     """Training stops after this many epochs without a better development score."""
     learning_rate: float = 1e-4
@@ -65,6 +75,9 @@ class Settings:
     """Stop early on a fifth of the training documents, which leaves the development split free for testing."""
     seed: int = 0
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "stressed", tuple(self.stressed))  # JSON has only lists
+
     def changed(self, **given: Any) -> "Settings":
         """A copy with those of a user's values that are not None."""
         numbers = {name: checked(name, value) for name, value in given.items() if name in RANGES and value is not None}
@@ -73,6 +86,17 @@ class Settings:
 
 PRESETS = {
     "default": Settings(pretraining_epochs=1),
+    "compact": Settings(
+        layers=8,
+        rank=16,
+        slots=True,
+        epochs=2,
+        pretraining_epochs=2,
+        pretraining_characters=300_000,
+        learning_rate=7e-4,
+        head_boost=1.5,
+        window=256,
+    ),
     "paper": Settings(
         layers=None,
         epochs=10,

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import bayes_zp as zp
+from bayes_zp.errors import UnavailableError
 from bayes_zp.job import neural_scores
 
 FIXED = "--fix dropping_ratio=0.5 --fix decay=1 --fix cost=1 --fix smoothing=0.05"
@@ -54,7 +55,7 @@ def test_run_resumes_only_with_the_same_data_and_settings(run, sample, tmp_path,
 
     with monkeypatch.context() as patch:
         patch.setattr("bayes_zp.api.compare", interrupt)
-        assert [reused(line), reused(line)] == [0, 2]
+        assert [reused(line), reused(line), reused(f"{line} --device cpu")] == [0, 2, 2]
         sample.choices[["id"]].assign(score=0.6).to_csv("given.csv", index=False)
         assert reused(line) == 1
         (tmp_path / "out/fits/counts-recency-global.nc").write_bytes(b"damaged")
@@ -128,6 +129,26 @@ def test_a_hint_about_a_column_works_when_typed(run, tangle, options, hint):
     typed = shlex.join(shlex.split(message[message.index(hint) :])[:2])
     run(f"fit t.csv --out a.nc --draws 10 --warmup 25 --no-loo {options * (hint == '--where')} {typed}")
     assert {"cost_Q2_words", "cost_by_Q1_item"} & set(zp.load("a.nc").posterior)
+
+
+@pytest.mark.slow
+def test_run_goes_on_without_a_default_encoder_that_cannot_be_downloaded(run, monkeypatch, tmp_path):
+    pytest.importorskip("torch")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
+    said = run(f"run sample --out out {FIXED} --cost-function global --listener counts,neural").stderr
+    assert said.count("going on without the neural listener, since the encoder google-bert/bert-base-chinese") == 1
+    assert pd.read_csv("out/comparison.csv")["model"].tolist() == ["counts-recency-global"]
+
+
+@pytest.mark.parametrize("options", ["--listener neural", "--listener counts,neural --encoder mine"])
+def test_run_stops_without_an_encoder_that_it_cannot_do_without(run, monkeypatch, options):
+    def unavailable(arguments):
+        raise UnavailableError("no encoder")
+
+    monkeypatch.setattr(neural_scores, "find_spec", lambda name: name == "torch")
+    monkeypatch.setattr(neural_scores, "_listen", unavailable)
+    assert "error: no encoder" in run(f"run sample --out out {options}", 2).stderr
 
 
 def test_a_missing_option_is_named(run):

@@ -101,3 +101,9 @@ def test_an_effect_that_a_population_confounds_with_another_is_not_estimated():
     subjects = found[found["variant"] == "subjects only"].dropna(subset="estimate")
     assert subjects["parameter"].str.startswith("tense").tolist() == [True, True]
     assert found.loc[found["parameter"].str.startswith("kind"), "holds"].all()
+
+
+def test_a_coefficient_named_like_a_listeners_parameter_keeps_its_prior(tangle):
+    corpus = zp.read(tangle.mentions.assign(trustworthiness=tangle.mentions["speed"]))
+    model = zp.Model(formula="trustworthiness", priors={"trustworthiness": "Normal(0, 0.1)"})
+    assert list(zp.baselines(corpus, model)["no-listener"].priors) == ["trustworthiness"]

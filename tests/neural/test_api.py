@@ -22,6 +22,7 @@ from zpr2.network.annotation import Annotator
 def test_every_option_of_a_command_is_a_keyword_with_the_same_default(name):
     keywords = inspect.signature(getattr(zpr2, name)).parameters
     options = [each for each in typer.main.get_command(app).commands[name].params if not each.required]
+    options = [each for each in options if each.param_type_name == "option"]
     own = {each.name: each.default for each in options if each.name not in inspect.signature(Reading).parameters}
     assert own and own == {option: keywords[option].default for option in own}
 

@@ -17,6 +17,7 @@ from bayes_zp.cues.referents import describe_referents
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
 from bayes_zp.outputs import require_output
+from zpr2 import shipped
 from zpr2.cli.display import show_scores, show_zeros
 from zpr2.cli.options import (
     Device,
@@ -47,12 +48,25 @@ def train(
     reading: Reading,
     recovery: Recovery = None,
     resolution: Resolution = None,
-    preset: Annotated[str, typer.Option(help="default, or paper for the paper's settings and protocol.")] = "default",
+    pretrain: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT...", help="Plain text to make examples from: files or folders.")
+    ] = None,
+    stress: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DOMAIN...", help="Recovery files, by name, to read three times an epoch."),
+    ] = None,
+    preset: Annotated[
+        str, typer.Option(help="default; compact, as for the model for Chinese; or paper, for the paper's protocol.")
+    ] = "default",
+    rank: Annotated[int | None, typer.Option(min=0, help="Train and save only a difference of this rank.")] = None,
     split: Split = "train",
     zeros: Zeros = "auto",
     detection_weight: Annotated[float | None, typer.Option(min=0, max=100, help="0.1 unless given.")] = None,
     pretraining_epochs: Annotated[
-        int | None, typer.Option(min=0, help="First passes over the recovery data with its overt pronouns removed.")
+        int | None, typer.Option(min=0, help="First passes over --pretrain and the recovery data, with words removed.")
+    ] = None,
+    pretraining_characters: Annotated[
+        int | None, typer.Option(min=1, help="The most that one file gives to one such pass.")
     ] = None,
     device: Device = "auto",
     precision: Precision = "auto",
@@ -62,11 +76,15 @@ def train(
         out,
         recovery=recovery,
         resolution=read_resolution(resolution, reading),
+        pretrain=pretrain,
+        stress=stress,
         preset=preset,
+        rank=rank,
         split=split,
         zeros=zeros,
         detection_weight=detection_weight,
         pretraining_epochs=pretraining_epochs,
+        pretraining_characters=pretraining_characters,
         encoding=reading.encoding,
         device=device,
         precision=precision,
@@ -77,8 +95,8 @@ def train(
 @app.command(cls=WithLists)
 @command
 def evaluate(
-    folder: ModelFolder,
     reading: Reading,
+    folder: ModelFolder = None,
     recovery: Recovery = None,
     resolution: Resolution = None,
     split: Split = "test",
@@ -86,7 +104,7 @@ def evaluate(
         str, typer.Option(help="Antecedents may be any span (none), the corpus's phrases (gold), or a tree file's.")
     ] = "none",
     zeros: Zeros = "auto",
-    out: Annotated[Path | None, typer.Option(help="The folder for the CSV files; DIR/evaluation by default.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The folder for the CSV files; [DIR/]evaluation by default.")] = None,
     seed: Seed = 0,
     device: Device = "auto",
     precision: Precision = "auto",
@@ -94,7 +112,7 @@ def evaluate(
     """Precision, recall and F1 with intervals, beside a baseline, and the predictions gap by gap."""
     tables = zpr2.evaluate(
         folder,
-        out or folder / "evaluation",
+        out or (folder if folder and folder.is_dir() else Path()) / "evaluation",
         recovery=recovery,
         resolution=read_resolution(resolution, reading),
         split=split,
@@ -113,7 +131,7 @@ def evaluate(
 @app.command()
 @command
 def annotate(
-    folder: ModelFolder,
+    folder: ModelFolder = None,
     text_file: Annotated[Path | None, typer.Argument(help="Plain text; standard input without it.")] = None,
     jsonl: Annotated[bool, typer.Option("--jsonl", help="Write a line of JSON for each zero, not the text.")] = False,
     table: Annotated[
@@ -127,7 +145,9 @@ def annotate(
     """Write a text out again with its dropped pronouns restored, each in angle brackets."""
     if jsonl + table + (html is not None) > 1:
         raise InputError("give only one of --jsonl, --table and --html")
-    require_output(html, [text_file, *model_files(folder)])
+    if folder and not text_file and not folder.is_dir() and str(folder) != shipped.NAME:
+        folder, text_file = None, folder
+    require_output(html, [text_file, *model_files(folder or shipped.installed_folder())])
     text = _standard_input(encoding) if text_file in (None, Path("-")) else read_text(Path(str(text_file)), encoding)
     if not text.strip():
         raise InputError("the text is empty", text_file or "standard input")

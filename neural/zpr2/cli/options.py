@@ -12,9 +12,12 @@ from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
 from zpr2.text.sources import holds_dialogue
 
-LISTS = ("--recovery", "--resolution")
+LISTS = ("--recovery", "--resolution", "--pretrain", "--stress")
 
-ModelFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A model that `zpr2 train` saved.")]
+ModelFolder = Annotated[
+    Path | None,
+    typer.Argument(metavar="[DIR]", help="A model that `zpr2 train` saved. By default the one for Chinese."),
+]
 Recovery = Annotated[
     list[str] | None,
     typer.Option(metavar="FILE...", help="Text with restored pronouns, in GuoFeng's format: files or folders."),
@@ -25,7 +28,7 @@ Resolution = Annotated[
 Split = Annotated[str, typer.Option(help="Which documents: train, development, test or all.")]
 Zeros = Annotated[str, typer.Option(help="auto finds the zeros; gold is given their positions.")]
 Device = Annotated[str, typer.Option(help="auto, cpu or gpu.")]
-Precision = Annotated[str, typer.Option(help="float32, bfloat16, or auto: bfloat16 where it works and is faster.")]
+Precision = Annotated[str, typer.Option(help="float32, bfloat16, int8, or auto: the fastest that suits.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
 
 

@@ -1,7 +1,8 @@
 """L_zpr2 for every choice of a corpus, from a resolver that was not trained on the choice's document."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+import json
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import compress
@@ -13,12 +14,15 @@ from sklearn.model_selection import GroupKFold
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
+from bayes_zp.files import read_text
+from zpr2 import shipped
 from zpr2.evaluation.referents import referent_table
 from zpr2.network.devices import Hardware
 from zpr2.network.heads import Network
 from zpr2.network.model import ZPR2Model
-from zpr2.progress import tell
-from zpr2.text.documents import AnnotatedDocument, Documents
+from zpr2.outputs import MANIFEST
+from zpr2.progress import note, tell
+from zpr2.text.documents import AnnotatedDocument, Documents, are_chinese, seen_among
 from zpr2.text.queries import FEATURES, UNREAD, Query, answerable
 from zpr2.training.optimisation import optimise_without_stopping
 from zpr2.training.stages import Dataset, train
@@ -36,6 +40,18 @@ def load_unless_seen(folder: Path, documents: Sequence[AnnotatedDocument], hardw
         more = f" and {len(seen) - 1} more" if len(seen) > 1 else ""
         raise InputError(f"this model was trained on {seen[0]}{more}, so its scores would know the answers", folder)
     return model
+
+
+def default_start(documents: Sequence[AnnotatedDocument]) -> Path | None:
+    """The folder of the model for Chinese, if it may serve for these documents."""
+    if not are_chinese(documents):
+        return None
+    if not (folder := shipped.installed_folder()):
+        note(f"the resolver starts from plain BERT. To start from the model for Chinese, {shipped.HOW_TO_INSTALL}")
+    elif seen_among(documents, json.loads(read_text(folder / MANIFEST))["seen"]):
+        note(f"the resolver starts from plain BERT, since {shipped.NAME} was trained on some of these documents.")
+        return None
+    return folder
 
 
 def listen_with(model: ZPR2Model, corpus: Corpus, *, zeros_only: bool = False) -> pd.DataFrame:
@@ -67,7 +83,12 @@ def assign_folds(choices: pd.DataFrame, folds: int) -> pd.Series:
 
 
 def cross_fit(
-    model: ZPR2Model, corpus: Corpus, fold_of: pd.Series, recovery: tuple[Documents, Documents]
+    model: ZPR2Model,
+    corpus: Corpus,
+    fold_of: pd.Series,
+    recovery: tuple[Documents, Documents],
+    *,
+    zeros_only: bool = False,
 ) -> pd.DataFrame:
     """The `referent_table`, with each `fold` scored by `model` as trained on the other folds' true zeros.
 
@@ -75,7 +96,7 @@ def cross_fit(
     """
     training, development = recovery
     participants = "recovery" in {*model.tasks, *training}
-    queries = model.queries(corpus, participants=participants)
+    queries = model.queries(corpus, zeros_only=zeros_only, participants=participants)
     network = model.network
     network.encoder.train_top(model.settings.layers)
     initial = copy.deepcopy({name: weight for name, weight in network.named_parameters() if weight.requires_grad})
@@ -92,13 +113,6 @@ def cross_fit(
                 optimise_without_stopping(model, zeros, epochs)
         return network
 
-    return _score_folds(corpus, queries, fold_of, fit)
-
-
-def _score_folds(
-    corpus: Corpus, queries: list[Query], fold_of: pd.Series, fit: Callable[[list[Query]], Network]
-) -> pd.DataFrame:
-    """Score each fold's queries with the resolver that `fit` makes from the true zeros of the other folds."""
     zero_ids = set(corpus.choices.loc[corpus.choices["form"] == "zero", "id"])
     zeros = answerable([query for query in queries if query.id in zero_ids])
     folds = {fold: [zero for zero in zeros if fold_of[zero.document] != fold] for fold in sorted(set(fold_of))}

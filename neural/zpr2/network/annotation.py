@@ -38,8 +38,10 @@ class Annotator:
             raise InputError("the text is empty")
         model, document = self._model, [AnnotatedDocument("text", text)]
         recovers, resolves = "recovery" in model.tasks, "resolution" in model.tasks
-        spans = pronouns = model.predict(document, "resolution" if resolves else "recovery")
-        if recovers and resolves and model.settings.by_sentence:  # the two tasks then read different windows
+        apart = recovers and resolves and model.settings.by_sentence  # the two tasks then read different windows
+        least = 0 if apart else model.thresholds.get("recovery", 0)
+        spans = pronouns = model.predict(document, "resolution" if resolves else "recovery", least)
+        if apart:
             pronouns = model.predict(document, "recovery")
         resolved = decide(spans, "resolution", model.thresholds) & resolves
         found = decide(pronouns, "recovery", model.thresholds) if recovers else resolved

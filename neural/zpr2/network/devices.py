@@ -10,12 +10,12 @@ from bayes_zp.errors import InputError, require_known
 class Hardware(NamedTuple):
     device: torch.device
     precision: str
-    """Of the encoder: `auto`, `float32` or `bfloat16`. The heads always run in float32."""
+    """Of the encoder: `auto`, `float32`, `bfloat16` or `int8`. The heads always run in float32."""
 
 
 def choose_hardware(name: str, precision: str = "auto") -> Hardware:
     require_known("device", name, ("auto", "cpu", "gpu"))
-    require_known("precision", precision, ("auto", "float32", "bfloat16"))
+    require_known("precision", precision, ("auto", "float32", "bfloat16", "int8"))
     if name == "gpu" and not torch.cuda.is_available():
         raise InputError("--device gpu was asked for, but torch finds no GPU")
     return Hardware(torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu"), precision)
@@ -26,3 +26,7 @@ def gains_from_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported()
+
+
+def gains_from_int8(device: torch.device) -> bool:
+    return device.type == "cpu" and torch.cpu._is_vnni_supported()

@@ -1,5 +1,6 @@
 """Any Hugging Face encoder, with its lower layers frozen and their output cached."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,8 +11,9 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from bayes_zp.errors import InputError
-from zpr2.network.devices import gains_from_bfloat16
+from bayes_zp.errors import InputError, UnavailableError
+from zpr2.network.devices import gains_from_bfloat16, gains_from_int8
+from zpr2.network.projections import Projection
 from zpr2.text.tokens import Tokeniser
 
 Ids = tuple[int, ...]
@@ -28,10 +30,40 @@ class Encoder(nn.Module):
         self.padding = padding
         self.width: int = transformer.config.hidden_size
         self.limit = _length_limit(transformer)
-        self._bfloat16 = False
+        self.precision = "float32"
+        self._is_plain = transformer.config.model_type in PLAIN_STACKS
+        # Other architectures may use a layer's weights directly, or in operations that autocast leaves alone.
+        for parent in list(self.transformer.encoder.modules()) if self._is_plain else ():
+            for name, child in parent.named_children():
+                if isinstance(child, nn.Linear):
+                    setattr(parent, name, Projection(child))
         self._cached_layers = 0
         self._cache: dict[Ids, Tensor] = {}
         self._cache_bytes = 0
+
+    def add_low_rank(self, layers: int | None, rank: int) -> None:
+        """From now on, training changes the top `layers` by matrices of this rank, and leaves their own weights."""
+        if not self._is_plain:
+            raise InputError(f"--rank needs an encoder of one of these kinds: {', '.join(PLAIN_STACKS)}")
+        stack = self.transformer.encoder.layer
+        for projection in _projections(stack[0 if layers is None else max(len(stack) - layers, 0) :]):
+            projection.add_low_rank(rank)
+
+    def low_rank_weights(self) -> dict[str, nn.Parameter]:
+        return {name: weight for name, weight in self.named_parameters() if name.endswith((".down", ".up"))}
+
+    def pretrained_weights(self, prefix: str) -> dict[str, Tensor]:
+        changes = self.low_rank_weights()
+        return {prefix + name: each for name, each in self.state_dict().items() if name not in changes}
+
+    def checksum(self) -> str:
+        """Of the first values of each pretrained parameter, which is enough to tell two encoders apart."""
+        own = (weight for name, weight in self.named_parameters() if "pooler" not in name)  # it may be left at random
+        return hashlib.sha256(b"".join(weight.data.flatten()[:256].numpy().tobytes() for weight in own)).hexdigest()
+
+    def merge_low_rank(self) -> None:
+        for projection in _projections(self):
+            projection.merge()
 
     def train_top(self, layers: int | None) -> None:
         """Train only the top `layers` and freeze the rest. None trains the whole encoder."""
@@ -44,24 +76,36 @@ class Encoder(nn.Module):
         self.transformer.requires_grad_(layers is None)
         if stack is not None:
             stack[frozen:].requires_grad_(True)
-        cached = frozen if frozen == depth or self.transformer.config.model_type in PLAIN_STACKS else 0
+        if low_rank := self.low_rank_weights():
+            for name, weight in self.named_parameters():
+                weight.requires_grad &= name in low_rank
+        cached = frozen if frozen == depth or self._is_plain else 0
         if cached != self._cached_layers:
-            self._cached_layers, self._cache, self._cache_bytes = cached, {}, 0
+            self._cached_layers = cached
+            self.forget()
         self._round_frozen_weights()
 
     def for_inference(self) -> None:
         """Freeze everything and cache nothing."""
+        self.merge_low_rank()
         self.transformer.requires_grad_(False)
-        self._cached_layers, self._cache, self._cache_bytes = 0, {}, 0
+        self._cached_layers = 0
+        self.forget()
         self._round_frozen_weights()
 
-    def choose_precision(self, precision: str) -> None:
-        """`auto` takes bfloat16 if the hardware is faster in it and this encoder can run in it."""
-        self._bfloat16 = precision == "bfloat16" or (
-            precision == "auto" and gains_from_bfloat16(self.transformer.device)
-        )
-        if self._bfloat16 and not self._passes_trial():
-            self._bfloat16 = False
+    def choose_precision(self, precision: str, *, low_rank: bool = False) -> None:
+        """`auto` takes bfloat16 if the hardware is faster in it and this encoder can run in it.
+
+        Failing that it takes int8 for a `low_rank` model, all of whose large matrices are frozen.
+        """
+        device, self.precision = self.transformer.device, precision
+        if precision == "auto":
+            integers = low_rank and gains_from_int8(device)
+            self.precision = "bfloat16" if gains_from_bfloat16(device) else "int8" if integers else "float32"
+        if precision == "int8" and not (self._is_plain and gains_from_int8(device)):
+            raise InputError("int8 needs a BERT-like encoder and a CPU with AVX-512 VNNI; use --precision float32")
+        if self.precision == "bfloat16" and not self._passes_trial():
+            self.precision = "float32"
             if precision == "bfloat16":
                 raise InputError("this encoder cannot run in bfloat16 on this device; use --precision float32")
 
@@ -75,14 +119,13 @@ class Encoder(nn.Module):
             return False
 
     def _round_frozen_weights(self) -> None:
-        """Store frozen weight matrices in bfloat16, so that autocast need not convert them on every call.
+        for projection in _projections(self):
+            projection.store_as(self.precision)
 
-        Other architectures keep float32, since they may use these weights in operations that autocast leaves alone.
-        """
-        rounds = self._bfloat16 and self.transformer.config.model_type in PLAIN_STACKS
-        for layer in self.transformer.modules():
-            if isinstance(layer, nn.Linear):
-                layer.to(torch.bfloat16 if rounds and not layer.weight.requires_grad else torch.float32)
+    def remember(self, batch: Sequence[Ids]) -> None:
+        """Fill the cache a batch at a time, which is faster for short inputs than one at a time."""
+        if self._cached_layers and self._cache_bytes < CACHE_BYTES and not self._cache.keys() >= set(batch):
+            self._encode_frozen(batch)
 
     def forward(self, batch: Sequence[Ids]) -> Float[Tensor, "window token width"]:
         if not self._cached_layers:
@@ -97,24 +140,29 @@ class Encoder(nn.Module):
         device = self.transformer.device
         ids = pad_sequence([torch.tensor(ids) for ids in batch], batch_first=True, padding_value=self.padding)
         mask = torch.arange(ids.shape[1])[None] < torch.tensor([len(ids) for ids in batch])[:, None]
-        with torch.autocast(device.type, torch.bfloat16, enabled=self._bfloat16):
+        with torch.autocast(device.type, torch.bfloat16, enabled=self.precision == "bfloat16"):
             output = self.transformer(input_ids=ids.to(device), attention_mask=mask.long().to(device))
         return output.last_hidden_state.float()
 
     def _frozen_states(self, batch: Sequence[Ids]) -> Tensor:
-        states = {ids: self._cache[ids] for ids in batch if ids in self._cache}
-        if missing := [ids for ids in dict.fromkeys(batch) if ids not in states]:
-            self.transformer.eval()
-            with torch.no_grad(), self._only(slice(self._cached_layers)):
-                # Windows are encoded one at a time. Padding changes the rounding, so in a batch a window's states
-                # would depend on the other windows.
-                for ids in missing:
-                    states[ids] = self._run([ids])[0].to("cpu", torch.float16)
-                    if self._cache_bytes < CACHE_BYTES:
-                        self._cache[ids] = states[ids]
-                        self._cache_bytes += states[ids].nbytes
-            self.transformer.train(self.training)
-        return pad_sequence([states[ids] for ids in batch], batch_first=True).to(self.transformer.device).float()
+        # One at a time: padding changes the rounding, so in a batch an input's states would depend on the others.
+        states = [self._cache[ids] if ids in self._cache else self._encode_frozen([ids])[0] for ids in batch]
+        return pad_sequence(states, batch_first=True).to(self.transformer.device).float()
+
+    def _encode_frozen(self, batch: Sequence[Ids]) -> list[Tensor]:
+        self.transformer.eval()
+        with torch.no_grad(), self._only(slice(self._cached_layers)):
+            padded = self._run(batch)
+        self.transformer.train(self.training)
+        states = [each[: len(ids)].to("cpu", torch.float16) for ids, each in zip(batch, padded, strict=True)]
+        for ids, each in zip(batch, states, strict=True):
+            if self._cache_bytes < CACHE_BYTES and ids not in self._cache:
+                self._cache[ids] = each
+                self._cache_bytes += each.nbytes
+        return states
+
+    def forget(self) -> None:
+        self._cache, self._cache_bytes = {}, 0
 
     @contextmanager
     def _only(self, layers: slice) -> Iterator[None]:
@@ -130,6 +178,10 @@ class Encoder(nn.Module):
 
     def _starting_from(self, states: Tensor) -> Any:
         return self.transformer.encoder.layer[0].register_forward_pre_hook(lambda _, inputs: (states, *inputs[1:]))
+
+
+def _projections(module: nn.Module) -> list[Projection]:
+    return [each for each in module.modules() if isinstance(each, Projection)]
 
 
 def _length_limit(transformer: "transformers.PreTrainedModel") -> int:
@@ -160,8 +212,8 @@ def _quietly() -> Iterator[None]:
             log.enable_progress_bar()
 
 
-def load_pretrained(name: str) -> tuple[Encoder, Tokeniser]:
-    """An encoder by its Hugging Face name, or from a folder."""
+def load_pretrained(name: str, *, slots: bool = False) -> tuple[Encoder, Tokeniser]:
+    """An encoder by its Hugging Face name, or from a folder. With `slots`, its mask token serves as the slot."""
     try:
         with _quietly():
             config = transformers.AutoConfig.from_pretrained(name)
@@ -171,15 +223,15 @@ def load_pretrained(name: str) -> tuple[Encoder, Tokeniser]:
             transformer = transformers.AutoModel.from_pretrained(name, config=config, dtype=torch.float32)
     except Exception as error:  # the hub, its HTTP client and each weight format have errors of their own
         cause = str(error).strip().partition("\n")[0]
-        raise InputError(f"the encoder {name} cannot be downloaded or loaded: {cause}") from None
+        raise UnavailableError(f"the encoder {name} cannot be downloaded or loaded: {cause}") from None
     special = {
         "start": tokenizer.cls_token_id,
         "separator": tokenizer.sep_token_id,
         "padding": tokenizer.pad_token_id,
         "unknown": tokenizer.unk_token_id,
-    }
+    } | ({"slot": tokenizer.mask_token_id} if slots else {})
     if None in special.values() or not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise InputError(f"the encoder {name} has no BERT-like tokenizer, with a vocabulary, [CLS] and [SEP]")
+        raise InputError(f"the encoder {name} has no BERT-like tokenizer, with a vocabulary, [CLS], [SEP] and [MASK]")
     return Encoder(transformer, special["padding"]), Tokeniser(tokenizer.backend_tokenizer, special)
 
 

@@ -15,7 +15,7 @@ from zpr2.network.encoder import Encoder
 from zpr2.network.ranking import MentionRanker, RankerInputs, gather_inputs, referent_loss, stacked
 from zpr2.settings import Settings
 from zpr2.text.queries import Query
-from zpr2.text.windows import LABELS, Window
+from zpr2.text.windows import LABELS, UNKNOWN, Window
 
 ATTENTION_WIDTH = 128
 ZERO_RATE = 0.02
@@ -73,13 +73,14 @@ class Network(nn.Module):
         return self.detection_head(h).log_softmax(-1)
 
     def loss(self, H: Float[Tensor, "token width"], window: Window, settings: Settings) -> dict[str, Tensor]:
-        """The terms of Eq. 5, weighted. A window has the term of its own task, and that of detection."""
+        """The terms of Eq. 5, weighted. A window has the terms of its own tasks, and that of detection."""
         gaps = torch.as_tensor(window.gaps, device=H.device)
         detection = nll_loss(self.detection(H[gaps]), gaps.new_tensor(window.is_zero), reduction="sum")
         terms = {"detection": settings.detection_weight * detection}
-        if window.task == "recovery":
-            terms["recovery"] = nll_loss(self.recovery(H[gaps]), gaps.new_tensor(window.pronouns), reduction="sum")
-        else:
+        if window.task != "resolution":
+            pronouns = gaps.new_tensor(window.pronouns)
+            terms["recovery"] = nll_loss(self.recovery(H[gaps]), pronouns, ignore_index=UNKNOWN, reduction="sum")
+        if window.task != "recovery":
             trained = np.flatnonzero(window.is_zero).tolist() if settings.gold_zeros else list(range(len(gaps)))
             start, end = self.resolution(H, gaps[trained])
             terms["resolution"] = _span_loss(start, end, [window.antecedents[gap] for gap in trained])

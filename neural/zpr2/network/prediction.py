@@ -32,18 +32,24 @@ COLUMNS = {
 
 @torch.no_grad()
 def predict(
-    network: Network, windows: Sequence[Window], *, spans: bool, batch_tokens: int = BATCH_TOKENS
+    network: Network,
+    windows: Sequence[Window],
+    *,
+    spans: bool,
+    least_pronoun: float = 0,
+    batch_tokens: int = BATCH_TOKENS,
 ) -> pd.DataFrame:
     """One row for each gap, in reading order.
 
     `p_zero` is the detection head's. `pronoun` is the likeliest one, and `start` and `end` the likeliest antecedent
-    (-1 without one, or without `spans`), even where "no pronoun" or the span (0,0) is likelier still.
+    (-1 without one, or without `spans`), even where "no pronoun" or the span (0,0) is likelier still. Spans take time,
+    so they are sought only where `p_pronoun` reaches `least_pronoun`.
     """
     network.eval()
     tables = {}
     for batch in progress(batches(windows, batch_tokens), "Reading"):
         for window, states in zip(batch, network.encoder([window.ids for window in batch]), strict=True):
-            tables[window] = _read(network, window, states[: len(window.ids)], spans)
+            tables[window] = _read(network, window, states[: len(window.ids)], least_pronoun if spans else np.inf)
     columns = {name: np.concatenate([tables[window][name] for window in windows] or [np.zeros(0)]) for name in COLUMNS}
     return pd.DataFrame(columns).astype(COLUMNS)
 
@@ -59,14 +65,15 @@ def decide(gaps: pd.DataFrame, task: str, thresholds: Mapping[str, float]) -> np
     return confidence > (gaps[NO_ZERO[task]].to_numpy() if task in NO_ZERO else 0.5)
 
 
-def _read(network: Network, window: Window, H: Tensor, spans: bool) -> dict[str, np.ndarray]:
+def _read(network: Network, window: Window, H: Tensor, least_pronoun: float) -> dict[str, np.ndarray]:
     gaps = torch.as_tensor(window.gaps, device=H.device)
     pronouns = network.recovery(H[gaps]).exp().cpu().numpy()
     first, last = np.zeros((2, len(gaps)), dtype=np.int64)
     p_span, p_no_span = np.zeros(len(gaps)), np.ones(len(gaps))
-    if spans:
-        log_start, log_end = (each.cpu().numpy() for each in network.resolution(H, gaps))
-        first, last, p_span, p_no_span = best_spans(log_start, log_end, allowed_spans(window))
+    if len(sought := np.flatnonzero(pronouns[:, 1:].max(1) >= least_pronoun)):
+        log_start, log_end = (each.cpu().numpy() for each in network.resolution(H, gaps[sought]))
+        best = best_spans(log_start, log_end, allowed_spans(window))
+        first[sought], last[sought], p_span[sought], p_no_span[sought] = best
     return {
         "document": np.full(len(gaps), window.document.name, dtype=object),
         "offset": window.offsets(window.gaps),
@@ -87,8 +94,9 @@ def allowed_spans(window: Window) -> np.ndarray:
         return np.array(window.positions(window.document.candidates), dtype=np.int64).reshape(-1, 2)
     tokens, reads = window.tokens, np.array(window.reads)
     line = np.searchsorted(tokens.line_ends, reads, "right")
-    opens = tokens.opens_word[reads]
-    closes = np.append(tokens.opens_word, True)[reads + 1] & ~np.isin(reads + 1, tokens.line_ends)
+    is_text = tokens.ends[reads] > tokens.starts[reads]
+    opens = tokens.opens_word[reads] & is_text
+    closes = np.append(tokens.opens_word, True)[reads + 1] & is_text
     if (edges := window.document.word_edges) is not None:
         opens, closes = (
             opens & np.isin(tokens.starts[reads], list(edges)),

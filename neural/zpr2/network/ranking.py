@@ -74,13 +74,14 @@ class MentionRanker(nn.Module):
         self.weights = nn.Parameter(START.clone())
         self.object_weights = nn.Parameter(torch.zeros(len(FEATURES)))
         """Added to `weights` when the choice is an object."""
+        self.span_weight = nn.Parameter(torch.ones(()))
         self.agreement = nn.Parameter(torch.zeros(()))
         self.register_buffer("temperature", torch.ones(()))
 
     def forward(self, inputs: RankerInputs) -> Float[Tensor, "query candidate"]:
         """log p(candidate). The span (0,0) is no candidate: it would say whether the choice was a zero."""
         weights = self.weights + inputs.is_object[:, None] * self.object_weights
-        scores = inputs.span_score + (inputs.features * weights[:, None]).sum(-1)
+        scores = self.span_weight * inputs.span_score + (inputs.features * weights[:, None]).sum(-1)
         scores = scores + self.agreement * inputs.log_class
         return (scores / self.temperature).masked_fill(~inputs.exists, -torch.inf).log_softmax(1)
 
@@ -88,7 +89,7 @@ class MentionRanker(nn.Module):
         """Minus the log of a normal prior on every weight, around where it starts."""
         start, spread = START.to(self.weights.device), PRIOR_SPREAD.to(self.weights.device)
         moved = torch.stack([self.weights - start, self.object_weights]) / spread
-        return (moved.square().sum() + self.agreement.square()) / 2
+        return (moved.square().sum() + (self.span_weight - 1).square() + self.agreement.square()) / 2
 
     def fit(self, batches: Sequence[tuple[RankerInputs, Bool[Tensor, "query candidate"]]]) -> None:
         """Move the weights to their posterior mode, given the inputs and the right candidates."""

@@ -11,7 +11,7 @@ from bayes_zp.corpus import Corpus, Text
 from bayes_zp.corpus.readers.guofeng import Passage
 from bayes_zp.errors import InputError
 from zpr2.settings import Task
-from zpr2.text.writing import write_out
+from zpr2.text.writing import is_chinese, write_out
 
 Span = tuple[int, int]
 
@@ -50,6 +50,16 @@ Documents = dict[Task, list[AnnotatedDocument]]
 
 def fingerprint(text: str) -> str:
     return hashlib.sha256("".join(text.split()).encode()).hexdigest()[:16]
+
+
+def seen_among(documents: Iterable[AnnotatedDocument], seen: Iterable[str]) -> list[str]:
+    """The names of those documents whose name or fingerprint is in `seen`."""
+    known = set(seen)
+    return [document.name for document in documents if {document.name, document.fingerprint} & known]
+
+
+def are_chinese(documents: Iterable[AnnotatedDocument]) -> bool:
+    return is_chinese("".join(document.text[:1000] for document in documents))
 
 
 def split_by_number(number: int) -> str:

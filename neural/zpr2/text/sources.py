@@ -26,6 +26,7 @@ from zpr2.text.documents import (
     placed_mentions,
     text_of,
 )
+from zpr2.text.plain_text import read_plain_text
 from zpr2.text.rewrites import looks_like_rewrites, read_rewrites
 from zpr2.text.semantic_roles import looks_like_semantic_roles, read_semantic_roles
 
@@ -59,6 +60,12 @@ def _each_once(paths: list[Path]) -> list[Path]:
 
 def read_recovery(names: Files, encoding: str = "utf-8") -> list[Passage]:
     return [passage for path in _each_once(_files(names, ".zh")) for passage in read_guofeng(path, encoding)]
+
+
+def read_pretraining(names: Files, encoding: str) -> tuple[list[AnnotatedDocument], list[Path]]:
+    """The documents, and the files that they came from."""
+    files = _each_once(_files(names, ".txt"))
+    return [document for path in files for document in read_plain_text(path, encoding)], files
 
 
 def _dialogue_reader(path: Path, encoding: str) -> DialogueReader | None:

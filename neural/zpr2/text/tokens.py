@@ -9,15 +9,19 @@ import numpy as np
 from jaxtyping import Bool, Int
 from tokenizers import Tokenizer
 
-from zpr2.text.writing import HAN
+from zpr2.text.writing import CONNECTIVE, HAN
 
 LINE = re.compile(r"[^\n\r]+")
 PAUSE = re.compile(rf"(?<={HAN})[^\S\r\n](?=\s*{HAN})")
+CLAUSE_OPENING = re.compile(rf"(?:^|[，。！？；：,!?;]|[.:](?!\w)|[“「]|…)\W*{CONNECTIVE}?(?=\w)")
 STAND_INS = {"“": "「", "”": "」", "‘": "『", "’": "』", "—": "-", "–": "-", "…": "⋯"}
 
 
 class Tokens(NamedTuple):
-    """Every line's tokens, then a separator at its end. The gap of a token is the place just before it."""
+    """Every line's tokens, then a separator at its end. The gap of a token is the place just before it.
+
+    A slot is a token of no characters. It takes over the gap of the token that follows it.
+    """
 
     ids: Int[np.ndarray, " token"]
     starts: Int[np.ndarray, " token"]
@@ -25,6 +29,10 @@ class Tokens(NamedTuple):
     opens_word: Bool[np.ndarray, " token"]
     line_ends: list[int]
     """One past each line's separator."""
+
+    @property
+    def has_gap(self) -> Bool[np.ndarray, " token"]:
+        return self.opens_word & (np.diff(self.starts, prepend=-1) > 0)
 
     def at(self, offset: int) -> int:
         """The first token that starts at or after a character offset."""
@@ -37,7 +45,10 @@ class Tokens(NamedTuple):
 
 class Tokeniser:
     def __init__(self, backend: Tokenizer, special: dict[str, int]) -> None:
-        """`special` has the ids of the `start`, `separator`, `padding` and `unknown` tokens."""
+        """`special` has the ids of the `start`, `separator`, `padding` and `unknown` tokens.
+
+        With the id of a `slot`, that token is put wherever a clause's subject could stand.
+        """
         backend.no_padding()
         backend.no_truncation()
         backend.encode_special_tokens = True  # a "[SEP]" in the user's text is text
@@ -53,10 +64,14 @@ class Tokeniser:
         for line in LINE.finditer(readable):
             encoded = self.backend.encode(line[0], add_special_tokens=False)
             words = encoded.word_ids
+            slots = {each.end() for each in CLAUSE_OPENING.finditer(line[0])} if "slot" in self.special else set()
             for token, (start, end), word, previous in zip(encoded.ids, encoded.offsets, words, [-1, *words]):  # noqa: B905
                 piece = line[0][start:end]
                 start += len(piece) - len(piece.lstrip())
                 opens_word = word != previous or bool(re.match(HAN, piece))
+                if opens_word and start in slots:
+                    slots.remove(start)
+                    rows.append((self.special["slot"], line.start() + start, line.start() + start, True))
                 rows.append((token, line.start() + start, line.start() + end, opens_word))
             if words:
                 rows.append((self.special["separator"], line.end(), line.end(), True))

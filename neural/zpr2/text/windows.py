@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 from jaxtyping import Int
@@ -17,6 +18,9 @@ from zpr2.text.tokens import Tokeniser, Tokens
 
 LABELS = ("none", *PRONOUNS)
 NO_SPAN = (0, 0)
+WindowTask = Task | Literal["both"]
+UNKNOWN = -1
+"""The label of a zero whose pronoun is not known."""
 LOOK_AHEAD = 16
 """A window that stops inside a line reads this many more tokens, because the words after a gap help to find a zero."""
 
@@ -25,7 +29,7 @@ LOOK_AHEAD = 16
 class Window:
     """What the encoder reads at once. Its positions count from the start token, which is position 0."""
 
-    task: Task
+    task: WindowTask
     document: AnnotatedDocument
     tokens: Tokens
     reads: range
@@ -53,13 +57,18 @@ class Window:
 
     @cached_property
     def pronouns(self) -> list[int]:
-        return [LABELS.index(self.zeros[gap][0].pronoun) if gap in self.zeros else 0 for gap in self.gaps]
+        said = (self.zeros[gap][0].pronoun if gap in self.zeros else "none" for gap in self.gaps)
+        return [UNKNOWN if pronoun is None else LABELS.index(pronoun) for pronoun in said]
 
     @cached_property
     def antecedents(self) -> list[list[Span]]:
-        """For each gap, the right answers: its antecedents in the window, or else the span (0,0)."""
+        """For each gap, the right answers: its antecedents in the window, or else the span (0,0).
+
+        Text that trains both tasks has no full annotation, so there a zero without antecedents has no answer.
+        """
         return [
-            [span for zero in self.zeros.get(gap, ()) for span in self.positions(zero.antecedents)] or [NO_SPAN]
+            [span for zero in self.zeros.get(gap, ()) for span in self.positions(zero.antecedents)]
+            or ([] if self.task == "both" and gap in self.zeros else [NO_SPAN])
             for gap in self.gaps
         ]
 
@@ -73,11 +82,11 @@ def gap_of(zero: TrueZero, document: AnnotatedDocument, tokens: Tokens) -> int |
 
 
 def cut_windows(
-    document: AnnotatedDocument, task: Task, tokeniser: Tokeniser, settings: Settings, limit: int
+    document: AnnotatedDocument, task: WindowTask, tokeniser: Tokeniser, settings: Settings, limit: int
 ) -> list[Window]:
     """`limit` is the most tokens that the encoder takes."""
     tokens = tokeniser(document.text)
-    is_gap = tokens.opens_word
+    is_gap = tokens.has_gap
     for allowed in (document.word_edges, document.annotated_gaps):
         if allowed is not None:
             is_gap = is_gap & np.isin(tokens.starts, list(allowed))
@@ -89,7 +98,7 @@ def cut_windows(
     room = limit - 1
     ahead = 0 if settings.by_sentence else min(LOOK_AHEAD, room // 8)
     stretches = (
-        _by_sentence(tokens, 2 if task == "resolution" else 0, room)
+        _by_sentence(tokens, 0 if task == "recovery" else 2, room)
         if settings.by_sentence
         else _by_budget(tokens, min(settings.window, room * 5 // 8), min(settings.context, room // 4))
     )

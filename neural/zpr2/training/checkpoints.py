@@ -48,7 +48,7 @@ class TrainingState:
         except (SafetensorError, OSError, KeyError, TypeError) as error:
             raise InputError(f"this checkpoint is damaged ({error}); delete it to start again", path) from None
         self.restore(groups.pop("weights"))
-        self.best = groups.pop("best")
+        self.best = groups.pop("best", {})
         moments = {int(index): state for index, state in groups.items()}
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from zpr2.network.heads import Network
 from zpr2.network.model import ZPR2Model
 from zpr2.network.ranking import stacked
 from zpr2.outputs import CHECKPOINT, LOG, MANIFEST
-from zpr2.progress import Tell, progress
+from zpr2.progress import Tell, progress, tell
 from zpr2.settings import Settings
 from zpr2.text.queries import Query
 from zpr2.text.windows import Window
@@ -31,11 +32,12 @@ def optimise(
     assess: Callable[[], dict[str, float]],
     folder: Path | None = None,
     tell_epoch: Tell = lambda _: None,
+    more: Callable[[int], Sequence[Example]] = lambda _: (),
 ) -> int:
     """Leave the network at the epoch for which `assess` gave the highest `score`, and return its number.
 
     `folder` gets a checkpoint from which the same call resumes. It also gets the log so far, unless it holds an
-    earlier model, which keeps its own log until it is replaced.
+    earlier model, which keeps its own log until it is replaced. `more` gives examples for one epoch alone.
     """
     network, settings = model.network, model.settings
     state = _start(model, examples)
@@ -48,7 +50,7 @@ def optimise(
         return max(range(len(state.log)), key=lambda epoch: (state.log[epoch]["score"], epoch), default=0)
 
     while (epoch := len(state.log)) < settings.epochs and epoch - best_epoch() <= settings.patience:
-        losses = _epoch(network, state, examples, settings, epoch)
+        losses = _epoch(network, state, [*examples, *more(epoch)], settings, epoch)
         state.log.append(losses | assess())
         if best_epoch() == epoch:
             state.best = state.snapshot()
@@ -56,7 +58,7 @@ def optimise(
             state.save(folder / CHECKPOINT, signature)
             if not (folder / MANIFEST).exists():
                 write_csv(state.log_table(), folder / LOG)
-        tell_epoch(f"epoch {epoch + 1}: " + ", ".join(f"{name} {value:.4g}" for name, value in state.log[-1].items()))
+        tell_epoch(f"epoch {epoch + 1}: {_listed(state.log[-1])}")
     state.restore(state.best)
     model.log = state.log_table()
     tell_epoch(f"Keeping epoch {best_epoch() + 1}.")
@@ -70,12 +72,41 @@ def optimise_without_stopping(model: ZPR2Model, examples: Sequence[Example], epo
         _epoch(model.network, state, examples, model.settings, epoch)
 
 
+def optimise_in_rounds(model: ZPR2Model, rounds: Sequence[Sequence[Window]], checkpoint: Path | None) -> None:
+    """One pass over examples that are each read once, and so need no dropout. It resumes after the last whole round."""
+    state, settings = _start(model, ()), replace(model.settings, epochs=len(rounds))
+    # What only later training uses is no part of the signature, so that a finished checkpoint can serve again.
+    same = replace(model, settings=replace(settings, stressed=()), seen=[])
+    signature = _signature(same, [window for each in rounds for window in each])
+    if checkpoint and checkpoint.exists():
+        state.resume(checkpoint, signature)
+        tell(f"Resuming pretraining after round {len(state.log)}.")
+    while (done := len(state.log)) < len(rounds):
+        _read_frozen_layers(model, rounds[done])
+        state.log.append(_epoch(model.network, state, rounds[done], settings, done, dropout=False))
+        model.network.encoder.forget()
+        if checkpoint:
+            state.save(checkpoint, signature)
+        tell(f"round {done + 1} of {len(rounds)}: {_listed(state.log[-1])}")
+
+
+def _listed(figures: dict[str, float]) -> str:
+    return ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
+
+
 def _start(model: ZPR2Model, examples: Sequence[Example]) -> TrainingState:
     model.network.encoder.train_top(model.settings.layers)
+    _read_frozen_layers(model, [example for example in examples if isinstance(example, Window)])
     if queries := [example for example in examples if isinstance(example, Query)]:
         _fit_ranker(model.network, queries)
     weights = {name: weight for name, weight in model.network.named_parameters() if weight.requires_grad}
     return TrainingState(dict(weights), _optimiser(model.network, model.settings))
+
+
+def _read_frozen_layers(model: ZPR2Model, windows: Sequence[Window]) -> None:
+    """In batches that depend on no epoch, so that a resumed run rounds as an unbroken one does."""
+    for batch in progress(batches(windows, model.settings.batch_tokens), "Reading"):
+        model.network.encoder.remember([window.ids for window in batch])
 
 
 def _fit_ranker(network: Network, queries: Sequence[Query]) -> None:
@@ -106,12 +137,18 @@ def _optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
 
 
 def _epoch(
-    network: Network, state: TrainingState, examples: Sequence[Example], settings: Settings, epoch: int
+    network: Network,
+    state: TrainingState,
+    examples: Sequence[Example],
+    settings: Settings,
+    epoch: int,
+    *,
+    dropout: bool = True,
 ) -> dict[str, float]:
     """Each epoch has its own seed, so that a resumed run is the same as one that was never interrupted."""
     random = np.random.default_rng([settings.seed, epoch])
     torch.manual_seed(int(random.integers(2**31)))
-    network.train()
+    network.train(dropout)
     steps = batches(examples, settings.batch_tokens, random)
     all_queries = sum(isinstance(example, Query) for example in examples)
     totals: dict[str, float] = defaultdict(float)

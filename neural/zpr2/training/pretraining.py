@@ -1,35 +1,59 @@
-"""Pretraining for recovery: remove a text's overt pronouns, and train the model to put them back."""
+"""Pretraining: remove pronouns and repeated noun phrases from text, and train all three heads to find them again."""
 
-import re
-from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import accumulate
+from itertools import groupby
+from pathlib import Path
 
+import numpy as np
+
+from bayes_zp.errors import InputError
 from zpr2.network.model import ZPR2Model
 from zpr2.progress import tell
-from zpr2.text.documents import AnnotatedDocument, TrueZero
-from zpr2.training.optimisation import optimise_without_stopping
+from zpr2.text.documents import AnnotatedDocument
+from zpr2.text.plain_text import passages
+from zpr2.text.removals import with_more_women, with_removals
+from zpr2.text.windows import Window
+from zpr2.training.optimisation import optimise_in_rounds
 
-# The characters before and after rule out common words that merely contain a pronoun:
-# 其他, 自我, 吉他, 我国, 他人, 我的.
-OVERT = re.compile("(?<![其自吉])[我你他她它]们?(?![国的人俩自们])")
-
-
-def pretrain(model: ZPR2Model, documents: Sequence[AnnotatedDocument]) -> None:
-    """Train in place for `pretraining_epochs`, with a learning-rate schedule of its own."""
-    emptied = [without_pronouns(document) for document in documents]
-    tell(f"Pretraining with the overt pronouns removed: {sum(len(each.zeros) for each in emptied):,} zeros.")
-    epochs = model.settings.pretraining_epochs
-    scheduled = replace(model, settings=replace(model.settings, epochs=epochs))
-    optimise_without_stopping(scheduled, scheduled.windows(emptied, "recovery"), epochs)
+ROUND_TOKENS = 100_000
+"""A checkpoint follows each round."""
+SHARE_OF_A_WINDOW = 0.88
+"""A passage leaves room for the tokens that are not characters of the text."""
 
 
-def without_pronouns(document: AnnotatedDocument) -> AnnotatedDocument:
-    """Each overt pronoun becomes a zero. Where one meets a true zero, the true one comes first and gives the label."""
-    overt = list(OVERT.finditer(document.text))
-    ends = [match.end() for match in overt]
-    removed = list(accumulate((len(match[0]) for match in overt), initial=0))
-    zeros = [*document.zeros, *(TrueZero(match.start(), match[0]) for match in overt)]
-    moved = (zero._replace(offset=zero.offset - removed[bisect_right(ends, zero.offset)]) for zero in zeros)
-    return replace(document, text=OVERT.sub("", document.text), zeros=tuple(sorted(moved, key=lambda z: z.offset)))
+def pretrain(model: ZPR2Model, documents: Sequence[AnnotatedDocument], checkpoint: Path | None = None) -> None:
+    """Train in place for `pretraining_epochs`, with new removals in each and a learning-rate schedule of its own."""
+    random = np.random.default_rng(model.settings.seed)
+    windows = [window for _ in range(model.settings.pretraining_epochs) for window in _epoch(model, documents, random)]
+    zeros = [here[0] for window in windows for here in window.zeros.values()]
+    if not zeros:
+        raise InputError("the text for pretraining has no Chinese pronoun and no repeated name or noun to remove")
+    tokens = sum(len(window.ids) for window in windows)
+    pronouns, anaphoric = sum(bool(zero.pronoun) for zero in zeros), sum(bool(zero.antecedents) for zero in zeros)
+    tell(f"Pretraining on {tokens:,} tokens: {pronouns:,} zeros with a pronoun, {anaphoric:,} with an antecedent.")
+    rounds = np.array_split(np.arange(len(windows)), -(-tokens // ROUND_TOKENS))
+    optimise_in_rounds(model, [[windows[n] for n in each] for each in rounds], checkpoint)
+
+
+def _epoch(model: ZPR2Model, documents: Sequence[AnnotatedDocument], random: np.random.Generator) -> list[Window]:
+    settings, chosen = model.settings, []
+    length = int(SHARE_OF_A_WINDOW * (settings.window + settings.context))
+    for _, own in groupby(documents, lambda document: document.domain):
+        whole = (with_more_women(passage, random) for document in own for passage in passages(document, length))
+        emptied = [with_removals(passage, random) for passage in whole]
+        chosen += _richest(emptied, settings.pretraining_characters, random)
+    return model.windows((chosen[n] for n in random.permutation(len(chosen))), "both")
+
+
+def _richest(
+    emptied: list[AnnotatedDocument], most: int | None, random: np.random.Generator
+) -> list[AnnotatedDocument]:
+    """Passages up to `most` characters, by lot. Those with many zeros, and with rare pronouns, have better odds."""
+    if most is None:
+        return emptied
+    labels, counts = np.unique([str(zero.pronoun) for each in emptied for zero in each.zeros], return_counts=True)
+    worth = dict(zip(labels, counts**-0.5, strict=True))
+    lengths = np.array([len(each.text) for each in emptied])
+    density = np.array([sum(worth[str(zero.pronoun)] for zero in each.zeros) for each in emptied]) / (lengths + 50)
+    order = np.argsort(-(density**3) / random.exponential(size=len(emptied)), kind="stable")
+    return [emptied[n] for n in order[np.cumsum(lengths[order]) - lengths[order] < most]]

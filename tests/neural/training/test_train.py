@@ -11,10 +11,8 @@ from zpr2.network.devices import choose_hardware
 from zpr2.network.model import ZPR2Model
 from zpr2.outputs import CHECKPOINT
 from zpr2.settings import Settings
-from zpr2.text.documents import AnnotatedDocument, TrueZero
 from zpr2.text.sources import Sources, read_recovery
-from zpr2.training import checkpoints, optimisation, pretraining
-from zpr2.training.pretraining import without_pronouns
+from zpr2.training import checkpoints, optimisation
 
 
 @pytest.fixture
@@ -94,30 +92,6 @@ def test_no_preset_touches_the_test_documents(train, tmp_path, short_file, prese
     assert bool(manifest(tmp_path)["thresholds"]) == (preset == "default")
 
 
-def test_overt_pronouns_become_zeros_and_true_zeros_keep_their_place():
-    document = AnnotatedDocument(
-        "d", "他们来了，看见她，其他人说我国好，走了", zeros=(TrueZero(5, "他们"), TrueZero(17, "它"))
-    )
-    emptied = without_pronouns(document)
-    assert emptied.text == "来了，看见，其他人说我国好，走了"
-    assert [zero[:2] for zero in emptied.zeros] == [(0, "他们"), (3, "他们"), (5, "她"), (14, "它")]
-
-
-def test_pretraining_changes_the_model_and_reads_training_documents_alone(train, tmp_path, short_file, monkeypatch):
-    read = []
-    monkeypatch.setattr(pretraining, "without_pronouns", lambda each: read.append(each.name) or without_pronouns(each))
-    train(tmp_path / "without", "--pretraining-epochs", 0)
-    train(tmp_path / "with")
-    assert read == [passage.name for passage in read_recovery([short_file]) if passage.split == "train"]
-    assert manifest(tmp_path / "with")["files"]["weights"] != manifest(tmp_path / "without")["files"]["weights"]
-
-
-def test_pretraining_takes_a_document_of_nothing_but_a_pronoun(zpr2_command, encoder, tmp_path):
-    (tmp_path / "few.zh").write_text("[doc]\n<我>_S走了\n" * 3 + "[doc]\n你\n", encoding="utf-8")
-    options = ("--recovery", tmp_path / "few.zh", "--encoder", encoder, "--epochs", 1)
-    assert "removed: 2 zeros" in zpr2_command("train", *options, "--out", tmp_path / "m").stderr
-
-
 def test_the_papers_resolver_on_gold_zeros_can_listen(zpr2_command, encoder, stories, tmp_path):
     options = ("--resolution", stories, "--zeros", "gold")
     zpr2_command("train", *options, "--preset", "paper", "--epochs", 1, "--encoder", encoder, "--out", tmp_path)
@@ -139,7 +113,7 @@ def test_bad_training_data(zpr2_command, tmp_path, text, cause):
 @pytest.mark.parametrize(
     ("pattern", "damage", "cause"),
     [
-        ("zpr2.json", lambda data: data.replace(b'"format": 2', b'"format": 3'), "upgrade bayes-zp"),
+        ("zpr2.json", lambda data: data.replace(b'"format": 3', b'"format": 4'), "upgrade bayes-zp"),
         ("zpr2.json", lambda data: data[:100], "damaged"),
         ("zpr2.json", lambda data: data.replace(b'"tasks"', b'"other"'), "has no 'tasks'"),
         ("weights-*", lambda data: data[:-4] + b"flip", "checksum"),

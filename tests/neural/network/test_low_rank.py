@@ -1,0 +1,106 @@
+"""Models that are a small difference from their encoder, integer arithmetic, and slots."""
+
+import shutil
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+import zpr2
+from bayes_zp import InputError
+from neural.toy_chinese import ALPHABET
+from tiny_encoder import make_tiny_encoder
+from zpr2.network.devices import gains_from_int8
+from zpr2.network.encoder import load_pretrained
+from zpr2.network.prediction import allowed_spans
+from zpr2.network.projections import Projection
+from zpr2.settings import Settings
+from zpr2.text.documents import AnnotatedDocument, TrueZero
+from zpr2.text.windows import cut_windows
+
+needs_int8 = pytest.mark.skipif(not gains_from_int8(torch.device("cpu")), reason="needs AVX-512 VNNI")
+
+
+@pytest.fixture(scope="module")
+def compact(tmp_path_factory, encoder, recovery_file):
+    folder = tmp_path_factory.mktemp("compact")
+    own = shutil.copytree(encoder, folder / "encoder")
+    settings = {"rank": 4, "epochs": 12, "learning_rate": 0.005, "pretraining_epochs": 0}
+    zpr2.train(folder / "model", recovery=recovery_file, encoder=own, **settings)
+    return folder
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16", pytest.param("int8", marks=needs_int8)])
+def test_it_learns_and_reads_in_any_precision(compact, precision):
+    annotator = zpr2.load(compact / "model", precision=precision)
+    assert annotator.restore("好了，走了，想了。") == "好了，<他>走了，<我>想了。"
+
+
+def test_only_the_difference_is_stored(compact):
+    names = [name for name in load_file(*(compact / "model").glob("weights-*")) if name.startswith("encoder.")]
+    assert {name.rpartition(".")[2] for name in names} == {"up", "down"}
+
+
+def test_an_encoder_that_has_changed_is_refused(compact):
+    file = compact / "encoder/model.safetensors"
+    original = file.read_bytes()
+    save_file({name: 2 * weight for name, weight in load_file(file).items()}, file, {"format": "pt"})
+    try:
+        with pytest.raises(InputError, match="weights have since changed"):
+            zpr2.load(compact / "model")
+    finally:
+        file.write_bytes(original)
+
+
+def test_other_architectures_are_refused(tmp_path, short_file):
+    encoder = make_tiny_encoder(tmp_path / "encoder", ALPHABET, "mpnet")
+    for option, cause in (({"rank": 2}, "--rank needs"), ({"precision": "int8"}, "int8 needs")):
+        with pytest.raises(InputError, match=cause):
+            zpr2.train(tmp_path / "model", recovery=short_file, encoder=encoder, **option)
+
+
+@pytest.fixture
+def projection():
+    torch.manual_seed(0)
+    layer = Projection(torch.nn.Linear(64, 48).requires_grad_(False))
+    layer.add_low_rank(3)
+    layer.up.data.normal_(std=0.1)
+    return layer
+
+
+def test_merging_changes_nothing(projection):
+    x = torch.randn(2, 5, 64)
+    before = projection(x)
+    projection.merge()
+    assert torch.allclose(projection(x), before, atol=1e-5) and projection.up is None
+
+
+@needs_int8
+def test_integers_give_nearly_the_same_values_and_gradients(projection):
+    x, weights = torch.randn(2, 20, 64, requires_grad=True), torch.randn(2, 20, 48)
+    results = []
+    for precision in ("float32", "int8"):
+        projection.store_as(precision)
+        y = projection(x)
+        results.append([y, *torch.autograd.grad((y * weights).sum(), [x, projection.up, projection.down])])
+    errors = [((rounded - exact).norm() / exact.norm()).item() for exact, rounded in zip(*results, strict=True)]
+    assert 0 < errors[0] < 0.02 and 0 < errors[1] < 0.02 and max(errors[2:]) < 1e-5
+
+
+def test_a_slot_takes_over_its_gap_and_is_never_part_of_an_antecedents_edge(encoder):
+    text = "狗来，但是走了。\n「好」3.1"
+    document = AnnotatedDocument("d", text, zeros=(TrueZero(5, "他", ((0, 1),)),))
+    plain, slotted = (
+        cut_windows(document, "resolution", load_pretrained(str(encoder), slots=slots)[1], Settings(), 512)[0]
+        for slots in (False, True)
+    )
+    slots = [n for n, token in enumerate(slotted.ids) if token == slotted.ids[1]]
+    assert [slotted.offsets(n) for n in slots] == [0, 5, 10] and len(slotted.ids) == len(plain.ids) + 3
+    assert slotted.offsets(slotted.gaps).tolist() == plain.offsets(plain.gaps).tolist()
+    assert list(slotted.zeros) == [slots[1]] and [(2, 2)] in slotted.antecedents
+
+    def spans(window):
+        first, last = allowed_spans(window).T
+        return sorted(zip(window.offsets(first), window.span_ends(last), strict=True))
+
+    assert spans(slotted) == spans(plain)
