@@ -4,6 +4,7 @@
 
 Recovery is GuoFeng, and resolution the rewrites. No variant is pretrained, since pretraining trains every head.
 Each variant's gain over its task alone has an interval from resampling the same test documents for both.
+That leaves out the noise of training, so try more than one seed.
 """
 
 import argparse
@@ -36,7 +37,8 @@ parser.add_argument("--epochs", type=int, default=1)
 parser.add_argument("--seed", type=int, default=0)
 given = parser.parse_args()
 
-sources = Sources.read("guofeng", "dialogue/rewrites", "utf-8")
+sources = Sources.read("guofeng", "dialogue", "utf-8")
+sources.dialogues = [each for each in sources.dialogues if each.domain == "rewrites"]
 splits, test = sources.for_training("train"), sources.documents("test")
 
 # Every run starts from the same network, so that its frozen layers read each window only once.
@@ -53,7 +55,8 @@ for name, tasks, detection_weight in VARIANTS:
     train(model, *(Dataset({task: split[task] for task in tasks}) for split in splits), tell_epoch=tell)
     for task in tasks:
         scores, gaps = evaluate_task(model, test[task], task, gold_zeros=False, seed=0)
-        tally = gaps.groupby("document")[[f"{task}_right", f"{task}_said", "true_zeros"]].sum()
+        tally = gaps.groupby("document")[[f"{task}_right", f"{task}_said"]].sum()
+        tally["true"] = pd.Series({document.name: len(document.zeros) for document in test[task]})
         resampled = f1(*resampled_sums(tally, 0).T)
         baseline = scores.query("task == @task and subset == 'all' and system == 'baseline'")["f1"].item()
         gain = with_interval("gain", resampled - alone.setdefault(task, resampled))

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 import bayes_zp as zp
+from bayes_zp.bootstrap import LEAST_DOCUMENTS, resampled_sums, with_interval
 from bayes_zp.cues.cross_fitting import CrossFitter
 from zpr2.listener.cross_fitting import assign_folds, cross_fit, load_unless_seen
 from zpr2.network.devices import choose_hardware
@@ -32,20 +33,27 @@ given = parser.parse_args()
 corpus, hardware = zp.read(given.corpus), choose_hardware("auto", given.precision)
 
 
-def heard(model, part):
-    return cross_fit(replace(model, settings=LISTENER), part, assign_folds(part.choices, 5), ({}, {}), zeros_only=True)
+def heard(model, part, text=True):
+    """Without the `text`, the ranker and its candidates are the same, but the encoder's states are all 0."""
+    network, folds = model.network, assign_folds(part.choices, 5)
+    before = {name: each.clone() for name, each in network.state_dict().items() if not name.startswith("encoder.")}
+    with network.encoder.register_forward_hook(lambda _, __, states: states * text):
+        table = cross_fit(replace(model, settings=LISTENER), part, folds, ({}, {}), zeros_only=True)
+    network.load_state_dict(before, strict=False)
+    return table
 
 
 def resolvers(part, other):
     documents = from_corpus(part)
-    yield "cues", CrossFitter(part, "cues", 0).table()
-    yield "plain encoder", heard(ZPR2Model.pretrained(None, documents, LISTENER, hardware), part)
+    yield "cues listener", CrossFitter(part, "cues", 0).table()
     if other is None:
-        yield "model for Chinese", heard(load_unless_seen(model_folder(None), documents, hardware), part)
+        model = load_unless_seen(model_folder(None), documents, hardware)
     else:
         model = ZPR2Model.pretrained(None, documents, replace(PRESETS["compact"], batch_tokens=512), hardware)
         pretrain(model, [replace(document, zeros=()) for document in from_corpus(other)])
-        yield "pretrained encoder", heard(model, part)
+        model.network.encoder.merge_low_rank()
+    yield "with the text", heard(model, part)
+    yield "without the text", heard(model, part, text=False)
 
 
 pairs = [(corpus, None)]
@@ -56,15 +64,22 @@ if given.own_text:
 table = pd.concat(each.assign(resolver=name) for pair in pairs for name, each in resolvers(*pair))
 table = table[table["id"].isin(corpus.choices.query("form == 'zero'")["id"])]
 
-right, log_score = (table.pivot(index="id", columns="resolver", values=name) for name in ("right", "log_score"))
-right, log_loss = 100 * right.astype(float), -log_score[np.isfinite(log_score).all(axis=1)]
-previous = 100 * table.query("resolver == 'cues'")["previous_subject"].mean()
-print(
-    f"{len(right)} zeros, {len(log_loss)} in every resolver's reach. The previous subject is right for {previous:.1f}%."
+right, log_score = (
+    table.pivot(index=["document", "id"], columns="resolver", values=name) for name in ("right", "log_score")
 )
-print("Intervals are 1.96 standard errors, with the zeros taken as independent.")
+right, log_loss = 100 * right.astype(float), -log_score[np.isfinite(log_score).all(axis=1)]
+previous = 100 * table.query("resolver == 'cues listener'")["previous_subject"].mean()
+unit = "document" if table["document"].nunique() >= LEAST_DOCUMENTS else "id"
+print(f"{len(right)} zeros, {len(log_loss)} in every resolver's reach. The previous subject: {previous:.1f}%.")
+print(f"Intervals are from resampling {'documents' if unit == 'document' else 'zeros, as if they were independent'}.")
+
+
+def estimate(values, digits):
+    total, count = resampled_sums(values.groupby(unit).agg(["sum", "size"]), 0).T
+    return "{:.{d}f} ({:.{d}f} to {:.{d}f})".format(*with_interval("", total / count).values(), d=digits)
+
+
 for measure, values, digits in (("right", right, 1), ("log loss", log_loss, 3)):
     for name, each in values.items():
-        gain = each - values["cues"]
-        figures = (f"{x.mean():.{digits}f} ± {1.96 * x.sem():.{digits}f}" for x in (each, gain))
-        print("{}, {}: {}; less the cues': {}".format(measure, name, *figures))
+        gap = estimate(values["with the text"] - each, digits)
+        print(f"{measure}, {name}: {estimate(each, digits)}; with the text, less this: {gap}")

@@ -16,7 +16,7 @@ from zpr2.extra import require_neural
 from zpr2.outputs import encoder_files, model_files
 from zpr2.progress import note, showing_progress, tell
 from zpr2.settings import JOINT_LISTENER, LISTENER, PRESETS, checked
-from zpr2.shipped import model_folder
+from zpr2.shipped import installed_folder, model_folder
 from zpr2.text.documents import from_corpus
 from zpr2.text.sources import Files, ResolutionData, Sources, read_corpus, read_pretraining
 
@@ -275,7 +275,8 @@ def listen(
     documents, joint = from_corpus(corpus), Sources.read(recovery, None, encoding) if recovery else Sources()
     init, model = (each and model_folder(each) for each in (init, model))
     if out is not None:
-        require_output(Path(out), [*corpus.files, *joint.files, *model_files(model or init), *encoder_files(encoder)])
+        own = model_files(model or init or installed_folder())
+        require_output(Path(out), [*corpus.files, *joint.files, *own, *encoder_files(encoder)])
     with showing_progress(progress):
         if model:
             resolver = load_unless_seen(Path(model), documents, hardware)

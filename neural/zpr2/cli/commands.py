@@ -147,7 +147,7 @@ def annotate(
         raise InputError("give only one of --jsonl, --table and --html")
     if folder and not text_file and not folder.is_dir() and str(folder) != shipped.NAME:
         folder, text_file = None, folder
-    require_output(html, [text_file, *model_files(folder or shipped.installed_folder())])
+    require_output(html, [text_file, *model_files(shipped.model_folder(folder))])
     text = _standard_input(encoding) if text_file in (None, Path("-")) else read_text(Path(str(text_file)), encoding)
     if not text.strip():
         raise InputError("the text is empty", text_file or "standard input")

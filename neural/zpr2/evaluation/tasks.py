@@ -40,7 +40,7 @@ def evaluate_tasks(model: ZPR2Model, documents: Documents, *, gold_zeros: bool, 
     """The table of gaps for each task, and one table of all the scores."""
     for each in documents.values():
         if seen := model.has_seen(each):
-            note(f"{len(seen)} of these {len(each)} documents served to train or tune the model: this is no test.")
+            note(f"the model has seen {len(seen)} of these {len(each)} documents; on those, this is no test.")
     results = {
         task: evaluate_task(model, each, task, gold_zeros=gold_zeros, seed=seed) for task, each in documents.items()
     }

@@ -13,6 +13,9 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold
 
 from bayes_zp.corpus import Corpus
+from bayes_zp.cues.candidates import Candidates
+from bayes_zp.cues.network import adapt
+from bayes_zp.cues.shipped import weights_without
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
 from zpr2 import shipped
@@ -99,19 +102,22 @@ def cross_fit(
     queries = model.queries(corpus, zeros_only=zeros_only, participants=participants)
     network = model.network
     network.encoder.train_top(model.settings.layers)
+    network.encoder.remember_apart([query.ids for query in queries])
     initial = copy.deepcopy({name: weight for name, weight in network.named_parameters() if weight.requires_grad})
 
-    def fit(zeros: list[Query]) -> Network:
+    def score(queries: list[Query], zeros: list[Query]) -> pd.DataFrame:
         stopping, learning = _hold_out(zeros)
+        learning, stopping, queries = _with_adapted_cues(learning, stopping, queries, seed=model.settings.seed)
         network.load_state_dict(initial, strict=False)
         epochs = train(model, Dataset(training, learning), Dataset(development, stopping))
         if model.settings.layers == 0 and not training:
             # With a frozen encoder training is cheap, so train again on all the zeros, the held-out ones included.
             # The number of epochs and the temperature come from the first run.
+            zeros, queries = _with_adapted_cues(zeros, queries, seed=model.settings.seed)
             with _keeping_temperature(network):
                 network.load_state_dict(initial, strict=False)
                 optimise_without_stopping(model, zeros, epochs)
-        return network
+        return referent_table(network, queries)
 
     zero_ids = set(corpus.choices.loc[corpus.choices["form"] == "zero", "id"])
     zeros = answerable([query for query in queries if query.id in zero_ids])
@@ -124,8 +130,17 @@ def cross_fit(
     for fold, known in folds.items():
         tell(f"Fold {fold + 1} of {len(folds)}: training on {len(known):,} zeros.")
         own = [query for query in queries if fold_of[query.document] == fold]
-        tables.append(referent_table(fit(known), own).assign(fold=fold + 1))
+        tables.append(score(own, known).assign(fold=fold + 1))
     return pd.concat(tables, ignore_index=True)
+
+
+def _with_adapted_cues(zeros: list[Query], *others: list[Query], seed: int) -> list[list[Query]]:
+    """All of them, once the cues listener has been adapted to these zeros, each language to its own."""
+    adapted = {}
+    for language in {query.language for each in (zeros, *others) for query in each}:
+        examples = [zero.mentions for zero in zeros if zero.language == language and zero.mentions.right.any()]
+        adapted[language] = adapt(weights_without(language, "cues"), Candidates.joined(examples), seed)
+    return [[query.heard_by(adapted[query.language]) for query in each] for each in (zeros, *others)]
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Any Hugging Face encoder, with its lower layers frozen and their output cached."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +20,7 @@ from zpr2.text.tokens import Tokeniser
 Ids = tuple[int, ...]
 MOST_TOKENS = 512
 CACHE_BYTES = 4 << 30
+LENGTH_STEP, TOKENS_AT_ONCE = 8, 512
 # These architectures are a plain stack of layers, so training can start from the cached output of a frozen layer.
 PLAIN_STACKS = ("bert", "camembert", "electra", "ernie", "roberta", "xlm-roberta")
 
@@ -127,6 +129,17 @@ class Encoder(nn.Module):
         if self._cached_layers and self._cache_bytes < CACHE_BYTES and not self._cache.keys() >= set(batch):
             self._encode_frozen(batch)
 
+    def remember_apart(self, inputs: Sequence[Ids]) -> None:
+        """The same, in batches whose shape follows from each input's own length. So none affects another's rounding."""
+        by_length = defaultdict(list)
+        for ids in dict.fromkeys(inputs if self._cached_layers else ()):
+            by_length[min((len(ids) // LENGTH_STEP + 1) * LENGTH_STEP, self.limit)].append(ids)
+        for length, alike in by_length.items():
+            rows = max(TOKENS_AT_ONCE // length, 1)
+            for start in range(0, len(alike), rows):
+                if self._cache_bytes < CACHE_BYTES:
+                    self._encode_frozen((alike[start : start + rows] * rows)[:rows], length)
+
     def forward(self, batch: Sequence[Ids]) -> Float[Tensor, "window token width"]:
         if not self._cached_layers:
             return self._run(batch)
@@ -136,9 +149,10 @@ class Encoder(nn.Module):
         with self._only(slice(self._cached_layers, None)), self._starting_from(states):
             return self._run(batch)
 
-    def _run(self, batch: Sequence[Ids]) -> Tensor:
+    def _run(self, batch: Sequence[Ids], length: int = 0) -> Tensor:
         device = self.transformer.device
         ids = pad_sequence([torch.tensor(ids) for ids in batch], batch_first=True, padding_value=self.padding)
+        ids = nn.functional.pad(ids, (0, max(length - ids.shape[1], 0)), value=self.padding)
         mask = torch.arange(ids.shape[1])[None] < torch.tensor([len(ids) for ids in batch])[:, None]
         with torch.autocast(device.type, torch.bfloat16, enabled=self.precision == "bfloat16"):
             output = self.transformer(input_ids=ids.to(device), attention_mask=mask.long().to(device))
@@ -149,10 +163,10 @@ class Encoder(nn.Module):
         states = [self._cache[ids] if ids in self._cache else self._encode_frozen([ids])[0] for ids in batch]
         return pad_sequence(states, batch_first=True).to(self.transformer.device).float()
 
-    def _encode_frozen(self, batch: Sequence[Ids]) -> list[Tensor]:
+    def _encode_frozen(self, batch: Sequence[Ids], length: int = 0) -> list[Tensor]:
         self.transformer.eval()
         with torch.no_grad(), self._only(slice(self._cached_layers)):
-            padded = self._run(batch)
+            padded = self._run(batch, length)
         self.transformer.train(self.training)
         states = [each[: len(ids)].to("cpu", torch.float16) for ids, each in zip(batch, padded, strict=True)]
         for ids, each in zip(batch, states, strict=True):

@@ -23,7 +23,7 @@ from zpr2.text.writing import is_chinese, is_punctuation, write_out
 WORDS_AFTER_PREDICATE = 4
 MOST_WORDS_AFTER_GAP = 12
 FEATURES = (*CUES, "cues_listener", "unread", "new_speaker", "new_addressee")
-"""`cues_listener` is the log probability that the cues listener's shipped weights give the candidate."""
+"""`cues_listener` is the log probability that the cues listener gives the candidate."""
 CLASSES = ("first person", "second person", "human", "thing")
 CHANCE_OF_A_NEW_PARTICIPANT = 0.02
 UNREAD = 0
@@ -45,6 +45,22 @@ class Query:
     referents: Int[np.ndarray, " candidate"]
     right: Bool[np.ndarray, " candidate"]
     previous_subject_is_right: float
+    language: str = ""
+    """The document's, if the cues listener's shipped weights were trained on it."""
+
+    @property
+    def mentions(self) -> Candidates:
+        """Its candidates as the cues listener takes them. An unnamed speaker or addressee is no mention."""
+        own = np.flatnonzero(self.referents >= 0)
+        return Candidates(
+            np.array([len(own)]), own, self.referents[own], self.right[own], self.features[own, : len(CUES)]
+        )
+
+    def heard_by(self, weights: network.Weights) -> "Query":
+        """The same, with `cues_listener` from these weights."""
+        features, mentions = self.features.copy(), self.mentions
+        features[mentions.rows, FEATURES.index("cues_listener")] = np.log(network.probabilities(weights, mentions))
+        return replace(self, features=features)
 
 
 @dataclass
@@ -85,8 +101,8 @@ class DocumentWords:
             return [(self.sentence[r], self.word[r].lower() if self._in(r, choice) else self.word[r]) for r in rows]
 
         text, starts, ends = write_out([*spelt(before), (choice.sentence, ""), *spelt(after)], self.pause)
-        tokens = self.tokeniser(text + self.pause)
-        gap = tokens.at(starts[len(before)])
+        tokens = self.tokeniser(text := text + self.pause)
+        gap = tokens.gap_at(starts[len(before)], text)
         start = max(gap - self.context, 0)
         ids = (self.tokeniser.special["start"], *tokens.ids[start : gap + self.context].tolist())
         places = {row: tokens.covering(starts[n], ends[n]) for n, row in enumerate(before)}
@@ -113,10 +129,11 @@ def make_queries(
         discourse, mentions = Discourse(table), list(table.itertuples())
         choices = np.flatnonzero(table["choice"] & ((table["form"] == "zero") | (not zeros_only)))
         candidates, classes = discourse.candidates(choices), _pronoun_classes(discourse)
-        weights = shipped.weights_without(shipped.trained_language(discourse), "cues")
+        language = shipped.trained_language(discourse)
+        weights = shipped.weights_without(language, "cues")
         for number, row in enumerate(choices.tolist()):
             own, excerpt = candidates.of_choices(np.array([number])), scripts[name].excerpt(mentions[row])
-            queries.append(_query(row, mentions, classes, own, weights, excerpt, participants))
+            queries.append(_query(row, mentions, classes, own, language, excerpt, participants).heard_by(weights))
     return queries
 
 
@@ -131,7 +148,7 @@ def _query(
     mentions: list[Any],
     classes: np.ndarray,
     candidates: Candidates,
-    weights: network.Weights,
+    language: str,
     excerpt: Excerpt,
     participants: bool,
 ) -> Query:
@@ -141,7 +158,6 @@ def _query(
 
     features = np.zeros((len(rows), len(FEATURES)), np.float32)
     features[:, : len(CUES)] = cues
-    features[:, FEATURES.index("cues_listener")] = np.log(network.probabilities(weights, candidates))
     features[:, FEATURES.index("unread")] = spans[:, 0] == UNREAD
     if participants and len(rows):
         unnamed = np.eye(len(FEATURES), dtype=np.float32)[
@@ -163,6 +179,7 @@ def _query(
         referents=referents,
         right=right,
         previous_subject_is_right=candidates.previous_subject_is_right().item(),
+        language=language,
     )
 
 

@@ -18,10 +18,10 @@ from zpr2.text.documents import AnnotatedDocument, Span, TrueZero
 from zpr2.text.writing import CONNECTIVE, is_chinese
 
 # The characters around a pronoun rule out words that merely contain one, such as 其他, 自我, 我国 and 他人.
-PRONOUN = re.compile("(?<![其自吉排])(?:[我你您他她它]们?|咱们)(?![国人俩们])")
+PRONOUN = re.compile("(?<![其自吉排])(?:[我你您他她它]们?|咱们)(?![国人俩们乡])(?!(?<=[你您])好\\b)")
 SPELLINGS = {"您": "你", "您们": "你们", "咱们": "我们"}
-OLD_SHE = re.compile("伊(?![拉朗斯莉丽甸尹索])")
-HE = re.compile("(?<![其吉排])他(?![国人们])")
+OLD_SHE = re.compile("伊(?![拉朗斯莉丽甸尹索藤犁利])")
+HE = re.compile("(?<![其吉排])他(?![国人们乡])")
 GENDERED = re.compile("[她男女父母爸妈哥弟姐妹爷奶叔嫂伯婶夫妻]|先生|太太|儿子")
 DEMONSTRATIVE = re.compile("(?:这个?|那个)(?=[是就也不很都会真太才可还])")
 BEFORE_SUBJECT = re.compile(rf"(?:^|[^\w、]|{CONNECTIVE}|觉得|认为|以为|知道|希望|相信|保证|建议|感觉|其实|现在)$")
@@ -63,7 +63,8 @@ def with_removals(document: AnnotatedDocument, random: np.random.Generator, rate
     lost = list(accumulate((each.end - each.start for each in removed), initial=0))
 
     def moved(offset: int) -> int:
-        return offset - lost[bisect_right(ends, offset)]
+        after = bisect_right(ends, offset)
+        return min([offset, *(each.start for each in removed[after : after + 1])]) - lost[after]
 
     zeros = [zero._replace(offset=moved(zero.offset)) for zero in document.zeros]
     for each in removed:
@@ -76,7 +77,7 @@ def with_removals(document: AnnotatedDocument, random: np.random.Generator, rate
 
 
 def with_more_women(document: AnnotatedDocument, random: np.random.Generator) -> AnnotatedDocument:
-    """她 is too rare to learn from. It replaces the old 伊, and now and then 他 where nothing else tells a sex."""
+    """她 is too rare to learn from. It replaces the old 伊, and now and then 他 where no common word tells a sex."""
     text = OLD_SHE.sub("她", document.text)
     if not (document.zeros or GENDERED.search(text)) and len(HE.findall(text)) > 1 and random.random() < 0.4:
         text = HE.sub("她", text)
@@ -115,7 +116,7 @@ def _pronouns(text: str) -> Iterator[Removal]:
         (start, end), pronoun = match.span(), SPELLINGS.get(match[0], match[0])
         earlier = places[pronoun] = [span for span in places.get(pronoun, []) if start - span[1] <= REACH]
         following = text[end : end + 2]
-        if re.match(r"的\w", following):
+        if re.match(r"的(?!确)\w", following):
             yield Removal(start, end + 1, 0.45, "other")
         elif following == "自己":
             yield Removal(start, end, 0.7, pronoun, tuple(earlier))

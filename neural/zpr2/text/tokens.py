@@ -13,7 +13,8 @@ from zpr2.text.writing import CONNECTIVE, HAN
 
 LINE = re.compile(r"[^\n\r]+")
 PAUSE = re.compile(rf"(?<={HAN})[^\S\r\n](?=\s*{HAN})")
-CLAUSE_OPENING = re.compile(rf"(?:^|[，。！？；：,!?;]|[.:](?!\w)|[“「]|…)\W*{CONNECTIVE}?(?=\w)")
+# A saved model does not record where its slots go, so changing this changes what every such model reads.
+CLAUSE_OPENING = re.compile(rf"(?:^|[，。！？；：!?;]|[.:](?!\w)|,(?!\d)|[“「]|…)\W*{CONNECTIVE}?(?=\w)")
 STAND_INS = {"“": "「", "”": "」", "‘": "『", "’": "』", "—": "-", "–": "-", "…": "⋯"}
 
 
@@ -37,6 +38,13 @@ class Tokens(NamedTuple):
     def at(self, offset: int) -> int:
         """The first token that starts at or after a character offset."""
         return int(np.searchsorted(self.starts, offset))
+
+    def gap_at(self, offset: int, text: str) -> int:
+        """The token that answers for a gap: past a connective, if a slot follows that."""
+        connective = re.match(CONNECTIVE, text[offset:])
+        if connective and self.ends[later := self.at(offset + connective.end())] == self.starts[later] < len(text):
+            return later
+        return self.at(offset)
 
     def covering(self, start: int, end: int) -> tuple[int, int]:
         """The first and last token of a span of characters."""

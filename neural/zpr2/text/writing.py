@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 HAN = r"[\u3400-\u9fff]"
 CONNECTIVE = (
-    "(?:但是|可是|不过|然后|随后|于是|因为|所以|因此|虽然|尽管|既然|如果|要是|假如|就算|即使|而且|否则|为什么|那么|但)"
+    "(?:但是|但(?![是愿])|可是|不过|然后|随后|于是|因为|所以|因此|"
+    "虽然|尽管|既然|如果|要是|假如|就算|即使|而且|否则|为什么|那么)"
 )
 """Chinese words that open a clause, and that its subject follows."""
 UNSPACED = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")

@@ -13,6 +13,7 @@ from neural.toy_chinese import OPEN, multicast_text, row, story
 from tiny_encoder import make_tiny_encoder
 from zpr2.evaluation.referents import referent_table
 from zpr2.network.devices import choose_hardware
+from zpr2.network.encoder import load_pretrained
 from zpr2.network.model import ZPR2Model
 from zpr2.settings import Settings
 
@@ -108,7 +109,9 @@ def test_capitals_and_commas_do_not_betray_a_spanish_subject(tmp_path):
     assert model.tokeniser.backend.decode(assert_alike(model, corpora, "sentence == 2").ids) == "ana vino, cantó,"
 
 
-def test_zeros_of_the_sample_flipped_at_random(resolver, tmp_path):
+@pytest.mark.parametrize("slots", [False, True])
+def test_zeros_of_the_sample_flipped_at_random(resolver, encoder, tmp_path, slots):
+    resolver = replace(resolver, tokeniser=load_pretrained(str(encoder), slots=slots)[1])
     source = sorted(SAMPLE.glob("*.tsv"))[0]
     header, *lines = (line.split("\t") for line in source.read_text(encoding="utf-8").splitlines())
     word, form = header.index("gword"), header.index("gform")

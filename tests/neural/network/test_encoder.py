@@ -1,5 +1,6 @@
 """Encoders other than BERT, in either precision."""
 
+import numpy as np
 import pytest
 import torch
 
@@ -78,3 +79,17 @@ def test_an_encoder_that_fails_in_bfloat16_runs_in_float32_unless_told_otherwise
     assert torch.allclose(encoder([(2, 7, 3)]), exact, atol=1e-6)
     with pytest.raises(InputError, match="use --precision float32"):
         encoder.choose_precision("bfloat16")
+
+
+def test_inputs_that_are_read_in_batches_do_not_affect_each_other(encoder):
+    encoder, random = load_pretrained(str(encoder))[0], np.random.default_rng(0)
+    encoder.train_top(0)
+    inputs = [tuple(random.integers(5, 30, random.integers(3, 40)).tolist()) for _ in range(150)]
+
+    def states(company):
+        encoder.forget()
+        encoder.remember_apart(company)
+        return torch.cat([encoder([ids])[0] for ids in inputs[:20]])
+
+    assert torch.equal(states(inputs), states(inputs[19::-1]))
+    assert torch.allclose(states(inputs), states([]), atol=5e-3)

@@ -104,3 +104,19 @@ def test_a_slot_takes_over_its_gap_and_is_never_part_of_an_antecedents_edge(enco
         return sorted(zip(window.offsets(first), window.span_ends(last), strict=True))
 
     assert spans(slotted) == spans(plain)
+
+
+@pytest.mark.parametrize(
+    ("text", "slots"), [("但是，他来", [0, 3]), ("但愿如此", [0]), ("但他来", [1]), ("共1,000人, 好", [0, 9])]
+)
+def test_no_slot_splits_a_word_or_a_number(encoder, text, slots):
+    tokeniser = load_pretrained(str(encoder), slots=True)[1]
+    tokens = tokeniser(text)
+    assert tokens.starts[tokens.ids == tokeniser.special["slot"]].tolist() == slots
+
+
+@pytest.mark.parametrize(("slots", "offsets"), [(True, [5, 8]), (False, [3, 8])])
+def test_a_gap_before_a_connective_is_answered_at_the_slot_after_it(encoder, slots, offsets):
+    text = "狗来，然后走了，然后"
+    tokens = load_pretrained(str(encoder), slots=slots)[1](text)
+    assert [tokens.starts[tokens.gap_at(offset, text)] for offset in (3, 8)] == offsets

@@ -45,6 +45,7 @@ def marked(document):
     [
         ("他们来了，看见她，其他人说我国好", "<他们>来了，看见<她>，其他人说我国好"),
         ("抓了抓他的头，但是您不信", "抓了抓<other>头，但是<你>不信"),
+        ("你好，他的确来了，在他乡", "你好，<他>的确来了，在他乡"),
         ("给他一本书，他和我走了。", "给他一本书，他和我走了。"),
         ("给他一本书，他走了。", "给他一本书，<他=他>走了。"),
         ("老师来了，老师很高兴，老师的书丢了", "老师来了，<=老师>很高兴，老师的书丢了"),
@@ -61,6 +62,11 @@ def test_what_can_be_removed(text, expected):
 def test_true_zeros_keep_their_place():
     document = AnnotatedDocument("d", "他们来了，看见她，走了", zeros=(TrueZero(5, "他们"), TrueZero(9, "它")))
     assert marked(with_removals(document, np.random.default_rng(0), ALWAYS)) == "<他们>来了，<他们>看见<她>，<它>走了"
+
+
+def test_a_true_zero_inside_a_removal_moves_to_its_place():
+    document = AnnotatedDocument("d", "好。我们走吧", zeros=(TrueZero(3, "它"),))
+    assert [zero.offset for zero in with_removals(document, np.random.default_rng(0), ALWAYS).zeros] == [2, 2]
 
 
 def test_a_recent_referent_is_removed_more_often():
@@ -91,7 +97,7 @@ def test_a_retelling_has_the_same_pronouns_spoken_or_not():
         assert whole == "他来了，他走了，它好了，我看见"
 
 
-def test_he_becomes_she_only_where_nothing_tells_a_sex():
+def test_he_becomes_she_only_where_no_word_tells_a_sex():
     def tellings(text):
         return {with_more_women(AnnotatedDocument("d", text), np.random.default_rng(n)).text for n in range(20)}
 
