@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test test-slow lint
 
 demo: $(VENV)/installed
-	$(BIN)/bayes-zp run sample --listener counts,neural --out results
+	$(BIN)/bayes-zp run sample --listener counts,cues,neural --cost-function global --out results
 
 test: $(VENV)/installed
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
@@ -18,7 +18,7 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-$(VENV)/installed: pyproject.toml constraints.txt
+$(VENV)/installed: pyproject.toml constraints.txt models/zh/pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[neural,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[neural,dev]' --editable models/zh
 	touch $@

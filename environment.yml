@@ -27,4 +27,4 @@ dependencies:
   - typer>=0.18
   - xarray>=2025.8
   - pip
-  - pip: ["--editable ."]
+  - pip: [rjieba, "--editable .", ./models/zh]
