@@ -89,12 +89,12 @@ def _read(network: Network, window: Window, H: Tensor, least_pronoun: float) -> 
 
 
 def allowed_spans(window: Window) -> np.ndarray:
-    """(first, last) positions: the document's candidates, or else any run of whole words within a line."""
+    """(first, last) positions: the document's candidates, or else any run of whole words with no slot or line end."""
     if window.document.candidates is not None:
         return np.array(window.positions(window.document.candidates), dtype=np.int64).reshape(-1, 2)
     tokens, reads = window.tokens, np.array(window.reads)
-    line = np.searchsorted(tokens.line_ends, reads, "right")
     is_text = tokens.ends[reads] > tokens.starts[reads]
+    stretch = np.cumsum(tokens.ends == tokens.starts)[reads]
     opens = tokens.opens_word[reads] & is_text
     closes = np.append(tokens.opens_word, True)[reads + 1] & is_text
     if (edges := window.document.word_edges) is not None:
@@ -103,7 +103,7 @@ def allowed_spans(window: Window) -> np.ndarray:
             closes & np.isin(tokens.ends[reads], list(edges)),
         )
     length = reads[None] - reads[:, None] + 1
-    fits = (length >= 1) & (length <= LONGEST_SPAN) & (line[:, None] == line[None])
+    fits = (length >= 1) & (length <= LONGEST_SPAN) & (stretch[:, None] == stretch[None])
     return np.argwhere(fits & opens[:, None] & closes[None]) + 1
 
 

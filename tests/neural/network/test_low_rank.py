@@ -87,7 +87,7 @@ def test_integers_give_nearly_the_same_values_and_gradients(projection):
     assert 0 < errors[0] < 0.02 and 0 < errors[1] < 0.02 and max(errors[2:]) < 1e-5
 
 
-def test_a_slot_takes_over_its_gap_and_is_never_part_of_an_antecedents_edge(encoder):
+def test_a_slot_takes_over_its_gap_and_is_never_part_of_an_antecedent(encoder):
     text = "狗来，但是走了。\n「好」3.1"
     document = AnnotatedDocument("d", text, zeros=(TrueZero(5, "他", ((0, 1),)),))
     plain, slotted = (
@@ -103,7 +103,8 @@ def test_a_slot_takes_over_its_gap_and_is_never_part_of_an_antecedents_edge(enco
         first, last = allowed_spans(window).T
         return sorted(zip(window.offsets(first), window.span_ends(last), strict=True))
 
-    assert spans(slotted) == spans(plain)
+    assert (0, 6) in spans(plain)
+    assert spans(slotted) == [(start, end) for start, end in spans(plain) if not (start < 5 < end or start < 10 < end)]
 
 
 @pytest.mark.parametrize(
