@@ -1,6 +1,7 @@
 import doctest
 import inspect
 from contextlib import chdir
+from importlib.machinery import ModuleSpec
 
 import numpy as np
 import pandas as pd
@@ -59,7 +60,7 @@ def test_the_resolver_gets_every_choice_whatever_the_fits_are_narrowed_to(sample
         arguments["corpus"].choices[["id"]].assign(score=0.5).to_csv(arguments["out"], index=False)
 
     monkeypatch.setattr(neural_scores, "_listen", listen)
-    monkeypatch.setattr(neural_scores, "find_spec", lambda name: True)
+    monkeypatch.setattr(neural_scores, "find_spec", lambda name: ModuleSpec(name, None))
     for corpus in (sample.where("role=subject", "participant=false"), sample):
         fits, _ = zp.run(corpus, tmp_path, listeners="neural", cost_functions="global", fixed=FIXED | {"trust": 1})
         assert len(fits["neural-recency-global"].choices) == len(corpus.choices)

@@ -1,4 +1,5 @@
 import shlex
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 
 import numpy as np
@@ -146,7 +147,7 @@ def test_run_stops_without_an_encoder_that_it_cannot_do_without(run, monkeypatch
     def unavailable(arguments):
         raise UnavailableError("no encoder")
 
-    monkeypatch.setattr(neural_scores, "find_spec", lambda name: name == "torch")
+    monkeypatch.setattr(neural_scores, "find_spec", lambda name: ModuleSpec(name, None))
     monkeypatch.setattr(neural_scores, "_listen", unavailable)
     assert "error: no encoder" in run(f"run sample --out out {options}", 2).stderr
 

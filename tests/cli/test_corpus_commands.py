@@ -115,7 +115,7 @@ def test_describe(tmp_path):
     path = save(tmp_path / "t.csv", "\n".join(["document,sentence,who,form,role,choice", *rows]))
     result = run("describe", path, "--column", "referent=who", "--where", "role!=object", "--where", "sentence<9")
     lines = [" ".join(line.split()) for line in result.stdout.splitlines()]
-    assert lines[0] == "t: 1 documents, 5 mentions, 3 choices, 2 of them zero (where role!=object and sentence<9)"
+    assert lines[0] == "t: 1 document, 5 mentions, 3 choices, 2 of them zero (where role!=object and sentence<9)"
     for line in ("subject 2 1 50.0%", "unknown 1 1 100.0%", "3 to 5 1 1 100.0%", "first mention 1 0 0.0%"):
         assert line in lines
     assert {"not role!=object 1 0", "marked so in the table 1 0"} <= set(lines)
