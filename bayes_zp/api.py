@@ -45,7 +45,7 @@ from bayes_zp.model.specification import Function, Names
 from bayes_zp.outputs import require_output, write_files
 from bayes_zp.results.draws import labelled
 from bayes_zp.results.fit import Fit
-from bayes_zp.sampling.devices import in_float64, pick_device
+from bayes_zp.sampling.devices import in_float64, on_device, pick_device
 from bayes_zp.sampling.sampler import SamplerSettings, sample
 from bayes_zp.version import versions
 
@@ -153,6 +153,11 @@ def _fit_one(design: Design, settings: SamplerSettings, loo: bool, refits: int |
     return with_checked_loo(result, design, posterior, settings, refits, progress) if loo else result
 
 
+def _on_device(device: str, job: Callable[..., Any], design: Design, *arguments: Any) -> Any:
+    with on_device(device, len(design.rows)):
+        return job(design, *arguments)
+
+
 @suggests_keywords
 def fit_all(
     corpus: CorpusLike,
@@ -189,6 +194,7 @@ def fit_all(
         raise InputError('fit_all takes the models by name, as in {"paper": zp.Model()}')
     corpus = as_corpus(corpus)
     settings = SamplerSettings(chains, draws, seed, device, warmup, target_accept, vectorised)
+    pick_device(device, 0)
     if not isinstance(listener, Listener):
         listener = listener_for(corpus, listener, scores, seed)
     if control:
@@ -203,9 +209,8 @@ def fit_all(
 
     def start(function: Callable[..., Any], *arguments: Any, label: str) -> Callable[[], Any]:
         """With an executor the job starts now. Without one, it runs when its result is asked for."""
-        if executor is None:
-            return partial(function, *arguments, label if progress else None)
-        return executor.submit(function, *arguments, None).result
+        job = partial(_on_device, device, function, *arguments)
+        return executor.submit(job, None).result if executor else partial(job, label if progress else None)
 
     def start_fit(design: Design, label: str, is_control: bool) -> Callable[[], Fit]:
         def hearing(scores: pd.Series | None) -> Design:
@@ -353,7 +358,7 @@ def run(
     if neural := "neural" in listeners:
         check_neural_listener(corpus, scores)
 
-    with folder.locked():
+    with folder.locked(), on_device(device, len(corpus.choices)):
         origin = {"scores_from": "zpr2"} if scores is None else {}
         if neural:
             try:

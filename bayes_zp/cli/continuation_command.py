@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import bayes_zp as zp
+from bayes_zp.cli.options import Device
 from bayes_zp.cli.reading import OwnCodes, OwnColumns, TextEncoding, own_codes, own_columns
 from bayes_zp.errors import tell
 
@@ -27,7 +28,7 @@ def continuation(
     chains: Annotated[int, typer.Option(help="Independent chains.")] = 4,
     draws: Annotated[int, typer.Option(help="Kept draws in each chain.")] = 1000,
     seed: Annotated[int, typer.Option(help="The same seed gives the same draws.")] = 0,
-    device: Annotated[str, typer.Option(help="auto, cpu or gpu.")] = "auto",
+    device: Device = "auto",
 ) -> None:
     """Compare the Bayesian, Expectancy, Mirror and RSA models on a passage-continuation experiment."""
     result = zp.continuation(

@@ -8,6 +8,7 @@ import typer
 import bayes_zp as zp
 from bayes_zp.cli.options import (
     CostFunction,
+    Device,
     FitFile,
     ModelOptions,
     NoText,
@@ -64,11 +65,12 @@ def predict(
     out: Annotated[Path, typer.Option(metavar="CHOICES.csv", help="The CSV file to write.")],
     reading: Reading,
     scores: ScoresFile = None,
+    device: Device = "auto",
 ) -> None:
     """Give each choice of a corpus its L, C, P(zero) and log score."""
     read = reading.read(corpus)
     require_output(out, [fit, *read.files, scores])
-    choices = _load(fit).predict(read, scores_file(scores, reading.encoding))
+    choices = _load(fit).predict(read, scores_file(scores, reading.encoding), device=device)
     write_table(choices, out)
     elpd = choices["elpd"]
     typer.echo(f"{counted(len(elpd), 'choice')}: elpd {elpd.sum():.1f}, log loss {-elpd.mean():.4f}")
@@ -93,6 +95,7 @@ def effects(
     plot: Annotated[
         Path | None, typer.Option(metavar="EFFECTS.pdf", help="A figure to write: .pdf, .svg or .png.")
     ] = None,
+    device: Device = "auto",
 ) -> None:
     """Say how much a column moves P(zero), with intervals."""
     for file in (out, plot):
@@ -110,7 +113,7 @@ def effects(
     from bayes_zp.results.fit import load_speaker
 
     loaded = load_speaker(fit)
-    table = loaded.effects(of, by, at=values, reference=reference)
+    table = loaded.effects(of, by, at=values, reference=reference, device=device)
     typer.echo(as_text(table))
     first = loaded.corpus.has_chains and loaded.corpus.choices["first_mention"].mean()
     if first and table["of"][0] == "distance" and by != "first_mention":

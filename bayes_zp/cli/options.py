@@ -37,6 +37,7 @@ OneListener = Annotated[
 ScoresFile = Annotated[
     Path | None, typer.Option(metavar="SCORES.csv", help="The neural listener's `id,score`, as from `zpr2 listen`.")
 ]
+Device = Annotated[str, typer.Option(help="auto, cpu or gpu.")]
 FitFile = Annotated[Path, typer.Argument(metavar="FIT.nc", help="A saved fit.")]
 FitFiles = Annotated[list[Path], typer.Argument(metavar="FIT.nc...", help="Saved fits of the same choices.")]
 External = Annotated[

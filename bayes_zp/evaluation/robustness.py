@@ -21,6 +21,7 @@ from bayes_zp.results.effects import Effect, applies_to, mean_p_zero, occurring,
 from bayes_zp.results.fit import Fit
 from bayes_zp.results.prediction import thinned
 from bayes_zp.results.record import fitted_design
+from bayes_zp.sampling.devices import on_device
 from bayes_zp.sampling.sampler import SamplerSettings
 
 AS_FITTED, WIDER_PRIORS, UNKNOWN = "as fitted", "wider priors", "cannot be estimated"
@@ -74,7 +75,8 @@ def robustness(fit: Fit, *, device: str = "auto", progress: bool = True) -> pd.D
             draws, trusted = posterior.draws, diagnostics.trusted
         about, hidden = {"variant": name, "choices": int(among.sum())}, _hidden_directions(design, among)
         found = list(_parameters(design, draws, among, hidden))
-        found += [row for effect in effects for row in _effect(design, effect, draws, among, hidden)]
+        with on_device(device, len(among)):
+            found += [row for effect in effects for row in _effect(design, effect, draws, among, hidden)]
         rows += [about | row | {"trusted": trusted} for row in found]
 
     names = ["variant", "choices", "parameter", "kind", "estimate", "low", "high", "neutral", "conclusion", "trusted"]

@@ -16,6 +16,7 @@ from bayes_zp.model.pooling import count_of
 from bayes_zp.results.draws import INTERVAL
 from bayes_zp.results.prediction import thinned, with_new_groups
 from bayes_zp.sampling.devices import in_float64
+from bayes_zp.sampling.tracing import ModelFunction
 
 NextMention = Float[np.ndarray, "trial referent"]
 Production = Float[np.ndarray, "trial referent form"]
@@ -75,7 +76,7 @@ def biases_by_condition(trials: Trials, writer: Writer, levels: dict[str, list[s
     return table.rename_axis(["condition", "referent", "bias"]).reset_index()
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(ModelFunction, static=(1,))
 def _biases(writer: Writer, size: int, groups: tuple[jax.Array, ...], values: Values) -> tuple[jax.Array, jax.Array]:
     def stacked(parts: list[jax.Array]) -> jax.Array:
         return jnp.stack([jnp.broadcast_to(each, (size,)) for each in parts], axis=-1)

@@ -53,10 +53,11 @@ class Prior:
     def distribution(self) -> Any:
         if self.support and self.other is None:
             raise InputError(f"a saved fit does not keep the prior {self}; give it again")
+        arguments = [1.0 * each for each in self.arguments]
         if self.family == "LKJ":
             stretch = dist.transforms.AffineTransform(-1.0, 2.0, dist.constraints.unit_interval)
-            return dist.TransformedDistribution(dist.Beta(*[float(self.arguments[0])] * 2), stretch)
-        return self.other or getattr(dist, self.family)(*map(float, self.arguments))
+            return dist.TransformedDistribution(dist.Beta(*arguments * 2), stretch)
+        return self.other or getattr(dist, self.family)(*arguments)
 
     def quantiles(self, probabilities: Any) -> np.ndarray:
         if self.support:
@@ -76,6 +77,11 @@ class Prior:
             return self
         pairs = zip(_argument_names(self.family), self.arguments, strict=True)
         return Prior(self.family, tuple(value * WIDTHS.get(name, 1) for name, value in pairs))
+
+    @property
+    def has_lower_bound(self) -> bool:
+        """Unlike `bounds`, this needs no arguments, so compiled code may ask it."""
+        return self.support[0] > -math.inf if self.support else self.family not in ("Normal", "Cauchy", "StudentT")
 
     @property
     def bounds(self) -> tuple[float, float]:

@@ -26,6 +26,7 @@ from bayes_zp.model.speaker import Speaker
 from bayes_zp.model.terms import TERMS
 from bayes_zp.results.draws import INTERVAL
 from bayes_zp.sampling.devices import in_float64, in_threads
+from bayes_zp.sampling.tracing import ModelFunction
 
 MOST_LEVELS, MOST_GROUPS, MOST_DISTANCE, DRAWS_AT_ONCE = 50, 1000, 1000, 100
 OF_HISTORIES = ("document", "sentence", "position", "referent")
@@ -114,7 +115,7 @@ def _require_possible(design: Design, settings: Mapping[str, Level]) -> None:
         raise InputError("a score lies between 0 and 1, and above 0 for a token table")
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(ModelFunction, static=(1,))
 def _sums(speaker: Speaker, size: int, draws: Values, choices: Choices, groups: Array, numbers: Array) -> Array:
     def one(number: Array) -> Array:
         forms = speaker.speak(choices, {name: each[number] for name, each in draws.items()}).forms

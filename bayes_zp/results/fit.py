@@ -23,6 +23,7 @@ from bayes_zp.results import choosing, draws, effects, prediction, storage
 from bayes_zp.results.pointwise import pointwise_datasets
 from bayes_zp.results.record import FitRecord, fitted_design
 from bayes_zp.results.resolution import resolve
+from bayes_zp.sampling.devices import on_device
 
 MOST_GROUPS_LISTED, MOST_GROUPS_CONTRASTED, MOST_CONTRASTS = 50, 12, 20_000
 MOST_ROWS_PRINTED = 40
@@ -133,6 +134,7 @@ class Fit(FitRecord):
         at: Mapping[str, Any] | None = None,
         reference: Any = None,
         by_draw: bool = False,
+        device: str = "auto",
     ) -> pd.DataFrame:
         """How much a column moves P(zero).
 
@@ -147,6 +149,7 @@ class Fit(FitRecord):
             reference: the level that the others are compared with. By default it is the model's reference level, or
                 else the commonest level or the lowest number.
             by_draw: return each `draw`'s `p_zero` and `difference`, for comparisons of your own.
+            device: as in `fit`.
 
         Returns:
             A row for each `group` and `level`: `p_zero` with its 95% interval from `low` to `high`; its `difference`
@@ -157,7 +160,8 @@ class Fit(FitRecord):
         [1.0, 5.0]
         """
         values = draws.unlabelled(self.table, self.posterior)
-        table = effects.effect_draws(fitted_design(self), values, of, by, at or {}, reference)
+        with on_device(device, len(self.estimates)):
+            table = effects.effect_draws(fitted_design(self), values, of, by, at or {}, reference)
         if not self.diagnostics.trusted:
             warn(self.diagnostics.sampler_verdict, UntrustedFitWarning)
         return table if by_draw else effects.summarised(table)
@@ -190,13 +194,14 @@ class Fit(FitRecord):
         added = pointwise_datasets(fitted_design(self), self.datasets, self.about["seed"]) if pointwise else {}
         return xr.DataTree.from_dict(self.datasets | added)
 
-    def predict(self, corpus: CorpusLike, scores: Scores | None = None) -> pd.DataFrame:
+    def predict(self, corpus: CorpusLike, scores: Scores | None = None, *, device: str = "auto") -> pd.DataFrame:
         """Give each choice of a corpus its P(zero). A group that the fit has not seen is drawn from the population.
 
         Args:
             corpus: a `Corpus`, or anything that `read` takes.
             scores: the corpus's scores, if the fit has the neural listener. The `cues` and `literal` listeners make
                 their own, as `listen` does.
+            device: as in `fit`.
 
         Returns:
             The columns of `choices`. `elpd` is the log predictive density, or LOO's for the corpus that was fitted.
@@ -212,11 +217,8 @@ class Fit(FitRecord):
         values = prediction.with_new_groups(
             design.table, draws.unlabelled(self.table, self.posterior), self.about["seed"]
         )
-        results = pd.DataFrame(
-            prediction.over_blocks(
-                design, values, lambda block: prediction.estimates(block) | prediction.log_scores(block)
-            )
-        )
+        with on_device(device, len(design.rows)):
+            results = pd.DataFrame(prediction.over_blocks(design, values, prediction.estimates_and_log_scores))
         if design.scores is not None:
             results["score"] = design.scores.to_numpy()
         # A choice that was fitted would be scored too well, so it gets its LOO score if nothing about it has changed.

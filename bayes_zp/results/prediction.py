@@ -1,7 +1,6 @@
 """What the draws say about each choice. It works on a block of choices at a time, since all would not fit in memory."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -19,6 +18,7 @@ from bayes_zp.model.pooling import count_of, draw_offsets
 from bayes_zp.model.speaker import Speaker
 from bayes_zp.results.draws import INTERVAL
 from bayes_zp.sampling.devices import in_float64, in_threads
+from bayes_zp.sampling.tracing import ModelFunction
 
 Columns = dict[str, np.ndarray]
 ByDraw = Float[np.ndarray, "choices draws"]
@@ -39,7 +39,7 @@ class Block(NamedTuple):
     """The posterior means of L and C."""
 
 
-@partial(jax.jit, static_argnums=0)
+@ModelFunction
 def _predict(speaker: Speaker, draws: Values, choices: Choices) -> Any:
     overt = dict(enumerate(speaker.outcome.forms[1:], 1)) if len(speaker.outcome.forms) > 2 else {}
 
@@ -105,6 +105,10 @@ def log_scores(block: Block) -> Columns:
     with np.errstate(divide="ignore"):
         scores = {"elpd": np.log(block.p_binary.mean(1))}
         return scores | {"elpd_form": np.log(block.p_used.mean(1))} if block.p_overt else scores
+
+
+def estimates_and_log_scores(block: Block) -> Columns:
+    return estimates(block) | log_scores(block)
 
 
 def thinned(draws: Values, most: int) -> Values:

@@ -1,7 +1,6 @@
 """The pragmatic listener, Eq. 1: P(r | zero) ∝ P(zero | r)·P(r)."""
 
 from dataclasses import replace
-from functools import partial
 from itertools import groupby, islice
 
 import jax
@@ -24,6 +23,7 @@ from bayes_zp.model.pooling import count_of
 from bayes_zp.model.speaker import Speaker
 from bayes_zp.results.prediction import thinned, with_new_groups
 from bayes_zp.sampling.devices import in_float64
+from bayes_zp.sampling.tracing import ModelFunction
 
 MOST_DRAWS = 200
 MOST_CANDIDATES = 30
@@ -67,7 +67,7 @@ def _suppose(corpus: Corpus, pairs: pd.DataFrame, codings: Codings) -> tuple[Cor
     return replace(corpus, mentions=with_antecedents(mentions, heard)), heard
 
 
-@partial(jax.jit, static_argnums=0)
+@ModelFunction
 def _salience_and_zero(speaker: Speaker, values: Values, choices: Choices) -> tuple[Array, Array]:
     reasoning = speaker.speak(choices, values)
     return reasoning.salience, reasoning.forms.probability(0)

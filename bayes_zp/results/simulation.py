@@ -1,10 +1,8 @@
 """Whole discourses from the model."""
 
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
-import jax
 import numpy as np
 import pandas as pd
 
@@ -23,6 +21,7 @@ from bayes_zp.model.pooling import draw_offsets, prior_draws
 from bayes_zp.model.speaker import Speaker
 from bayes_zp.results.draws import labelled, scalars
 from bayes_zp.sampling.devices import in_float64
+from bayes_zp.sampling.tracing import ModelFunction
 
 MOST_CHOICES = 5_000_000
 
@@ -124,7 +123,7 @@ def _with_forms(overt: Corpus, forms: np.ndarray) -> Corpus:
     return replace(overt, mentions=with_antecedents(mentions))
 
 
-@partial(jax.jit, static_argnums=0)
+@ModelFunction
 def _probabilities(speaker: Speaker, values: Values, choices: Choices) -> Array:
     return speaker.speak(choices, values).forms.probs
 

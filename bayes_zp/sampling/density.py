@@ -78,15 +78,16 @@ def _sum_of_logs_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Arr
     return _sum_of_logs(*primals), (tangents[0] / primals[0]).sum()
 
 
-def units(table: ParameterTable) -> np.ndarray:
+def units(table: ParameterTable) -> list[Array]:
     """A position holds a coefficient in its own unit, so that all coordinates are about equally wide."""
-    return np.array([table[name].unit if prior.bounds[0] == -np.inf else 1.0 for name, prior in table.priors.items()])
+    return [1.0 if prior.has_lower_bound else table[name].unit for name, prior in table.priors.items()]
 
 
 def constrain(table: ParameterTable, position: Array, information: Information) -> tuple[Values, Array]:
     """The parameters at a position, and the log of the Jacobian's determinant."""
     values, log_jacobian, start = {}, jnp.zeros(()), len(table.priors)
-    for (name, prior), free in zip(table.priors.items(), jnp.unstack(position[:start] * units(table)), strict=True):
+    frees = jnp.unstack(position[:start] * jnp.array(units(table)))
+    for (name, prior), free in zip(table.priors.items(), frees, strict=True):
         transform = biject_to(prior.distribution().support)
         values[name] = transform(free)
         log_jacobian += transform.log_abs_det_jacobian(free, values[name])

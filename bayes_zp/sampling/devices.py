@@ -1,40 +1,65 @@
-"""Where the sampler runs. Float64 and the device are scoped, never global."""
+"""Where JAX computes. Float64 and the device are scoped, never global."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 import jax
 
-from bayes_zp.errors import InputError
+from bayes_zp.errors import InputError, require_known, warn
 from bayes_zp.sampling.compiled import keep_compiled_code
 
 T = TypeVar("T")
+DEVICES = ("auto", "cpu", "gpu")
 GPU_WORTHWHILE = 100_000
 """With fewer observations, a CPU is expected to finish a gradient before a GPU has started on it."""
 
 
+@cache
+def _start_backends() -> str | None:
+    """Why there is no GPU, if there is none. A broken plugin raises only once, and leaves the CPU usable."""
+    # Otherwise each process takes three quarters of the card, and an executor's second worker finds no room.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    try:
+        jax.devices("gpu")
+    except RuntimeError as error:
+        return str(error)
+    return None
+
+
 def pick_device(name: str, observations: int) -> Any:
-    if name == "gpu" or (name == "auto" and observations >= GPU_WORTHWHILE):
-        try:
-            return jax.devices("gpu")[0]
-        except RuntimeError:
-            if name == "gpu":
-                raise InputError("JAX finds no GPU; install the `cuda` extra, or use --device cpu") from None
-    return jax.devices("cpu")[0]
+    require_known("device", name, DEVICES)
+    wanted, failure = name == "gpu" or (name == "auto" and observations >= GPU_WORTHWHILE), _start_backends()
+    if name == "gpu" and failure:
+        raise InputError(f"JAX finds no GPU; install the `cuda` extra, or use --device cpu. JAX says: {failure}")
+    if wanted and failure and shutil.which("nvidia-smi"):
+        warn(f"running on the CPU, since JAX cannot use this machine's GPU. Is the `cuda` extra installed? {failure}")
+    return jax.devices("gpu" if wanted and not failure else "cpu")[0]
+
+
+def on_device(name: str, observations: int) -> AbstractContextManager[Any]:
+    """Every stage inside this block runs on the device that `pick_device` gives."""
+    return jax.default_device(pick_device(name, observations))
+
+
+def current_device() -> Any:
+    return jax.config.jax_default_device or pick_device("cpu", 0)  # type: ignore[attr-defined]
 
 
 @contextmanager
 def in_float64(device: Any = None) -> Iterator[None]:
     keep_compiled_code()
-    with jax.enable_x64(True), jax.default_device(device or jax.devices("cpu")[0]):
+    with jax.enable_x64(True), jax.default_device(device or current_device()):
         yield
 
 
 def in_threads(function: Callable[[Any], T], items: Iterable[Any], device: Any = None) -> list[T]:
     """JAX's scopes belong to a thread, so each enters them again."""
+    device = device or current_device()
 
     def scoped(item: Any) -> T:
         with in_float64(device):

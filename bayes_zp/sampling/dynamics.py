@@ -15,6 +15,7 @@ import numpy as np
 
 from bayes_zp.deferred import Array
 from bayes_zp.sampling.target import Arrays, Data, DataSource, Target
+from bayes_zp.sampling.tracing import ModelFunction
 from bayes_zp.sampling.whitening import Whitening, parameters_at
 
 Potential = Callable[[Arrays, Array], Array]
@@ -88,14 +89,16 @@ class Surrogate(ExactGradient):
         return after._replace(rng_key=key, **kept), pick(new_excess, excess)
 
 
-_potential = jax.jit(Whitening.potential, static_argnums=1)
+@ModelFunction
+def _potential(target: Target, whitening: Whitening, arrays: Arrays, point: Array) -> Array:
+    return whitening.potential(target, arrays, point)
 
 
 def choose_dynamics(
     target: Target, source: DataSource, data: Data, whitening: Whitening, rng: np.random.Generator
 ) -> ExactGradient:
     def potentials(arrays: Arrays, points: np.ndarray) -> np.ndarray:
-        return np.array([_potential(whitening, target, arrays, point) for point in points])
+        return np.array([_potential(target, whitening, arrays, point) for point in points])
 
     if source.size >= LARGE and not target.table.groupings:
         points = PROBE_WIDTH * rng.normal(size=(60, target.table.dimension))

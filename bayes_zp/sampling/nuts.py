@@ -16,6 +16,7 @@ from numpyro.infer.hmc_util import dual_averaging
 from bayes_zp.sampling.devices import in_threads
 from bayes_zp.sampling.dynamics import ExactGradient
 from bayes_zp.sampling.target import Arrays, Target
+from bayes_zp.sampling.tracing import ModelFunction
 from bayes_zp.sampling.whitening import Whitening
 
 CHUNK = 25
@@ -76,10 +77,10 @@ def _chunk(
     return Chain(state.z, state.rng_key, *rest), record
 
 
-_one_chain = jax.jit(_chunk, static_argnums=0)
+_one_chain = ModelFunction(_chunk)
 
 
-@partial(jax.jit, static_argnums=0)
+@ModelFunction
 def _all_chains(target: Target, chains: Chain, *shared: Any) -> Any:
     return jax.vmap(lambda chain: _chunk(target, chain, *shared))(chains)
 
@@ -112,7 +113,7 @@ class ChainRunner(NamedTuple):
             together, records = follow(partial(_all_chains, self.target), jax.tree.map(stack, *chains), len(chains))
             chains = [jax.tree.map(lambda x, i=i: x[i], together) for i in range(len(chains))]
         else:
-            compiled = _one_chain.lower(self.target, chains[0], *shared).compile()
+            compiled = _one_chain.compile(self.target, chains[0], *shared)
             results = in_threads(lambda chain: follow(compiled, chain, 1), chains, self.device)
             chains, records = [chain for chain, _ in results], jax.tree.map(stack, *(records for _, records in results))
         return chains, jax.tree.map(lambda *parts: np.concatenate(parts, axis=1)[:, :steps], *records)

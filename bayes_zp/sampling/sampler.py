@@ -8,7 +8,7 @@ import numpy as np
 from bayes_zp.errors import InputError, require_known
 from bayes_zp.model.parameters import Values
 from bayes_zp.sampling import nuts
-from bayes_zp.sampling.devices import in_float64, pick_device
+from bayes_zp.sampling.devices import DEVICES, in_float64, pick_device
 from bayes_zp.sampling.dynamics import LARGE, GaussianForce, Surrogate, choose_dynamics
 from bayes_zp.sampling.progress import meter
 from bayes_zp.sampling.target import Data, DataSource, Target
@@ -35,7 +35,7 @@ class SamplerSettings:
     vectorised: bool | None = None
 
     def __post_init__(self) -> None:
-        require_known("device", self.device, ("auto", "cpu", "gpu"))
+        require_known("device", self.device, DEVICES)
         for name, least in (("chains", 1), ("draws", 10), ("seed", 0), ("warmup", 25)):
             value = getattr(self, name)
             if value is not None and (not isinstance(value, int | np.integer) or value < least):

@@ -12,7 +12,7 @@ grouping's group numbers."""
 
 @runtime_checkable
 class Target(Protocol):
-    """A model. It must be hashable, since compiled code is kept by model."""
+    """A model. It must be a frozen dataclass, since compiled code is kept by its shape (see tracing.py)."""
 
     @property
     def table(self) -> ParameterTable: ...

@@ -3,7 +3,6 @@
 NUTS moves a *point* in these coordinates. A whitening turns it into a *position* (see density.py).
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -19,6 +18,7 @@ from bayes_zp.model.parameters import ParameterTable, Values
 from bayes_zp.model.pooling import sample_parameters
 from bayes_zp.sampling import density
 from bayes_zp.sampling.target import Arrays, Target
+from bayes_zp.sampling.tracing import ModelFunction
 
 MOST_DENSE = 400
 """Coordinates beyond so many are scaled one by one; a dense matrix for them would cost more than the likelihood."""
@@ -42,11 +42,11 @@ class Whitening(NamedTuple):
         return density.potential(target, self.position(point), arrays, self.information)
 
 
-_value_and_gradient = jax.jit(jax.value_and_grad(density.potential, argnums=1), static_argnums=0)
-_measure_information = jax.jit(density.measure_information, static_argnums=0)
+_value_and_gradient = ModelFunction(jax.value_and_grad(density.potential, argnums=1))
+_measure_information = ModelFunction(density.measure_information)
 
 
-@partial(jax.jit, static_argnums=0)
+@ModelFunction
 def _parameters_at(table: ParameterTable, points: Array, whitening: Whitening) -> tuple[Values, Array]:
     def one(point: Array) -> tuple[Values, Array]:
         values, log_jacobian = density.constrain(table, whitening.position(point), whitening.information)
@@ -63,7 +63,7 @@ def parameters_at(table: ParameterTable, points: np.ndarray, whitening: Whitenin
     return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(points)], *jax.device_get(batches))
 
 
-@partial(jax.jit, static_argnums=0)
+@ModelFunction
 def _unconstrain(table: ParameterTable, values: list[Array]) -> list[Array]:
     priors = table.priors.values()
     return [biject_to(prior.distribution().support).inv(value) for prior, value in zip(priors, values, strict=True)]
