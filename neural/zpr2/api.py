@@ -31,14 +31,14 @@ def load(folder: str | Path | None = None, *, device: str = "auto", precision: s
 
     Args:
         folder: Where `train` saved the model. By default the model for Chinese, from the package zpr2-zh.
-        device: `auto`, `cpu` or `gpu`.
+        device: `auto`, `cpu`, `gpu`, or `mps` for Apple's GPU.
         precision: The encoder's: `float32`, `bfloat16`, `int8`, or `auto` for the fastest that suits the model.
 
     Returns:
         An annotator, with the methods `zeros(text)`, `restore(text)` and `write_page(text, path)`.
 
     Example:
-        >>> zpr2.load().restore("他看了看表，就走了。")
+        >>> zpr2.load().restore("你去哪儿了？去了一趟超市。")
     """
     require_neural()
     folder = model_folder(folder)
@@ -67,6 +67,7 @@ def train(
     pretraining_characters: int | None = None,
     learning_rate: float | None = None,
     detection_weight: float | None = None,
+    batch_tokens: int | None = None,
     seed: int = 0,
     encoding: str = "utf-8",
     device: str = "auto",
@@ -92,9 +93,10 @@ def train(
         pretraining_characters: The most that one file gives to one such pass.
         learning_rate: The encoder's learning rate at its peak.
         detection_weight: The weight of detection in the loss.
+        batch_tokens: The most tokens in a batch, padding included.
         seed: The same seed gives the same model.
         encoding: The encoding of the files.
-        device: `auto`, `cpu` or `gpu`.
+        device: `auto`, `cpu`, `gpu`, or `mps` for Apple's GPU.
         precision: The encoder's: `float32`, `bfloat16`, `int8`, or `auto` for the fastest that suits the model.
         progress: Whether to print progress on standard error.
 
@@ -115,6 +117,7 @@ def train(
         stressed=[stress] if isinstance(stress, str) else stress or (),
         learning_rate=learning_rate,
         detection_weight=detection_weight,
+        batch_tokens=batch_tokens,
         seed=seed,
     )
     sources = Sources.read(recovery, resolution, encoding)
@@ -167,7 +170,7 @@ def evaluate(
         zeros: `auto` finds the zeros, and `gold` is given their positions.
         seed: The seed of the bootstrap.
         encoding: The encoding of the files.
-        device: `auto`, `cpu` or `gpu`.
+        device: `auto`, `cpu`, `gpu`, or `mps` for Apple's GPU.
         precision: The encoder's: `float32`, `bfloat16`, `int8`, or `auto` for the fastest that suits the model.
         progress: Whether to print progress on standard error.
 
@@ -221,6 +224,7 @@ def listen(
     layers: int | None = None,
     epochs: int | None = None,
     learning_rate: float | None = None,
+    batch_tokens: int | None = None,
     seed: int = 0,
     encoding: str = "utf-8",
     device: str = "auto",
@@ -244,9 +248,10 @@ def listen(
         layers: How many of the encoder's top layers to train: none by default, and two with `recovery`.
         epochs: The most passes over the training data.
         learning_rate: The learning rate at its peak.
+        batch_tokens: The most tokens in a batch, padding included.
         seed: The same seed gives the same scores.
         encoding: The encoding of the files.
-        device: `auto`, `cpu` or `gpu`.
+        device: `auto`, `cpu`, `gpu`, or `mps` for Apple's GPU.
         precision: The encoder's: `float32`, `bfloat16`, `int8`, or `auto` for the fastest that suits the model.
         progress: Whether to print progress, and how often the referent was right, on standard error.
 
@@ -265,7 +270,9 @@ def listen(
     if init and encoder:
         raise InputError("--init brings its own encoder; leave out --encoder")
     defaults, folds = JOINT_LISTENER if recovery else LISTENER, checked("folds", folds)
-    settings = defaults.changed(layers=layers, epochs=epochs, learning_rate=learning_rate, seed=seed)
+    settings = defaults.changed(
+        layers=layers, epochs=epochs, learning_rate=learning_rate, batch_tokens=batch_tokens, seed=seed
+    )
     require_neural()
     from zpr2.listener.cross_fitting import assign_folds, cross_fit, default_start, listen_with, load_unless_seen
     from zpr2.network.devices import choose_hardware

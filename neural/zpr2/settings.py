@@ -18,6 +18,7 @@ RANGES = {
     "pretraining_characters": (int, 1, inf),
     "learning_rate": (float, 0, 1),
     "detection_weight": (float, 0, 100),
+    "batch_tokens": (int, 1, inf),
     "folds": (int, 2, inf),
     "seed": (int, 0, 2**32 - 1),
 }

@@ -10,6 +10,7 @@ import pytest
 
 import bayes_zp as zp
 import zpr2
+from bayes_zp.errors import UnavailableError
 from neural.toy_chinese import multicast_text, story
 from zpr2 import shipped
 from zpr2.text.documents import from_corpus, seen_among
@@ -84,3 +85,15 @@ def test_it_is_small_and_has_seen_no_test_document(corpora):
     # The rewrites have three test lines that stand among their other lines too.
     assert [len(seen_among(documents, seen)) for documents in held_out] == [0, 3, 0]
     assert all(len(seen_among(each, seen)) == len(each) for each in sources.documents("train").values())
+
+
+@pytest.mark.slow
+@needs_the_model
+def test_it_restores_and_resolves():
+    try:
+        annotator = zpr2.load(precision="float32")
+    except UnavailableError as error:
+        pytest.skip(str(error))
+    assert annotator.restore("你去哪儿了？\n去了一趟超市。") == "你去哪儿了？\n<我>去了一趟超市。"
+    last = annotator.zeros("甲：你看过《流浪地球》吗？\n乙：看过，很好看。")[-1]
+    assert last.pronoun == "它" and last.antecedent_text.strip("《》") == "流浪地球"

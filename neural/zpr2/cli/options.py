@@ -27,7 +27,7 @@ Resolution = Annotated[
 ]
 Split = Annotated[str, typer.Option(help="Which documents: train, development, test or all.")]
 Zeros = Annotated[str, typer.Option(help="auto finds the zeros; gold is given their positions.")]
-Device = Annotated[str, typer.Option(help="auto, cpu or gpu.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, gpu, or mps for Apple's GPU.")]
 Precision = Annotated[str, typer.Option(help="float32, bfloat16, int8, or auto: the fastest that suits.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
 
@@ -70,4 +70,5 @@ class TrainingOptions:
     layers: Annotated[int | None, typer.Option(min=0, help="How many of the encoder's top layers to train.")] = None
     epochs: Annotated[int | None, typer.Option(min=1, help="The most passes over the training data.")] = None
     learning_rate: Annotated[float | None, typer.Option(min=0, max=1, help="The learning rate at its peak.")] = None
+    batch_tokens: Annotated[int | None, typer.Option(min=1, help="The most tokens in a batch.")] = None
     seed: Seed = 0

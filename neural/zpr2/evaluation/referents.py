@@ -21,7 +21,7 @@ def _log_probabilities(network: Network, queries: Sequence[Query]) -> list[np.nd
     """Queries are run one at a time. In a batch, the rounding of a score would depend on the other choices."""
     network.eval()
     return [
-        network.ranker(network.read_queries([query]))[0].double().cpu().numpy() if len(query.right) else np.zeros(0)
+        network.ranker(network.read_queries([query]))[0].cpu().double().numpy() if len(query.right) else np.zeros(0)
         for query in progress(queries, "Resolving")
     ]
 

@@ -102,7 +102,7 @@ def cross_fit(
     queries = model.queries(corpus, zeros_only=zeros_only, participants=participants)
     network = model.network
     network.encoder.train_top(model.settings.layers)
-    network.encoder.remember_apart([query.ids for query in queries])
+    network.encoder.remember_apart([query.ids for query in queries], model.settings.batch_tokens)
     initial = copy.deepcopy({name: weight for name, weight in network.named_parameters() if weight.requires_grad})
 
     def score(queries: list[Query], zeros: list[Query]) -> pd.DataFrame:

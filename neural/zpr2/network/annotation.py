@@ -32,7 +32,7 @@ class Annotator:
             model does resolution and finds one.
 
         Example:
-            >>> [(zero.offset, zero.pronoun) for zero in zpr2.load("model").zeros("他看了看表，就走了。")]
+            >>> [(zero.offset, zero.pronoun) for zero in zpr2.load("model").zeros("你去哪儿了？去了一趟超市。")]
         """
         if not text.strip():
             raise InputError("the text is empty")
@@ -73,7 +73,7 @@ class Annotator:
             recovery writes `<∅>`.
 
         Example:
-            >>> zpr2.load("model").restore("他看了看表，就走了。")
+            >>> zpr2.load("model").restore("你去哪儿了？去了一趟超市。")
         """
         return restored(text, self.zeros(text))
 
@@ -85,7 +85,7 @@ class Annotator:
             path: The page's file.
 
         Example:
-            >>> zpr2.load("model").write_page("他看了看表，就走了。", "zeros.html")
+            >>> zpr2.load("model").write_page("你去哪儿了？去了一趟超市。", "zeros.html")
         """
         require_output(Path(path))
         write_files({Path(path): as_page(text, self.zeros(text)).encode(errors="replace")})

@@ -20,7 +20,8 @@ from zpr2.text.tokens import Tokeniser
 Ids = tuple[int, ...]
 MOST_TOKENS = 512
 CACHE_BYTES = 4 << 30
-LENGTH_STEP, TOKENS_AT_ONCE = 8, 512
+"""Once the cache is this full it takes no more. Epochs read their inputs in turn, so evicting would save nothing."""
+LENGTH_STEP = 8
 # These architectures are a plain stack of layers, so training can start from the cached output of a frozen layer.
 PLAIN_STACKS = ("bert", "camembert", "electra", "ernie", "roberta", "xlm-roberta")
 
@@ -129,13 +130,13 @@ class Encoder(nn.Module):
         if self._cached_layers and self._cache_bytes < CACHE_BYTES and not self._cache.keys() >= set(batch):
             self._encode_frozen(batch)
 
-    def remember_apart(self, inputs: Sequence[Ids]) -> None:
+    def remember_apart(self, inputs: Sequence[Ids], batch_tokens: int) -> None:
         """The same, in batches whose shape follows from each input's own length. So none affects another's rounding."""
         by_length = defaultdict(list)
         for ids in dict.fromkeys(inputs if self._cached_layers else ()):
             by_length[min((len(ids) // LENGTH_STEP + 1) * LENGTH_STEP, self.limit)].append(ids)
         for length, alike in by_length.items():
-            rows = max(TOKENS_AT_ONCE // length, 1)
+            rows = max(batch_tokens // length, 1)
             for start in range(0, len(alike), rows):
                 if self._cache_bytes < CACHE_BYTES:
                     self._encode_frozen((alike[start : start + rows] * rows)[:rows], length)
