@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow lint gpu-check
 
 demo: $(VENV)/installed
 	$(BIN)/bayes-zp run sample --listener counts,cues,neural --cost-function global --out results
@@ -12,6 +12,9 @@ test: $(VENV)/installed
 
 test-slow: $(VENV)/installed
 	$(BIN)/pytest -n 2 --dist loadfile -m slow
+
+gpu-check: $(VENV)/installed
+	$(BIN)/python analysis/gpu_check.py
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

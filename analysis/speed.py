@@ -77,6 +77,7 @@ parser.add_argument("--rivals", nargs="*", default=["numpyro", "pymc"], choices=
 parser.add_argument("--short", action="store_true", help="Extrapolate the rivals from a shorter run.")
 parser.add_argument("--device", default="cpu", choices=["cpu", "gpu"])
 parser.add_argument("--pymc-python", default=sys.executable, help="A Python that has pymc and nutpie.")
+parser.add_argument("--out", help="A CSV file for the last corpus's table.")
 parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
 parser.add_argument("--write-inputs", type=Path, help=argparse.SUPPRESS)
 arguments = parser.parse_args()
@@ -88,4 +89,7 @@ else:
     print(machine())
     for source in arguments.corpora:
         with tempfile.TemporaryDirectory() as folder:
-            print(race(source, arguments, Path(folder)).round(2).to_string(), flush=True)
+            table = race(source, arguments, Path(folder))
+        print(table.round(2).to_string(), flush=True)
+        if arguments.out:
+            table.to_csv(arguments.out)

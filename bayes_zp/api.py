@@ -29,7 +29,7 @@ from bayes_zp.errors import (
     tell,
     warn,
 )
-from bayes_zp.evaluation.assessment import arviz_datasets, assess_choices
+from bayes_zp.evaluation.assessment import arviz_datasets, assess_choices, draws_for_choices
 from bayes_zp.evaluation.baselines import baselines as baseline_models
 from bayes_zp.evaluation.baselines import baselines_for, is_baseline
 from bayes_zp.evaluation.comparison import compare, side_by_side
@@ -138,6 +138,7 @@ def _fit_one(design: Design, settings: SamplerSettings, loo: bool, refits: int |
     diagnostics = diagnose(by_chain, posterior.statistics.get("diverging", none))
 
     about = {name: int(getattr(settings, name)) for name in ("chains", "draws", "seed")} | posterior.record
+    about |= {"draws_for_loo": draws_for_choices(design, posterior, loo)} if loo else {}
     result = Fit(
         model=design.model,  # type: ignore[arg-type]
         corpus=design.corpus,

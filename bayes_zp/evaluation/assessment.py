@@ -1,5 +1,7 @@
 """What is computed from the draws once, and kept with the fit."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -8,29 +10,41 @@ from arviz_stats.base import array_stats
 from bayes_zp.design.design import Design
 from bayes_zp.evaluation import checks, psis
 from bayes_zp.model.parameters import Values
-from bayes_zp.model.pooling import prior_draws
+from bayes_zp.model.pooling import count_of, prior_draws
 from bayes_zp.model.speaker import Speaker
 from bayes_zp.results import prediction
 from bayes_zp.results.draws import MEDIAN_AND_INTERVAL, labelled, log_prior, scalars
 from bayes_zp.sampling.devices import in_float64
 from bayes_zp.sampling.sampler import Posterior
 
+MANY_CHOICES, DRAWS_IF_MANY, SETTLED_PARETO_K = 10_000, 1000, 0.5
+
+
+def draws_for_choices(design: Design, posterior: Posterior, loo: bool) -> int:
+    """Among many choices, each moves the posterior so little that fewer draws serve as well."""
+    count = count_of(posterior.draws)
+    return min(count, checks.REPLICATIONS if not loo else DRAWS_IF_MANY if len(design.rows) >= MANY_CHOICES else count)
+
 
 def assess_choices(
     design: Design, posterior: Posterior, by_chain: xr.Dataset, loo: bool, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each choice's estimates and LOO score, and the posterior predictive checks, in one pass over the choices."""
-    efficiency = 1.0
+    count, kept = count_of(posterior.draws), draws_for_choices(design, posterior, loo)
+    effective = float(count)
     if loo and by_chain.sizes["chain"] > 1:
-        effective = array_stats.ess(np.stack(list(scalars(by_chain).values())), method="mean")
-        efficiency = float(np.mean(effective)) / by_chain.sizes["chain"] / by_chain.sizes["draw"]
+        effective = float(np.mean(array_stats.ess(np.stack(list(scalars(by_chain).values())), method="mean")))
 
     def summarise(block: prediction.Block) -> prediction.Columns:
-        held_out = psis.loo(block, efficiency) if loo else {}
+        held_out = psis.loo(block, effective / kept if kept == count else min(effective / kept, 1)) if loo else {}
         return prediction.estimates(block) | held_out | checks.replicate_forms(block, seed)
 
-    kept = posterior.draws if loo else prediction.thinned(posterior.draws, checks.REPLICATIONS)
-    columns = prediction.over_blocks(design, kept, summarise, posterior.data.arrays)
+    arrays = posterior.data.arrays
+    columns = prediction.over_blocks(design, prediction.thinned(posterior.draws, kept), summarise, arrays)
+    if loo and kept < count and len(unsettled := np.flatnonzero(~(columns["pareto_k"] <= SETTLED_PARETO_K))):
+        with_all_draws = partial(psis.loo, efficiency=effective / count)
+        for name, values in prediction.over_blocks(design, posterior.draws, with_all_draws, arrays, unsettled).items():
+            columns[name][unsettled] = values
     predictive = checks.posterior_checks(design, columns.pop("replicated"))
     return pd.DataFrame(columns | ({} if design.scores is None else {"score": design.scores.to_numpy()})), predictive
 

@@ -3,11 +3,15 @@
 ArviZ fits one choice at a time and wants the whole log-likelihood in memory; the tests hold this to its results.
 """
 
+import math
+
 import numpy as np
 from jaxtyping import Float
 from scipy.special import softmax
 
 from bayes_zp.results.prediction import Block, Columns
+
+PRODUCT_TERMS = 8
 
 
 def fit_pareto(excess: Float[np.ndarray, "choices tail"]) -> tuple[np.ndarray, np.ndarray]:
@@ -16,7 +20,9 @@ def fit_pareto(excess: Float[np.ndarray, "choices tail"]) -> tuple[np.ndarray, n
     points = 30 + int(size**0.5)
     quartile, largest = excess[:, [int(size / 4 + 0.5) - 1]], excess[:, -1:]
     thetas = 1 / largest + (1 - np.sqrt(points / (np.arange(points) + 0.5))) / (3 * quartile)
-    shapes = np.log1p(-thetas[:, :, None] * excess[:, None]).mean(2)
+    # A logarithm takes longer than all the rest, so take one of each product of several terms.
+    parts = np.split(np.pad(excess, ((0, 0), (0, -size % PRODUCT_TERMS))).T[:, :, None], PRODUCT_TERMS)
+    shapes = np.log(math.prod(1 - thetas * part for part in parts)).sum(0) / size
     theta = (thetas * softmax(size * (np.log(-thetas / shapes) - shapes - 1), axis=1)).sum(1)
     shape = np.log1p(-theta[:, None] * excess).mean(1)
     return (size * shape + 5) / (size + 10), -shape / theta

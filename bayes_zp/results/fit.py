@@ -18,6 +18,7 @@ from bayes_zp.design.listeners import listener_for
 from bayes_zp.design.scores import Scores
 from bayes_zp.errors import InputError, UntrustedFitWarning, require_known, suggests_keywords, warn
 from bayes_zp.model.outcomes import OUTCOMES
+from bayes_zp.model.pooling import count_of
 from bayes_zp.model.specification import Function
 from bayes_zp.results import choosing, draws, effects, prediction, storage
 from bayes_zp.results.pointwise import pointwise_datasets
@@ -214,9 +215,10 @@ class Fit(FitRecord):
                 warn(f"the fitted listener had {', '.join(lacking)}, which this corpus lacks, so its scores are weaker")
             scores = listener_for(corpus, self.listener, None, self.about["seed"]).scores(frozenset())
         design = self._design(corpus, scores)
-        values = prediction.with_new_groups(
-            design.table, draws.unlabelled(self.table, self.posterior), self.about["seed"]
-        )
+        values = draws.unlabelled(self.table, self.posterior)
+        # The same draws as for the fit's own choices, so that those are recognised below.
+        values = prediction.thinned(values, self.about.get("draws_for_loo", count_of(values)))
+        values = prediction.with_new_groups(design.table, values, self.about["seed"])
         with on_device(device, len(design.rows)):
             results = pd.DataFrame(prediction.over_blocks(design, values, prediction.estimates_and_log_scores))
         if design.scores is not None:

@@ -22,7 +22,8 @@ from bayes_zp.sampling.tracing import ModelFunction
 
 Columns = dict[str, np.ndarray]
 ByDraw = Float[np.ndarray, "choices draws"]
-FEW_DRAWS, ROWS_IF_FEW_DRAWS = 500, 8
+ROWS_TIMES_DRAWS = 4000
+"""The size of a block, which should fit in the processor's cache."""
 
 
 class Block(NamedTuple):
@@ -66,7 +67,8 @@ def over_blocks(
     """
     wanted = np.zeros(len(design.rows) + 1, bool)  # the grid's padding has the row number -1
     wanted[slice(-1) if among is None else among] = True
-    places, step = design.grid.places, ROWS_IF_FEW_DRAWS if count_of(draws) <= FEW_DRAWS else 1
+    places = design.grid.places
+    step = next((rows for rows in (8, 4, 2) if rows * count_of(draws) <= ROWS_TIMES_DRAWS), 1)
     with in_float64():
         arrays = jax.device_get(choices or design.choices(Approximator(design).accurate(draws).salience))
         draws = jax.device_put(draws)

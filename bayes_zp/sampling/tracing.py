@@ -54,7 +54,9 @@ class ModelFunction:
     def __call__(self, model: Any, *arguments: Any) -> Any:
         return self.jitted(*_split(model), *arguments)
 
+    def trace(self, model: Any, *arguments: Any) -> Any:
+        return self.jitted.trace(*_split(model), *arguments)
+
     def compile(self, model: Any, *arguments: Any) -> Callable[..., Any]:
         """The function of the other arguments, compiled now, so that threads do not each compile it."""
-        shape, numbers = _split(model)
-        return partial(self.jitted.lower(shape, numbers, *arguments).compile(), jax.device_put(numbers))
+        return partial(self.trace(model, *arguments).lower().compile(), jax.device_put(_split(model)[1]))

@@ -5,6 +5,7 @@ from scipy import stats
 from scipy.special import expit
 
 import bayes_zp as zp
+from bayes_zp.evaluation import assessment
 
 FIXED = {"rationality": 0, "cost": 1}
 MODEL = zp.Model(salience="whole", cost_function="constant", fixed=FIXED, predictors="speed")
@@ -59,3 +60,15 @@ def test_what_is_left_is_said_beside_the_comparison_and_not_against_the_sampler(
 def test_a_likelihood_that_no_draw_changes_is_scored_exactly(table):
     fit = zp.fit(table, MODEL.replace(fixed=FIXED | {"cost_speed": 2}))
     assert fit.diagnostics.unreliable_loo == 0 and fit.about["refitted"] == {}
+
+
+def test_many_choices_are_scored_from_fewer_draws_unless_that_leaves_doubt(sample, fitted, monkeypatch):
+    monkeypatch.setattr(assessment, "MANY_CHOICES", 100)
+    monkeypatch.setattr(assessment, "SETTLED_PARETO_K", 0.1)
+    fit = zp.fit(sample)
+    assert (fit.about["draws_for_loo"], fitted.about["draws_for_loo"]) == (1000, 4000)
+    ours, exact = fit.choices, fitted.choices
+    redone = (ours["elpd"] - exact["elpd"]).abs() < 1e-12
+    assert 0 < redone.sum() < len(ours) and (ours["pareto_k"][~redone] <= 0.1).all()
+    assert ours["elpd"].sum() == pytest.approx(exact["elpd"].sum(), abs=0.3)
+    assert fit.predict(sample)["elpd"].equals(ours["elpd"])

@@ -88,7 +88,7 @@ def test_inputs_that_are_read_in_batches_do_not_affect_each_other(encoder):
 
     def states(company):
         encoder.forget()
-        encoder.remember_apart(company)
+        encoder.remember_apart(company, 512)
         return torch.cat([encoder([ids])[0] for ids in inputs[:20]])
 
     assert torch.equal(states(inputs), states(inputs[19::-1]))

@@ -1,0 +1,78 @@
+"""What can be known of the GPU path without a GPU."""
+
+import subprocess
+import sys
+
+import jax
+import pytest
+
+import bayes_zp as zp
+from bayes_zp.sampling.tracing import ModelFunction
+
+BROKEN_PLUGIN = """
+import os, shutil, warnings
+from jax._src import xla_bridge
+import bayes_zp as zp
+from bayes_zp.sampling.devices import pick_device
+
+def broken():
+    raise RuntimeError("the driver is too old")
+
+xla_bridge.register_backend_factory("broken", broken, priority=200, fail_quietly=False)
+fixed = {"dropping_ratio": 0.5, "decay": 1.0, "cost": 1.0, "smoothing": 0.05}
+print(zp.fit("sample", zp.Model(fixed=fixed), device="cpu").about["device"])
+print(os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"])
+shutil.which = lambda name: name
+print(pick_device("auto", 10**6).platform)
+pick_device("gpu", 0)
+"""
+
+
+@pytest.mark.slow
+def test_a_broken_plugin_leaves_the_cpu_and_is_named(monkeypatch):
+    monkeypatch.delenv("XLA_PYTHON_CLIENT_PREALLOCATE", raising=False)
+    result = subprocess.run([sys.executable, "-c", BROKEN_PLUGIN], capture_output=True, text=True, check=False)
+    assert result.stdout.split() == ["cpu", "false", "cpu"], result.stderr
+    said = [line for line in result.stderr.splitlines() if "the driver is too old" in line]
+    assert "running on the CPU" in said[0] and "JAX finds no GPU" in said[-1]
+
+
+@pytest.mark.slow
+def test_every_compiled_function_lowers_for_cuda_without_a_host_callback(sample, monkeypatch):
+    lowered, call = {}, ModelFunction.__call__
+
+    def lowering(self, model, *arguments):
+        if (name := self.jitted.__name__) not in lowered:
+            lowered[name] = self.trace(model, *arguments).lower(lowering_platforms=("cuda",)).as_text()
+        return call(self, model, *arguments)
+
+    monkeypatch.setattr(ModelFunction, "__call__", lowering)
+    with pytest.warns(zp.UntrustedFitWarning):
+        model = zp.Model(formula="role + (1 + role | document)")
+        fit = zp.fit(sample, model, chains=2, draws=10, warmup=25, vectorised=True, loo=False)
+        fit.effects("role")
+    assert {"_all_chains", "potential", "measure_information", "_parameters_at", "_predict", "_sums"} <= set(lowered)
+    assert "cusolver" in lowered["_all_chains"] and "stablehlo.while" in lowered["_all_chains"]
+    assert [name for name, text in lowered.items() if "callback" in text or "lapack" in text] == []
+
+
+def test_the_device_is_checked_wherever_it_is_given(fixed_fit, sample):
+    fit = fixed_fit()
+    for call in (lambda: fit.predict(sample, device="tpu"), lambda: fit.effects("role", device="tpu")):
+        with pytest.raises(zp.InputError, match="unknown device"):
+            call()
+
+
+def test_other_fixed_values_and_priors_compile_nothing(sample, caplog):
+    def fit(decay, scale):
+        model = zp.Model(fixed={"decay": decay}, priors={"cost": f"LogNormal({scale}, 0.01)"})
+        with pytest.warns(zp.UntrustedFitWarning):
+            return zp.fit(sample, model, chains=1, draws=25, warmup=25, loo=False)
+
+    first = fit(0.7, 0)
+    with jax.log_compiles():
+        second = fit(0.9, 1)
+    assert "Compiling" not in caplog.text
+    assert (second.posterior["cost"].mean() / first.posterior["cost"].mean()).item() == pytest.approx(2.7, abs=0.15)
+    curve = second.datasets["salience_curve"]["weight"].sel(distance=1)
+    assert curve.to_numpy() == pytest.approx(0.329, abs=0.001)
