@@ -10,6 +10,11 @@ from pathlib import Path
 from measuring import machine, measure
 
 JOBS = ("counts", "both", "demo", "pooled", "five-models", "million", "long-document")
+RUNS = {
+    "counts": "multicast/mandarin",
+    "both": "multicast/mandarin --listener counts,neural",
+    "demo": "sample --listener counts,cues,neural --cost-function global",
+}
 PREPARE = """
 import sys, time, bayes_zp as zp
 from bayes_zp.design.approximation import Approximator
@@ -42,9 +47,8 @@ def simulated(folder: Path, choices: int) -> Path:
 
 def time_job(job: str, folder: Path, out: Path) -> None:
     run = ("-m", "bayes_zp", "run", "--out", out)
-    if job in ("counts", "both", "demo"):
-        listeners = "counts" if job == "counts" else "counts,neural"
-        show(job, *run, "sample" if job == "demo" else "multicast/mandarin", "--listener", listeners)
+    if job in RUNS:
+        show(job, *run, *RUNS[job].split())
     elif job == "pooled":
         show(job, "-c", POOLED)
     elif job == "five-models":

@@ -1,5 +1,7 @@
 """A methods paragraph for the user to adapt."""
 
+import math
+
 import numpy as np
 
 from bayes_zp.cues.cross_fitting import TRAINED_ON
@@ -26,6 +28,11 @@ NUMPYRO = (
 LOO = (
     "Vehtari, A., Gelman, A. & Gabry, J. (2017). Practical Bayesian model evaluation using leave-one-out "
     "cross-validation and WAIC. Statistics and Computing 27, 1413–1432."
+)
+
+DELAYED_ACCEPTANCE = (
+    "It moved on an approximate density, and a Metropolis test on the full one followed each move "
+    "(delayed acceptance; Christen and Fox 2005)."
 )
 
 
@@ -102,6 +109,7 @@ def methods(study: Study) -> str:
             f"steps with the No-U-Turn Sampler of NumPyro {versions['numpyro']} (Phan et al. 2019; JAX "
             f"{versions['jax']}, float64, {about['device']}, seed {about['seed']}, target acceptance "
             f"{about['target_accept']}), starting around the posterior mode.",
+            *[DELAYED_ACCEPTANCE] * bool(about.get("delayed_acceptance", about.get("guided"))),
             f"By ArviZ (arviz-stats {versions['arviz-stats']}), {r_hat}, and the "
             f"bulk and tail effective sample sizes were at least {diagnostics.ess_bulk:,.0f} and "
             f"{diagnostics.ess_tail:,.0f}, with {counted(diagnostics.divergences, 'divergence')}.",
@@ -122,6 +130,8 @@ def methods(study: Study) -> str:
             else ""
         )
         sentences += [f"We scored predictions by PSIS-LOO over choices (Vehtari et al. 2017){folds}."]
+        if about.get("draws_for_loo", math.inf) < about["chains"] * about["draws"]:
+            sentences += [f"LOO used {about['draws_for_loo']:,} of the draws, or all where Pareto k was over 0.5."]
         if refitted := about.get("refitted"):
             sentences += [
                 f"For {counted(len(refitted), 'choice')} with a high Pareto k, we instead refitted the model without "

@@ -27,6 +27,7 @@ PROBE_WIDTH = 1.3
 MOST_GAUSSIAN_MISFIT, MOST_SURROGATE_MISFIT = 0.4, 0.25
 """The standard deviation, in nats, by which a stand-in may differ from the true log density at those points."""
 LEAST_RANK_FOR_SURROGATE = 18
+LONGEST_STAY = 25
 
 
 @jax.tree_util.register_dataclass
@@ -46,40 +47,14 @@ class ExactGradient:
         """The state to go on from, and by how much its energy exceeds the exact potential."""
         return after, jnp.zeros_like(excess)
 
-    def after_divergence(self) -> "ExactGradient":
-        return self
+    def has_failed(self, points: np.ndarray) -> bool:
+        """Whether these draws, by chain and step, show that the exact gradient is needed."""
+        return False
 
 
-@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class GaussianForce(ExactGradient):
-    """Where the posterior is nearly normal, follow the normal's gradient, which is free.
-
-    Leapfrog steps are reversible and keep volume under any force, and NUTS weighs its points by their exact energy.
-    """
-
-    warmup: ClassVar[int] = 50
-    target_accept: ClassVar[float] = 0.8
-    first_step: ClassVar[float] = 1.5
-    learns_whitening: ClassVar[bool] = False
-
-    def energy(self, potential: Potential, arrays: Arrays, point: Array) -> Array:
-        normal = point @ point / 2
-        return potential(arrays, jax.lax.stop_gradient(point)) + (normal - jax.lax.stop_gradient(normal))
-
-    def after_divergence(self) -> ExactGradient:
-        return ExactGradient()  # the posterior is less normal than it seemed
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class Surrogate(ExactGradient):
-    """Delayed acceptance: NUTS moves on a cheaper density, and a Metropolis test on the exact one judges the move."""
-
-    arrays: Arrays
-
-    def energy(self, potential: Potential, arrays: Arrays, point: Array) -> Array:
-        return potential(self.arrays, point)
+class DelayedAcceptance(ExactGradient):
+    """NUTS moves on a cheaper density, and one Metropolis test on the exact density judges the move."""
 
     def correct(self, exact: Callable[[Array], Array], before: Any, after: Any, excess: Array) -> tuple[Any, Array]:
         key, coin = jax.random.split(after.rng_key)
@@ -87,6 +62,36 @@ class Surrogate(ExactGradient):
         pick: Any = partial(jnp.where, jnp.log(jax.random.uniform(coin)) < new_excess - excess)
         kept = {name: pick(getattr(after, name), getattr(before, name)) for name in ("z", "z_grad", "potential_energy")}
         return after._replace(rng_key=key, **kept), pick(new_excess, excess)
+
+    def has_failed(self, points: np.ndarray) -> bool:
+        """A chain sticks where the cheaper density is far too low, and such a place is then visited too seldom."""
+        moves = (np.flatnonzero([True, *np.diff(chain, axis=0).any(1), True]) for chain in points)
+        return max(np.diff(each).max() for each in moves) > LONGEST_STAY
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class GaussianForce(DelayedAcceptance):
+    """Where the posterior is nearly normal, the cheaper density is that normal."""
+
+    warmup: ClassVar[int] = 50
+    target_accept: ClassVar[float] = 0.8
+    first_step: ClassVar[float] = 1.0
+    learns_whitening: ClassVar[bool] = False
+
+    def energy(self, potential: Potential, arrays: Arrays, point: Array) -> Array:
+        return point @ point / 2
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Surrogate(DelayedAcceptance):
+    """The cheaper density has a salience of lower rank."""
+
+    arrays: Arrays
+
+    def energy(self, potential: Potential, arrays: Arrays, point: Array) -> Array:
+        return potential(self.arrays, point)
 
 
 @ModelFunction

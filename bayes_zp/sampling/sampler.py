@@ -9,7 +9,14 @@ from bayes_zp.errors import InputError, require_known
 from bayes_zp.model.parameters import Values
 from bayes_zp.sampling import nuts
 from bayes_zp.sampling.devices import DEVICES, in_float64, pick_device
-from bayes_zp.sampling.dynamics import LARGE, GaussianForce, Surrogate, choose_dynamics
+from bayes_zp.sampling.dynamics import (
+    LARGE,
+    DelayedAcceptance,
+    ExactGradient,
+    GaussianForce,
+    Surrogate,
+    choose_dynamics,
+)
 from bayes_zp.sampling.progress import meter
 from bayes_zp.sampling.target import Data, DataSource, Target
 from bayes_zp.sampling.whitening import Whitening, parameters_at, whiten_at_mode, whiten_to_draws
@@ -81,8 +88,11 @@ def sample(target: Target, source: DataSource, settings: SamplerSettings, progre
 
             if (error := data.error(draws)) > source.accepted_error:  # the chains left the accurate region
                 data = source.accurate(draws, margin=runs)
+            elif dynamics.has_failed(points):
+                dynamics = ExactGradient()
+                target_accept = settings.target_accept or dynamics.target_accept
             elif statistics["diverging"].any() and not settings.target_accept and target_accept < CAUTIOUS_ACCEPT:
-                dynamics, target_accept = dynamics.after_divergence(), CAUTIOUS_ACCEPT
+                target_accept = CAUTIOUS_ACCEPT
             else:
                 break
 
@@ -94,6 +104,7 @@ def sample(target: Target, source: DataSource, settings: SamplerSettings, progre
         "target_accept": target_accept,
         "runs": runs,
         "log_odds_error_bound": error,
+        "delayed_acceptance": isinstance(dynamics, DelayedAcceptance),
         # Users' programs read these three by the names that they were released with.
         "gaussian_force": isinstance(dynamics, GaussianForce),
         "guided": isinstance(dynamics, Surrogate),

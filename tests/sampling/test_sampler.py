@@ -14,7 +14,7 @@ from bayes_zp.results.draws import unlabelled
 from bayes_zp.sampling import sampler
 from bayes_zp.sampling.density import log_densities
 from bayes_zp.sampling.devices import in_float64
-from bayes_zp.sampling.dynamics import ExactGradient, GaussianForce, Surrogate
+from bayes_zp.sampling.dynamics import ExactGradient, Surrogate
 from bayes_zp.sampling.nuts import ChainRunner
 from bayes_zp.threads import one_blas_thread
 
@@ -93,12 +93,15 @@ def diverging_at_first(monkeypatch, runs):
 
 
 @pytest.mark.slow
-def test_a_divergence_leads_to_one_careful_run_with_the_exact_gradient(sample, fitted, monkeypatch):
-    seen = diverging_at_first(monkeypatch, 1)
-    monkeypatch.setattr(sampler, "choose_dynamics", lambda *_: GaussianForce())
+def test_a_stuck_chain_leads_to_the_exact_gradient_and_a_divergence_to_one_careful_run(sample, fitted, monkeypatch):
+    def far_off(target, source, data, *_):
+        return Surrogate(data.arrays._replace(mean_length=9 * data.arrays.mean_length))
+
+    seen = diverging_at_first(monkeypatch, 2)
+    monkeypatch.setattr(sampler, "choose_dynamics", far_off)
     fit = zp.fit(sample, loo=False)
-    assert seen == [(GaussianForce, 0.8), (ExactGradient, 0.98)]
-    assert [fit.about[name] for name in ("runs", "warmup", "gaussian_force")] == [2, 300, False]
+    assert seen == [(Surrogate, 0.9), (ExactGradient, 0.9), (ExactGradient, 0.98)]
+    assert [fit.about[name] for name in ("runs", "warmup", "guided")] == [3, 300, False]
     assert fit.diagnostics.trusted
     assert_same_posterior(fit, fitted)
 

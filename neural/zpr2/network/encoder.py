@@ -36,7 +36,7 @@ class Encoder(nn.Module):
         self.precision = "float32"
         self._is_plain = transformer.config.model_type in PLAIN_STACKS
         # Other architectures may use a layer's weights directly, or in operations that autocast leaves alone.
-        for parent in list(self.transformer.encoder.modules()) if self._is_plain else ():
+        for parent in list(self.transformer.get_submodule("encoder").modules()) if self._is_plain else ():
             for name, child in parent.named_children():
                 if isinstance(child, nn.Linear):
                     setattr(parent, name, Projection(child))
