@@ -1,10 +1,14 @@
 """Simulation-based calibration (Talts et al. 2018): are the true values' ranks among the draws uniform?
 
 python analysis/calibration.py default|pooled [--replications 200]
+python analysis/calibration.py normal|surrogate --choices 5000
+
+The last two have narrow priors, so that the sampler takes those fast paths. How many did is printed.
 """
 
 import argparse
 import warnings
+from collections import Counter
 from itertools import count
 from pathlib import Path
 
@@ -13,9 +17,20 @@ import pandas as pd
 from scipy import stats
 
 import bayes_zp as zp
+from bayes_zp.sampling import dynamics
 
-MODELS = {"default": zp.Model(), "pooled": zp.Model(by="group")}
+NARROW = {
+    name: f"LogNormal({mean}, 0.3)"
+    for name, mean in (("dropping_ratio", -1), ("decay", 0), ("cost", 0), ("smoothing", -3))
+}
+MODELS = {
+    "default": zp.Model(),
+    "pooled": zp.Model(by="group"),
+    "normal": zp.Model(priors=NARROW),
+    "surrogate": zp.Model(priors=NARROW, by="group:cost"),
+}
 KEPT, THINNING = 49, 5
+taken = Counter()
 
 
 def ranks(model: zp.Model, seed: int, choices: int, wrong_length: float = 1.0) -> dict[str, int] | None:
@@ -27,6 +42,7 @@ def ranks(model: zp.Model, seed: int, choices: int, wrong_length: float = 1.0) -
         warnings.filterwarnings("ignore", ".*Do not trust")  # one chain has no R-hat
         settings = {"chains": 1, "draws": KEPT * THINNING, "warmup": 150, "seed": seed, "loo": False, "progress": False}
         fit = zp.fit(truth.corpus, model, mean_length=truth.mean_length * wrong_length, **settings)
+    taken.update(name for name in ("gaussian_force", "guided") if fit.about[name])
     draws = fit.to_frame().iloc[:, 3:]
     draws["log_likelihood"] = fit.to_arviz(pointwise=False)["sample_stats"]["total_log_likelihood"].to_numpy().ravel()
     true = truth.parameters | {"log_likelihood": truth.log_likelihood}
@@ -54,6 +70,8 @@ if __name__ == "__main__":
     parser.add_argument("--choices", type=int, default=400)
     parser.add_argument("--out", type=Path, default=Path("runs/calibration"))
     arguments = parser.parse_args()
+    if arguments.model == "surrogate":
+        dynamics.LEAST_RANK_FOR_SURROGATE = 0
 
     path = arguments.out / f"{arguments.model}-{arguments.choices}.csv"  # a stopped run goes on from here
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -64,4 +82,5 @@ if __name__ == "__main__":
         if found := ranks(MODELS[arguments.model], seed, arguments.choices):
             done[seed] = found
             pd.DataFrame.from_dict(done, "index").to_csv(path)
+    print(f"Fast paths taken since this start: {dict(taken)}")
     print(f"{len(done)} replications", uniformity(pd.DataFrame.from_dict(done, "index")).round(4).to_string(), sep="\n")

@@ -26,7 +26,7 @@ USUAL_WIDTH, MOST_WIDTHS = 7, 6
 """A range that is wider on its link's scale gets more curves in proportion, or there would be gaps between them."""
 WIDEST_MARGIN = 4
 MOST_DENSE_CELLS = 100_000_000
-FEW_CHOICES, RANK_MULTIPLE = 5_000, 8
+RANK_MULTIPLES = {1_000: 32, 5_000: 8}
 """On a small corpus, compiling takes longer than sampling. So its rank is rounded up, and fits share their code."""
 
 
@@ -91,7 +91,7 @@ class Approximator:
         return self._within(tolerance, ranges)
 
     def _within(self, tolerance: float, ranges: Ranges) -> Approximation:
-        multiple = RANK_MULTIPLE if self.size < FEW_CHOICES else 1
+        multiple = next((each for choices, each in RANK_MULTIPLES.items() if self.size < choices), 1)
         return Approximation(self, fewest_distances(self.curves(ranges, CURVES_TO_CHOOSE_BY), tolerance, multiple))
 
     def curves(self, ranges: Ranges, count: int) -> Curves:
