@@ -110,5 +110,5 @@ PRESETS = {
     ),
 }
 # A few hundred zeros are too few to train the encoder on.
-LISTENER = Settings(layers=0, epochs=4, head_boost=1)
+LISTENER = Settings(layers=0, epochs=4, head_boost=1, context=32)
 JOINT_LISTENER = Settings(layers=2, epochs=3, head_boost=1)
