@@ -112,6 +112,8 @@ class CrossFitter:
         choices = np.flatnonzero(discourse.has("choice", "true"))
         for rows in np.split(choices, range(CHOICES_AT_ONCE, len(choices), CHOICES_AT_ONCE)):
             found = discourse.candidates(rows)
-            table = by_referent(found.sizes, found.referents, found.right, network.probabilities(weights, found))
+            # The last bits depend on a choice's place among the others, so round them away.
+            p = network.probabilities(weights, found).astype(np.float32).astype(float)
+            table = by_referent(found.sizes, found.referents, found.right, p)
             names = discourse.mentions[["id", "document"]].iloc[rows].reset_index(drop=True)
             yield names.join(table).assign(previous_subject=found.previous_subject_is_right())

@@ -43,13 +43,13 @@ def blank_weights() -> Weights:
 
 def _forward(weights: Weights, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
     units = np.maximum(candidates.cues @ weights.hidden + weights.bias, 0)
-    odds = np.exp((candidates.cues @ weights.direct + units @ weights.output).astype(np.float32), dtype=float)
+    odds = np.exp(candidates.cues @ weights.direct + units @ weights.output, dtype=float)
     return odds / np.repeat(candidates.totals(odds), candidates.sizes), units
 
 
 def probabilities(weights: Weights, candidates: Candidates) -> np.ndarray:
     """Each candidate's probability of being its choice's antecedent."""
-    # A sum's last bits depend on its choice's place among the others. So sum in float64, and round those bits away.
+    # In float32, the rounding of a choice's score would depend on its place among the others.
     return _forward(Weights(*(each.astype(float) for each in weights)), candidates)[0]
 
 

@@ -89,7 +89,7 @@ def test_a_corpus_that_was_read_earlier_and_a_models_weights_are_protected_too(p
     ("line", "room", "failing"),
     [
         ("listen corpus --model model --out out/scores.csv", 1000, "out/scores.csv"),
-        ("train --encoder encoder --recovery recovery --epochs 1 --out model", 1000, "model/checkpoint.safetensors"),
+        ("train --encoder encoder --recovery recovery --epochs 1 --out model", 1000, "model/pretraining.safetensors"),
         # There is room for the scores, but not for the gaps.
         ("evaluate model --recovery recovery --split all --out out", 10_000, "out/recovery_gaps.csv"),
     ],
