@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 from typer.testing import CliRunner
@@ -6,6 +7,7 @@ from typer.testing import CliRunner
 from neural.toy_chinese import ALPHABET, guofeng_text, multicast_text, story
 from tiny_encoder import make_tiny_encoder
 from zpr2.cli import app
+from zpr2.settings import PRESETS
 
 
 @pytest.fixture(scope="session")
@@ -52,5 +54,9 @@ def stories(tmp_path_factory):
 def joint_model(tmp_path_factory, zpr2_command, encoder, recovery_file, stories):
     folder = tmp_path_factory.mktemp("joint")
     data = ["--recovery", recovery_file, "--resolution", stories]
-    zpr2_command("train", *data, "--encoder", encoder, "--epochs", 20, "--learning-rate", 0.005, "--out", folder)
+    schedule = ["--epochs", 20, "--learning-rate", 0.005, "--precision", "float32"]
+    with pytest.MonkeyPatch.context() as patch:
+        # The score dips while the learning rate peaks, and rounding would decide whether training stops there.
+        patch.setitem(PRESETS, "default", replace(PRESETS["default"], patience=20))
+        zpr2_command("train", *data, "--encoder", encoder, *schedule, "--out", folder)
     return folder
