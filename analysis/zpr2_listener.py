@@ -5,8 +5,7 @@
 
 By default the resolver starts from the model for Chinese. With `--own-text`, the documents are dealt into two halves,
 and each half's resolver starts from an encoder that was pretrained on the other half's text. Pretraining on a choice's
-own document would show it the overt forms that it is later asked about. On AnCora's development file,
-pretraining finds nothing to remove and stops.
+own document would show it the overt forms that it is later asked about.
 """
 
 import argparse

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zpr2.text.documents import AnnotatedDocument, Span, TrueZero
-from zpr2.text.writing import CONNECTIVE, is_chinese
+from zpr2.text.writing import CONNECTIVE, characters_a_token, is_chinese
 
 # The characters around a pronoun rule out words that merely contain one, such as 其他, 自我, 我国 and 他人.
 PRONOUN = re.compile("(?<![其自吉排])(?:[我你您他她它]们?|咱们)(?![国人俩们乡])(?!(?<=[你您])好\\b)")
@@ -30,9 +30,9 @@ NOUN_TAGS = ("n", "nr", "nrt", "nrfg", "ns", "nt", "nz", "eng")
 CAPITALISED = re.compile(r"\b[A-ZÀ-Þ]\w+(?: [A-ZÀ-Þ]\w+)*")
 
 MEMORY = 60
-"""After this many characters, what recency adds to the chance of a removal has fallen to a third."""
+"""After this many tokens, what recency adds to the chance of a removal has fallen to a third."""
 REACH = 120
-"""The farthest, in characters, that an earlier phrase can be and still license a removal."""
+"""The farthest, in tokens, that an earlier phrase can be and still license a removal."""
 RETOLD_SHARE = 0.25
 
 
@@ -105,8 +105,8 @@ def _opens_clause(text: str, offset: int) -> bool:
     return bool(BEFORE_SUBJECT.search(text[max(offset - 3, 0) : offset]))
 
 
-def _recency(start: int, earlier: list[Span]) -> float:
-    return exp((earlier[-1][1] - start) / MEMORY) if earlier else 0.0
+def _recency(start: int, earlier: list[Span], scale: int = 1) -> float:
+    return exp((earlier[-1][1] - start) / (scale * MEMORY)) if earlier else 0.0
 
 
 def _pronouns(text: str) -> Iterator[Removal]:
@@ -134,9 +134,8 @@ def _noun_phrases(text: str) -> list[Span]:
     """Runs of nouns in Chinese, and runs of capitalised words elsewhere."""
     if not is_chinese(text):
         # A sentence's first word has a capital whatever it is, so it counts only if it has one elsewhere too.
-        found = list(CAPITALISED.finditer(text))
-        names = {match[0] for match in found if re.match(r"\w ", text[max(match.start() - 2, 0) : match.start()])}
-        return [match.span() for match in found if match[0] in names]
+        names = set(re.findall(r"(?<=\w )[A-ZÀ-Þ]\w+", text))
+        return [match.span() for match in CAPITALISED.finditer(text) if match[0].rpartition(" ")[2] in names]
     import rjieba
 
     phrases, start = [], 0
@@ -149,13 +148,17 @@ def _noun_phrases(text: str) -> list[Span]:
 
 
 def _repeats(text: str, phrases: list[Span]) -> Iterator[Removal]:
+    """A phrase repeats one that ends in the same word, as a surname does a full name."""
     places: dict[str, list[Span]] = {}
+    chinese, scale = is_chinese(text), characters_a_token(text)
     for start, end in phrases:
-        earlier = places[text[start:end]] = [s for s in places.get(text[start:end], []) if start - s[1] <= REACH]
+        last_word = text[start:end].rpartition(" ")[2]
+        earlier = places[last_word] = [span for span in places.get(last_word, []) if start - span[1] <= scale * REACH]
+        recency = _recency(start, earlier, scale)
         spaced, following = text[end : end + 1] == " ", text[end : end + 2].lstrip(" ")[:1]
         if earlier and following != "的" and not JOINED.match(following):
             if _opens_clause(text, len(text[:start].rstrip(" ")) if spaced else start) and following.isalnum():
-                yield Removal(start, end + spaced, 0.5 + 0.5 * _recency(start, earlier), None, tuple(earlier))
-            elif not following.isalnum() and text[start - 1] not in "的个些种 ":
-                yield Removal(start, end, 0.3 * _recency(start, earlier), None, tuple(earlier))
+                yield Removal(start, end + spaced, 0.5 + 0.5 * recency, None, tuple(earlier))
+            elif chinese and not following.isalnum() and text[start - 1] not in "的个些种 ":
+                yield Removal(start, end, 0.3 * recency, None, tuple(earlier))
         earlier.append((start, end))

@@ -25,6 +25,11 @@ def is_chinese(text: str) -> bool:
     return len(re.findall(HAN, text)) > len(others)
 
 
+def characters_a_token(text: str) -> int:
+    """Roughly. An alphabet takes about four times as many characters as Chinese to say the same."""
+    return 1 if is_chinese(text) else 4
+
+
 def is_punctuation(word: str) -> bool:
     return not any(character.isalnum() for character in word)
 

@@ -13,6 +13,7 @@ from zpr2.text.documents import AnnotatedDocument
 from zpr2.text.plain_text import passages
 from zpr2.text.removals import with_more_women, with_removals
 from zpr2.text.windows import Window
+from zpr2.text.writing import characters_a_token
 from zpr2.training.optimisation import optimise_in_rounds
 
 ROUND_TOKENS = 100_000
@@ -37,10 +38,10 @@ def pretrain(model: ZPR2Model, documents: Sequence[AnnotatedDocument], checkpoin
 
 def _epoch(model: ZPR2Model, documents: Sequence[AnnotatedDocument], random: np.random.Generator) -> list[Window]:
     settings, chosen = model.settings, []
-    length = int(SHARE_OF_A_WINDOW * (settings.window + settings.context))
+    tokens = int(SHARE_OF_A_WINDOW * (settings.window + settings.context))
     for _, own in groupby(documents, lambda document: document.domain):
-        whole = (with_more_women(passage, random) for document in own for passage in passages(document, length))
-        emptied = [with_removals(passage, random) for passage in whole]
+        whole = (passage for each in own for passage in passages(each, tokens * characters_a_token(each.text)))
+        emptied = [with_removals(with_more_women(passage, random), random) for passage in whole]
         chosen += _richest(emptied, settings.pretraining_characters, random)
     return model.windows((chosen[n] for n in random.permutation(len(chosen))), "both")
 

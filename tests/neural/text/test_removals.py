@@ -53,6 +53,11 @@ def marked(document):
             "Vino con Ana. Ana habló. Luego comió. Luego durmió.",
             "Vino con Ana. <=Ana>habló. Luego comió. Luego durmió.",
         ),
+        (
+            f"Vino con Ana Ruiz{' a casa' * 30} .\nRuiz habló .",
+            f"Vino con Ana Ruiz{' a casa' * 30} .\n<=Ana Ruiz>habló .",
+        ),
+        ("Vino con Ana .\nAna , que habló , comió .", "Vino con Ana .\nAna , que habló , comió ."),
     ],
 )
 def test_what_can_be_removed(text, expected):
