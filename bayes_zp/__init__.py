@@ -15,7 +15,6 @@ from bayes_zp.errors import InputError, UnreliableLooWarning, UntrustedFitWarnin
 from bayes_zp.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from bayes_zp.api import fit, fit_all, run
     from bayes_zp.cues.listening import listen
     from bayes_zp.design.model import Model
     from bayes_zp.evaluation.baselines import baselines
@@ -23,11 +22,13 @@ if TYPE_CHECKING:
     from bayes_zp.evaluation.replication import replicate
     from bayes_zp.evaluation.robustness import robustness
     from bayes_zp.experiments.analysis import continuation
+    from bayes_zp.fitting import fit, fit_all
     from bayes_zp.loading import load
     from bayes_zp.report import plots
     from bayes_zp.report.page import write_report
     from bayes_zp.results.fit import Fit
     from bayes_zp.results.simulation import simulate
+    from bayes_zp.running import run
 
 __all__ = [
     "Corpus",
@@ -60,13 +61,13 @@ _HOMES = {
     "baselines": "evaluation.baselines",
     "compare": "evaluation.comparison",
     "continuation": "experiments.analysis",
-    "fit": "api",
-    "fit_all": "api",
+    "fit": "fitting",
+    "fit_all": "fitting",
     "listen": "cues.listening",
     "load": "loading",
     "replicate": "evaluation.replication",
     "robustness": "evaluation.robustness",
-    "run": "api",
+    "run": "running",
     "simulate": "results.simulation",
     "write_report": "report.page",
 }

@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 LAYERS = {
     "bayes_zp": "deferred version threads errors files outputs bootstrap corpus cues model design sampling results "
-    "evaluation report experiments job loading api __init__ cli __main__",
+    "evaluation report experiments job loading fitting running __init__ cli __main__",
     "zpr2": "extra outputs progress settings shipped text network evaluation training listener api "
     "__init__ cli __main__",
 }

@@ -43,8 +43,8 @@ def compare(
     baselines: Baselines = False,
 ) -> None:
     """Rank fits by how well they predict held-out choices."""
-    from bayes_zp.api import with_baselines
     from bayes_zp.evaluation.comparison import named
+    from bayes_zp.fitting import with_baselines
 
     require_output(out, [*fits, *(external or ())])
     loaded = named(fits)

@@ -23,7 +23,9 @@ MANY_CHOICES, DRAWS_IF_MANY, SETTLED_PARETO_K = 10_000, 1000, 0.5
 def draws_for_choices(design: Design, posterior: Posterior, loo: bool) -> int:
     """Among many choices, each moves the posterior so little that fewer draws serve as well."""
     count = count_of(posterior.draws)
-    return min(count, checks.REPLICATIONS if not loo else DRAWS_IF_MANY if len(design.rows) >= MANY_CHOICES else count)
+    if not loo:
+        return min(count, checks.REPLICATIONS)
+    return min(count, DRAWS_IF_MANY) if len(design.rows) >= MANY_CHOICES else count
 
 
 def assess_choices(

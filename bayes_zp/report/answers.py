@@ -41,7 +41,8 @@ def sureness(study: Study) -> str:
 
 def answers(study: Study) -> Iterator[tuple[str, str]]:
     corpus = study.fit.corpus
-    yield from effect_findings(*study.effects, study.effects_by, corpus.unit if corpus.has_chains else None)
+    unit = corpus.unit if corpus.has_chains else None
+    yield from effect_findings(*study.effects, study.effects_by, unit, "score" in study.fit.estimates)
     if "rationality" in study.fit.table:
         yield "Being understood", _listener(study)
     if study.comparison is not None and len(study.comparison) > 1:

@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from bayes_zp.report.wording import level_text, percent, points, some
+from bayes_zp.report.wording import level_text, percent, points, series, some
 
 MOST_EFFECTS, MOST_NAMED = 3, 6
+KNOWN_TO_A_LISTENER = ("distance", "person", "role")
 
 
 def _is_clear(table: pd.DataFrame) -> pd.Series:
@@ -39,8 +40,15 @@ def largest(overall: pd.DataFrame) -> pd.DataFrame:
     return clear.drop_duplicates("of").head(MOST_EFFECTS)
 
 
+def _on_the_score(columns: list[str]) -> str:
+    text = " The score is the listener's probability of the right referent." * ("score" in columns)
+    if known := [name for name in columns if name in KNOWN_TO_A_LISTENER]:
+        text += f" The listener's score is held fixed, and may carry most of the effect of {series(known)}."
+    return text
+
+
 def effect_findings(
-    overall: pd.DataFrame, by_group: pd.DataFrame, by: str | None, unit: str | None
+    overall: pd.DataFrame, by_group: pd.DataFrame, by: str | None, unit: str | None, has_scores: bool
 ) -> Iterator[tuple[str, str]]:
     for row in largest(overall).itertuples():
         own = by_group[(by_group["of"] == row.of) & (by_group["level"] == row.level)].sort_values("difference")
@@ -49,10 +57,11 @@ def effect_findings(
             sign = 1 if row.difference > 0 else -1
             ends = (f"{points(sign * x.difference)} points ({x.group})" for x in own.iloc[[0, -1][::sign]].itertuples())
             text += f" By {by}, that runs from {' to '.join(ends)}."
-        yield row.of.replace("_", " ").capitalize(), text
+        yield row.of.replace("_", " ").capitalize(), text + _on_the_score([row.of]) * has_scores
     if unclear := [name for name, rows in overall.groupby("of", sort=False) if not _is_clear(rows).any()]:
         groups = " That may hide groups that differ." * (len(by_group) > 0)
-        yield "No clear effect", f"On average, the intervals include 0 for {some(unclear, MOST_NAMED)}.{groups}"
+        held = _on_the_score(unclear) * has_scores
+        yield "No clear effect", f"On average, the intervals include 0 for {some(unclear, MOST_NAMED)}.{groups}{held}"
 
 
 def as_text(table: pd.DataFrame) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayes_zp.cues.cross_fitting import TRAINED_ON
 from bayes_zp.errors import counted
+from bayes_zp.evaluation.assessment import SETTLED_PARETO_K
 from bayes_zp.evaluation.comparison import SMALL_GAP
 from bayes_zp.model.terms import TERMS
 from bayes_zp.report.findings import why_featured
@@ -131,7 +132,8 @@ def methods(study: Study) -> str:
         )
         sentences += [f"We scored predictions by PSIS-LOO over choices (Vehtari et al. 2017){folds}."]
         if about.get("draws_for_loo", math.inf) < about["chains"] * about["draws"]:
-            sentences += [f"LOO used {about['draws_for_loo']:,} of the draws, or all where Pareto k was over 0.5."]
+            used = f"LOO used {about['draws_for_loo']:,} of the draws"
+            sentences += [f"{used}, or all where Pareto k was over {SETTLED_PARETO_K}."]
         if refitted := about.get("refitted"):
             sentences += [
                 f"For {counted(len(refitted), 'choice')} with a high Pareto k, we instead refitted the model without "

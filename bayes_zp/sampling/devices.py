@@ -31,11 +31,15 @@ def _start_backends() -> str | None:
     return None
 
 
-def pick_device(name: str, observations: int) -> Any:
+def require_device(name: str) -> None:
     require_known("device", name, DEVICES)
-    wanted, failure = name == "gpu" or (name == "auto" and observations >= GPU_WORTHWHILE), _start_backends()
-    if name == "gpu" and failure:
+    if (failure := _start_backends()) and name == "gpu":
         raise InputError(f"JAX finds no GPU; install the `cuda` extra, or use --device cpu. JAX says: {failure}")
+
+
+def pick_device(name: str, observations: int) -> Any:
+    require_device(name)
+    wanted, failure = name == "gpu" or (name == "auto" and observations >= GPU_WORTHWHILE), _start_backends()
     if wanted and failure and shutil.which("nvidia-smi"):
         warn(f"running on the CPU, since JAX cannot use this machine's GPU. Is the `cuda` extra installed? {failure}")
     return jax.devices("gpu" if wanted and not failure else "cpu")[0]

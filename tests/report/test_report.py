@@ -163,7 +163,14 @@ def test_the_first_answers_are_the_effects_that_the_fit_gives(fitted):
     )
     assert found["Distance"].startswith(f"Among later mentions, a zero is {-100 * row['difference']:.0f} points (")
     assert f"less likely where the last mention is {row['level']:.0f} clauses back than" in found["Distance"]
-    assert found["Being understood"].startswith("Not tested")
+    assert found["Being understood"].startswith("Not tested") and "score" not in found["Distance"]
+
+
+def test_the_first_answers_say_what_a_score_is_and_that_it_is_held_fixed(sample, fixed_fit):
+    scores = pd.Series(np.linspace(0.05, 0.95, len(sample.choices)), sample.choices["id"])
+    found = dict(answers(Study({"a": fixed_fit(scores=scores, fixed={"trust": 0.5})})))
+    assert found["Score"].endswith("probability of the right referent.")
+    assert found["Distance"].endswith("held fixed, and may carry most of the effect of distance.")
 
 
 def test_every_language_has_surprises_although_one_has_the_largest(sample, fixed_fit):
