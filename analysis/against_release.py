@@ -2,7 +2,8 @@
 
     python analysis/against_release.py mandarin five-models pooled sweep [--commit 691b8ad]
 
-Both use the libraries of this environment. `sweep` runs under this checkout alone.
+Both use the libraries of this environment, and read the same mention table, since readers get corrected.
+`sweep` runs under this checkout alone.
 """
 
 import argparse
@@ -19,9 +20,14 @@ from arviz_stats.base import array_stats
 from measuring import machine, measure
 
 ROOT = Path(__file__).parents[1]
+TABLES = {
+    "mandarin": "table multicast/mandarin",
+    "five-models": "simulate --choices 143620",
+    "pooled": "table multicast",
+}
 POOLED = """
 import sys, time, bayes_zp as zp
-corpus, model, fit = zp.read("multicast"), zp.Model(preset="extended", by="language"), zp.fit
+corpus, model, fit = zp.read(sys.argv[2]), zp.Model(preset="extended", by="language"), zp.fit
 start = time.perf_counter()
 fitted = fit(corpus, model, loo=False)
 print(time.perf_counter() - start)
@@ -54,14 +60,12 @@ def largest_gap(files, others):
 
 
 def race(job, folder, sources):
-    corpus = "multicast/mandarin"
-    if job == "five-models":
-        measure("-m", "bayes_zp", "simulate", "--choices", 143_620, "--out", corpus := folder / "simulated.csv")
+    measure("-m", "bayes_zp", *TABLES[job].split(), "--out", corpus := folder / "mentions.csv")
     rows, first = {}, None
     for name, source in sources.items():
         out, where = folder / name, {"cwd": source, "cache": folder / "cache"}
         if job == "pooled":
-            run, files = measure("-c", POOLED, out, **where), [out]
+            run, files = measure("-c", POOLED, out, corpus, **where), [out]
             seconds = float(run.output)
         else:
             run = measure("-m", "bayes_zp", "run", corpus, "--out", out, **where)
@@ -79,7 +83,7 @@ def race(job, folder, sources):
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("jobs", nargs="+", choices=["mandarin", "five-models", "pooled", "sweep"])
+parser.add_argument("jobs", nargs="+", choices=[*TABLES, "sweep"])
 parser.add_argument("--commit", default="691b8ad")
 given = parser.parse_args()
 print(machine())

@@ -71,7 +71,7 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, default=Path("runs/calibration"))
     arguments = parser.parse_args()
     if arguments.model == "surrogate":
-        dynamics.LEAST_RANK_FOR_SURROGATE = 0
+        dynamics.LEAST_RANK_TO_LOWER = 0
 
     path = arguments.out / f"{arguments.model}-{arguments.choices}.csv"  # a stopped run goes on from here
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -74,3 +74,17 @@ def test_compiled_code_is_kept_unless_the_user_says_not(tmp_path, own, kept):
     environment = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
     python("-c", program, env=environment | own | {"XDG_CACHE_HOME": str(tmp_path)})
     assert any(tmp_path.glob("bayes_zp_compiled/*cumsum*")) == kept
+
+
+@pytest.mark.slow
+def test_another_process_finds_the_compiled_code(tmp_path):
+    """NumPyro orders a distribution's fields by their hashes, so flattening one would change the code."""
+    program = "import bayes_zp as zp; zp.fit('sample', chains=1, draws=25, warmup=25)"
+    environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path), "JAX_ENABLE_COMPILATION_CACHE": "true"}
+    kept = []
+    for seed in "12":
+        python(
+            "-c", program, env=environment | {"PYTHONHASHSEED": seed, "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+        )
+        kept.append({path.name for path in tmp_path.iterdir()})
+    assert any("chunk" in name for name in kept[0]) and kept[0] == kept[1]

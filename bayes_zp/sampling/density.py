@@ -8,7 +8,10 @@ change of variables, so the posterior stays the same.
 """
 
 import threading
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +19,7 @@ import numpy as np
 from jax.scipy.linalg import solve_triangular
 from jaxtyping import Float
 from numpyro import handlers
-from numpyro.distributions import biject_to
+from numpyro.distributions import Distribution, biject_to
 
 from bayes_zp.deferred import Array
 from bayes_zp.model.parameters import Grouping, ParameterTable, Values
@@ -57,11 +60,24 @@ def potential(target: Target, position: Array, arrays: Arrays, information: Info
 def log_densities(target: Target, values: Values, arrays: Arrays) -> tuple[Array, Array]:
     """Run the NumPyro model at these values, and add up its log prior and its log-likelihood."""
     with NUMPYRO_HANDLERS:
-        sites = handlers.trace(handlers.substitute(target.generate, values)).get_trace(arrays).values()
+        sites = handlers.trace(handlers.substitute(target.generate, values)).get_trace(arrays)
+    log_prior = jnp.zeros(())
+    for names, priors in _families(target.table):
+        log_prior += priors.log_prob(jnp.stack([sites.pop(name)["value"] for name in names])).sum()
     return (
-        sum(site["fn"].log_prob(site["value"]) for site in sites if not site["is_observed"]),
-        sum(_sum_of_logs(site["fn"].likelihood(site["value"])) for site in sites if site["is_observed"]),
+        log_prior + sum(site["fn"].log_prob(site["value"]) for site in sites.values() if not site["is_observed"]),
+        sum(_sum_of_logs(site["fn"].likelihood(site["value"])) for site in sites.values() if site["is_observed"]),
     )
+
+
+def _families(table: ParameterTable) -> Iterator[tuple[list[str], Distribution]]:
+    """The priors of one family as one distribution of a vector, since XLA would compile a kernel for each number."""
+    families = defaultdict(list)
+    for name, prior in table.priors.items():
+        families[prior.family, prior.support and name].append(name)
+    for names in families.values():
+        arguments: Any = map(jnp.array, zip(*(table.priors[name].arguments for name in names), strict=True))
+        yield names, replace(table.priors[names[0]], arguments=tuple(arguments)).distribution()
 
 
 @jax.custom_jvp
@@ -85,12 +101,13 @@ def units(table: ParameterTable) -> list[Array]:
 
 def constrain(table: ParameterTable, position: Array, information: Information) -> tuple[Values, Array]:
     """The parameters at a position, and the log of the Jacobian's determinant."""
-    values, log_jacobian, start = {}, jnp.zeros(()), len(table.priors)
-    frees = jnp.unstack(position[:start] * jnp.array(units(table)))
-    for (name, prior), free in zip(table.priors.items(), frees, strict=True):
-        transform = biject_to(prior.distribution().support)
-        values[name] = transform(free)
-        log_jacobian += transform.log_abs_det_jacobian(free, values[name])
+    values: Values = {}
+    log_jacobian, start = jnp.zeros(()), len(table.priors)
+    frees = dict(zip(table.priors, jnp.unstack(position[:start] * jnp.array(units(table))), strict=True))
+    for names, priors in _families(table):
+        transform, free = biject_to(priors.support), jnp.stack([frees[name] for name in names])
+        values |= dict(zip(names, jnp.unstack(constrained := transform(free)), strict=True))
+        log_jacobian += transform.log_abs_det_jacobian(free, constrained).sum()
 
     pooled: set[str] = set()
     for grouping, (precision, gradient, population) in zip(table.groupings, information, strict=True):

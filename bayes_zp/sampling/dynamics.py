@@ -15,18 +15,16 @@ import numpy as np
 
 from bayes_zp.deferred import Array
 from bayes_zp.sampling.target import Arrays, Data, DataSource, Target
-from bayes_zp.sampling.tracing import ModelFunction
+from bayes_zp.sampling.tracing import ModelFunction, with_numbers
 from bayes_zp.sampling.whitening import Whitening, parameters_at
-
-Potential = Callable[[Arrays, Array], Array]
 
 LARGE = 5_000
 """With fewer observations, compiling takes longer than sampling, and no shortcut pays."""
-PROBE_WIDTH = 1.3
+PROBES, PROBE_WIDTH = 60, 1.3
 """Shortcuts are tried at points so many times as spread out as the Laplace approximation, to reach the tails."""
 MOST_GAUSSIAN_MISFIT, MOST_SURROGATE_MISFIT = 0.4, 0.25
 """The standard deviation, in nats, by which a stand-in may differ from the true log density at those points."""
-LEAST_RANK_FOR_SURROGATE = 18
+LEAST_RANK_TO_LOWER = 18
 LONGEST_STAY = 25
 
 
@@ -40,8 +38,8 @@ class ExactGradient:
     first_step: ClassVar[float] = 0.7
     learns_whitening: ClassVar[bool] = True
 
-    def energy(self, potential: Potential, arrays: Arrays, point: Array) -> Array:
-        return potential(arrays, point)
+    def energy(self, target: Target, whitening: Whitening, arrays: Arrays, point: Array) -> Array:
+        return whitening.potential(target, arrays, point)
 
     def correct(self, exact: Callable[[Array], Array], before: Any, after: Any, excess: Array) -> tuple[Any, Array]:
         """The state to go on from, and by how much its energy exceeds the exact potential."""
@@ -71,7 +69,7 @@ class DelayedAcceptance(ExactGradient):
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class GaussianForce(DelayedAcceptance):
+class Gaussian(DelayedAcceptance):
     """Where the posterior is nearly normal, the cheaper density is that normal."""
 
     warmup: ClassVar[int] = 50
@@ -79,39 +77,55 @@ class GaussianForce(DelayedAcceptance):
     first_step: ClassVar[float] = 1.0
     learns_whitening: ClassVar[bool] = False
 
-    def energy(self, potential: Potential, arrays: Arrays, point: Array) -> Array:
+    def energy(self, target: Target, whitening: Whitening, arrays: Arrays, point: Array) -> Array:
         return point @ point / 2
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Surrogate(DelayedAcceptance):
-    """The cheaper density has a salience of lower rank."""
+    """The cheaper density is computed in float32, and from a salience of lower rank if that rank is high."""
 
     arrays: Arrays
+    target_accept: ClassVar[float] = 0.8
 
-    def energy(self, potential: Potential, arrays: Arrays, point: Array) -> Array:
-        return potential(self.arrays, point)
+    def energy(self, target: Target, whitening: Whitening, arrays: Arrays, point: Array) -> Array:
+        here = jax.lax.stop_gradient(point)
+        target = with_numbers(target, in_float32)
+        whitening, arrays, rounded = in_float32((whitening, self.arrays, here))
+        # Outside this block JAX would differentiate in float64, so take the gradient here and attach it.
+        with jax.enable_x64(False), jax.default_matmul_precision("highest"):
+            value, gradient = jax.value_and_grad(partial(whitening.potential, target, arrays))(rounded)
+        return value.astype(float) + (point - here) @ gradient.astype(float)
+
+
+def in_float32(tree: Any) -> Any:
+    narrower = {jnp.dtype("float64"): jnp.float32, jnp.dtype("int64"): jnp.int32}
+    return jax.tree.map(lambda x: jnp.asarray(x, narrower.get(jnp.result_type(x))), tree)
 
 
 @ModelFunction
-def _potential(target: Target, whitening: Whitening, arrays: Arrays, point: Array) -> Array:
-    return whitening.potential(target, arrays, point)
+def _energy(target: Target, dynamics: ExactGradient, whitening: Whitening, arrays: Arrays, point: Array) -> Array:
+    return dynamics.energy(target, whitening, arrays, point)
 
 
 def choose_dynamics(
     target: Target, source: DataSource, data: Data, whitening: Whitening, rng: np.random.Generator
 ) -> ExactGradient:
-    def potentials(arrays: Arrays, points: np.ndarray) -> np.ndarray:
-        return np.array([_potential(target, whitening, arrays, point) for point in points])
+    if source.size < LARGE:
+        return ExactGradient()
+    points = PROBE_WIDTH * rng.normal(size=(250, target.table.dimension))
 
-    if source.size >= LARGE and not target.table.groupings:
-        points = PROBE_WIDTH * rng.normal(size=(60, target.table.dimension))
-        if np.std(potentials(data.arrays, points) - (points**2).sum(1) / 2) < MOST_GAUSSIAN_MISFIT:
-            return GaussianForce()
-    if source.size >= LARGE and data.rank >= LEAST_RANK_FOR_SURROGATE:
-        points = PROBE_WIDTH * rng.normal(size=(250, target.table.dimension))
-        cheap = source.cheap(parameters_at(target.table, points, whitening)[0]).arrays
-        if np.std(potentials(data.arrays, points[:30]) - potentials(cheap, points[:30])) < MOST_SURROGATE_MISFIT:
-            return Surrogate(cheap)
-    return ExactGradient()
+    def energies(dynamics: ExactGradient) -> np.ndarray:
+        return np.array([_energy(target, dynamics, whitening, data.arrays, point) for point in points[:PROBES]])
+
+    exact = energies(ExactGradient())
+    if not target.table.groupings and np.std(exact - energies(Gaussian())) < MOST_GAUSSIAN_MISFIT:
+        return Gaussian()
+    cheaper = [data]
+    if data.rank >= LEAST_RANK_TO_LOWER:
+        cheaper.insert(0, source.cheap(parameters_at(target.table, points, whitening)[0]))
+    surrogates = (Surrogate(in_float32(each.arrays)) for each in cheaper)
+    return next(
+        (each for each in surrogates if np.std(exact - energies(each)) < MOST_SURROGATE_MISFIT), ExactGradient()
+    )

@@ -51,8 +51,7 @@ def new_chain(point: np.ndarray, rng: np.random.Generator, step_size: float) -> 
 def _chunk(
     target: Target, chain: Chain, tuning: Tuning, whitening: Whitening, arrays: Arrays, dynamics: ExactGradient
 ) -> Any:
-    potential = partial(whitening.potential, target)
-    start, transition = hmc(partial(dynamics.energy, potential, arrays), algo="NUTS")
+    start, transition = hmc(partial(dynamics.energy, target, whitening, arrays), algo="NUTS")
     state = start(chain.point, 0, adapt_step_size=False, adapt_mass_matrix=False, rng_key=chain.key)
     average = dual_averaging(gamma=AVERAGING_GAMMA)[1]
 
@@ -60,7 +59,7 @@ def _chunk(
         before, averaging, excess = carry
         step_size = jnp.exp(jnp.where(tuning.adapt, averaging[0], averaging[1]))
         moved = transition(before._replace(adapt_state=before.adapt_state._replace(step_size=step_size)))
-        state, excess = dynamics.correct(partial(potential, arrays), before, moved, excess)
+        state, excess = dynamics.correct(partial(whitening.potential, target, arrays), before, moved, excess)
         adapted = average(tuning.target_accept - state.accept_prob, averaging)
         statistics = {
             "lp": excess - state.potential_energy,

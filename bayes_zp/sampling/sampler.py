@@ -13,7 +13,7 @@ from bayes_zp.sampling.dynamics import (
     LARGE,
     DelayedAcceptance,
     ExactGradient,
-    GaussianForce,
+    Gaussian,
     Surrogate,
     choose_dynamics,
 )
@@ -106,7 +106,7 @@ def sample(target: Target, source: DataSource, settings: SamplerSettings, progre
         "log_odds_error_bound": error,
         "delayed_acceptance": isinstance(dynamics, DelayedAcceptance),
         # Users' programs read these three by the names that they were released with.
-        "gaussian_force": isinstance(dynamics, GaussianForce),
+        "gaussian_force": isinstance(dynamics, Gaussian),
         "guided": isinstance(dynamics, Surrogate),
         "anchors": data.rank,
     }

@@ -6,6 +6,7 @@ Fixed values, priors' arguments and units go in as an array. A model is a parame
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
+from numbers import Real
 from typing import Any
 
 import jax
@@ -19,24 +20,24 @@ BUILT_INTO_THE_CODE = {("rationality", 0), ("rationality", 1)}
 """These spare a logarithm and an exponential at every choice."""
 
 
-def _with_numbers(model: Any, change: Callable[[Any], Any]) -> Any:
+def with_numbers(model: Any, change: Callable[[Any], Any]) -> Any:
     def changed(row: Parameter) -> Parameter:
         if row.fixed is not None:
-            fixed = row.fixed if (row.name, row.fixed) in BUILT_INTO_THE_CODE else change(row.fixed)
-            return replace(row, prior=None, fixed=fixed, unit=1.0)
+            built_in = isinstance(row.fixed, Real) and (row.name, row.fixed) in BUILT_INTO_THE_CODE
+            return replace(row, prior=None, fixed=row.fixed if built_in else change(row.fixed), unit=1.0)
         prior = row.prior and replace(row.prior, arguments=tuple(map(change, row.prior.arguments)))
         return replace(row, prior=prior, unit=change(row.unit))
 
     if isinstance(model, ParameterTable):
         return replace(model, rows=tuple(map(changed, model.rows)))
-    return replace(model, table=_with_numbers(model.table, change))
+    return replace(model, table=with_numbers(model.table, change))
 
 
 @lru_cache(32)
 def _split(model: Any) -> tuple[Any, np.ndarray]:
     """Its shape, which has `...` for each number, and those numbers."""
     numbers: list[float] = []
-    shape = _with_numbers(model, lambda number: numbers.append(number) or ...)  # type: ignore[func-returns-value]
+    shape = with_numbers(model, lambda number: numbers.append(number) or ...)  # type: ignore[func-returns-value]
     return shape, np.array(numbers, float)
 
 
@@ -46,7 +47,7 @@ class ModelFunction:
     def __init__(self, function: Callable[..., Any], static: tuple[int, ...] = ()) -> None:
         def joined(shape: Any, numbers: Array, *arguments: Any) -> Any:
             each = iter(jnp.unstack(numbers))
-            return function(_with_numbers(shape, lambda _: next(each)), *arguments)
+            return function(with_numbers(shape, lambda _: next(each)), *arguments)
 
         joined.__name__ = function.__name__  # JAX names the compiled code by it
         self.jitted = jax.jit(joined, static_argnums=(0, *(number + 1 for number in static)))

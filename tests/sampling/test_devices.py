@@ -47,11 +47,13 @@ def test_every_compiled_function_lowers_for_cuda_without_a_host_callback(sample,
         return call(self, model, *arguments)
 
     monkeypatch.setattr(ModelFunction, "__call__", lowering)
+    monkeypatch.setattr("bayes_zp.sampling.dynamics.LARGE", 0)
     with pytest.warns(zp.UntrustedFitWarning):
         model = zp.Model(formula="role + (1 + role | document)")
         fit = zp.fit(sample, model, chains=2, draws=10, warmup=25, vectorised=True, loo=False)
         fit.effects("role")
     assert {"_all_chains", "potential", "measure_information", "_parameters_at", "_predict", "_sums"} <= set(lowered)
+    assert fit.about["guided"] and "_energy" in lowered
     assert "cusolver" in lowered["_all_chains"] and "stablehlo.while" in lowered["_all_chains"]
     assert [name for name, text in lowered.items() if "callback" in text or "lapack" in text] == []
 

@@ -100,7 +100,7 @@ def test_a_stuck_chain_leads_to_the_exact_gradient_and_a_divergence_to_one_caref
     seen = diverging_at_first(monkeypatch, 2)
     monkeypatch.setattr(sampler, "choose_dynamics", far_off)
     fit = zp.fit(sample, loo=False)
-    assert seen == [(Surrogate, 0.9), (ExactGradient, 0.9), (ExactGradient, 0.98)]
+    assert seen == [(Surrogate, 0.8), (ExactGradient, 0.9), (ExactGradient, 0.98)]
     assert [fit.about[name] for name in ("runs", "warmup", "guided")] == [3, 300, False]
     assert fit.diagnostics.trusted
     assert_same_posterior(fit, fitted)
@@ -206,3 +206,13 @@ def test_mandarin_gives_the_reference_posterior(corpora):
     for name, (mean, deviation) in MANDARIN.items():
         assert float(np.log(fit.posterior[name]).mean()) == pytest.approx(mean, abs=0.2 * deviation)
     assert fit.choices["elpd"].sum() == pytest.approx(-685.6, abs=1.5)
+
+
+@pytest.mark.slow
+def test_float32_steps_leave_a_pooled_posterior_as_it_is(sample, monkeypatch):
+    model = zp.Model(by="document:cost")
+    exact = zp.fit(sample, model, loo=False)
+    monkeypatch.setattr("bayes_zp.sampling.dynamics.LARGE", 0)
+    guided = zp.fit(sample, model, loo=False)
+    assert guided.about["guided"] and not exact.about["guided"]
+    assert_same_posterior(guided, exact)
