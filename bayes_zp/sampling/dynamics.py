@@ -87,7 +87,6 @@ class Surrogate(DelayedAcceptance):
     """The cheaper density is computed in float32, and from a salience of lower rank if that rank is high."""
 
     arrays: Arrays
-    target_accept: ClassVar[float] = 0.8
 
     def energy(self, target: Target, whitening: Whitening, arrays: Arrays, point: Array) -> Array:
         here = jax.lax.stop_gradient(point)

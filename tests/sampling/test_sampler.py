@@ -100,7 +100,7 @@ def test_a_stuck_chain_leads_to_the_exact_gradient_and_a_divergence_to_one_caref
     seen = diverging_at_first(monkeypatch, 2)
     monkeypatch.setattr(sampler, "choose_dynamics", far_off)
     fit = zp.fit(sample, loo=False)
-    assert seen == [(Surrogate, 0.8), (ExactGradient, 0.9), (ExactGradient, 0.98)]
+    assert seen == [(Surrogate, 0.9), (ExactGradient, 0.9), (ExactGradient, 0.98)]
     assert [fit.about[name] for name in ("runs", "warmup", "guided")] == [3, 300, False]
     assert fit.diagnostics.trusted
     assert_same_posterior(fit, fitted)
