@@ -1,6 +1,5 @@
 """The two sums that the speaker asks of its choices, arranged for speed. tests/literal.py has the obvious version."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -48,16 +47,13 @@ def _weigh(
     """Σ weights·counts over the terms. All choices may share their weights, or each row's, or none."""
     if counts.shape[1] <= MOST_UNROLLED and weights.shape[0] == 1:
         return sum((weights[:, term, None] * counts[:, term] for term in range(counts.shape[1])), jnp.zeros(()))
+    return _product(weights, counts)
+
+
+def _product(weights: Array, counts: Array) -> Array:
     if weights.shape[-1] > 1:
         return (weights[:, :, None] * counts).sum(1)
     return jnp.einsum("rt,rtsw->rsw", jnp.broadcast_to(weights[..., 0], counts.shape[:2]), counts)
-
-
-def _weigh_each(curves: list[Array], counts: Array) -> Sequence[Array]:
-    """Reading the counts is most of the work, so several curves share one matrix product where they can."""
-    if len(curves) > 1 and curves[0].shape[0] > 1 and curves[0].shape[-1] == 1:
-        return jnp.unstack(jnp.einsum("rct,rtsw->rcsw", jnp.stack(curves, 1)[..., 0], counts), axis=1)
-    return [_weigh(curve, counts) for curve in curves]
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0,))
@@ -75,7 +71,7 @@ def _history_sums_jvp(weight: Equation, primals: Any, tangents: Any) -> tuple[li
 
     slopes = [jax.jvp(partial(curve, name), (x,), (jnp.ones_like(x),))[1] for name, x in parameters.items()]
     curves = [weight(distances[None, :, None], parameters), *slopes]
-    sums, *derivatives = (jnp.unstack(each, axis=1) for each in _weigh_each(curves, counts))
+    sums, *derivatives = (jnp.unstack(_weigh(each, counts), axis=1) for each in curves)
     changes = [jnp.zeros_like(each) for each in sums]
     for name, by_sum in zip(parameters, derivatives, strict=True):
         changes = [change + each * tangents[0][name][:, 0] for change, each in zip(changes, by_sum, strict=True)]
@@ -89,4 +85,5 @@ def _linear(slopes: Float[Array, "#rows factors #width"], features: Float[Array,
 
 @_linear.defjvp
 def _linear_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
-    return _linear(*primals), (tangents[0] * primals[1]).sum(1)
+    """As a matrix product, since XLA is slow at the sums into which it would else turn the gradient."""
+    return _linear(*primals), _product(tangents[0], primals[1][:, :, None])[:, 0]

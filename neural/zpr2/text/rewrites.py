@@ -32,7 +32,7 @@ def read_rewrites(path: Path, encoding: str) -> list[AnnotatedDocument]:
         if not looks_like_rewrites(line):
             cause = "this needs two turns, an utterance and its rewrite, with two tabs between each and the next"
             raise InputError(cause, path, number)
-        first, second, utterance, rewrite = (field.strip() for field in line.split(SEPARATOR))
+        first, second, utterance, rewrite = (field.strip() for field in line.replace("\xa0", " ").split(SEPARATOR))
         context = f"{first}\n{second}\n"
         if zero := _inserted(context, utterance, rewrite):
             text = context + utterance

@@ -71,9 +71,10 @@ def read_pretraining(names: Files, encoding: str) -> tuple[list[AnnotatedDocumen
 def _dialogue_reader(path: Path, encoding: str) -> DialogueReader | None:
     """The reader whose format the file's first line has."""
     try:
-        line = read_bytes(path, FIRST_BYTES).decode(encoding, "ignore").lstrip("\ufeff\r\n").partition("\n")[0]
+        start = read_bytes(path, FIRST_BYTES).decode(encoding, "ignore").lstrip("\ufeff\r\n")
     except LookupError:
         raise InputError(f"unknown encoding {encoding!r}") from None
+    line = start.replace("\r", "\n").partition("\n")[0]
     return next((reader for reader, fits in DIALOGUE_FORMATS.items() if fits(line)), None)
 
 
