@@ -88,6 +88,12 @@ def test_an_argument_in_an_earlier_turn_is_a_zero_unless_a_pronoun_stands_for_it
 def test_a_file_saved_on_windows_reads_the_same(tmp_path, text, encoding):
     mark = "\ufeff" * (encoding == "utf-8")
     assert read(tmp_path, f"{mark}\n{text}\n".replace("\n", "\r\n"), encoding) == read(tmp_path, text)
+    assert read(tmp_path, text.replace("\n", "\r"), encoding) == read(tmp_path, text)
+
+
+def test_a_no_break_space_in_a_rewrite_is_a_space(tmp_path):
+    line = "Mi{0}8好吗\t\t好\t\t贵吗\t\tMi 8贵吗\n"
+    assert read(tmp_path, line.format("\xa0")) == read(tmp_path, line.format(" ")) != []
 
 
 @pytest.mark.parametrize(
