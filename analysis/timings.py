@@ -1,6 +1,6 @@
 """Wall time and peak memory of whole jobs, each in a new process.
 
-python analysis/timings.py counts both demo pooled five-models million long-document
+python analysis/timings.py demo million long-document
 """
 
 import argparse
@@ -9,12 +9,8 @@ from pathlib import Path
 
 from measuring import machine, measure
 
-JOBS = ("counts", "both", "demo", "pooled", "five-models", "million", "long-document")
-RUNS = {
-    "counts": "multicast/mandarin",
-    "both": "multicast/mandarin --listener counts,neural",
-    "demo": "sample --listener counts,cues,neural --cost-function global",
-}
+JOBS = ("demo", "million", "long-document")
+DEMO = "run sample --listener counts,cues,neural --cost-function global --no-control"
 PREPARE = """
 import sys, time, bayes_zp as zp
 from bayes_zp.design.approximation import Approximator
@@ -23,10 +19,6 @@ start = time.perf_counter()
 design = Design.of(zp.Model(salience=sys.argv[2]), zp.read(sys.argv[1]))
 design.choices(Approximator(design).over_prior(1, 1e-7).salience)
 print(f"{len(design.corpus.mentions):,} mentions read and prepared in {time.perf_counter() - start:.1f} s")
-"""
-POOLED = """
-import bayes_zp as zp
-print(zp.fit(zp.read("multicast"), zp.Model(preset="extended", by="language"), loo=False))
 """
 JOIN = """
 import sys, pandas as pd
@@ -45,15 +37,9 @@ def simulated(folder: Path, choices: int) -> Path:
     return folder / "simulated.csv"
 
 
-def time_job(job: str, folder: Path, out: Path) -> None:
-    run = ("-m", "bayes_zp", "run", "--out", out)
-    if job in RUNS:
-        show(job, *run, *RUNS[job].split())
-    elif job == "pooled":
-        show(job, "-c", POOLED)
-    elif job == "five-models":
-        show(job, *run, simulated(folder, 143_620))
-        print(f"report.html has {(out / 'report.html').stat().st_size / 1e6:.1f} MB")
+def time_job(job: str, folder: Path) -> None:
+    if job == "demo":
+        show(job, "-m", "bayes_zp", *DEMO.split(), "--out", folder)
     elif job == "million":
         show(job, "-c", PREPARE, simulated(folder, 935_000), "recency")
     else:
@@ -66,11 +52,8 @@ def time_job(job: str, folder: Path, out: Path) -> None:
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("jobs", nargs="+", choices=JOBS)
-parser.add_argument("--out", type=Path, help="Keep the jobs' results in this new folder.")
 arguments = parser.parse_args()
-if arguments.out and any((arguments.out / job).exists() for job in arguments.jobs):
-    parser.error("--out holds results that would be reused, and so not timed")
 print(machine())
 for job in arguments.jobs:
     with tempfile.TemporaryDirectory() as folder:
-        time_job(job, Path(folder), (arguments.out or Path(folder)) / job)
+        time_job(job, Path(folder))

@@ -1,7 +1,7 @@
 """Three ways to move a chain. All have the same posterior; the last two take cheaper steps where they apply.
 
 Each says what `energy` NUTS follows, and how to `correct` a move. `choose_dynamics` picks one. The constants were
-tuned with analysis/speed.py and analysis/timings.py, and change only the speed.
+tuned with analysis/speed.py and analysis/tricks.py, and change only the speed.
 """
 
 from collections.abc import Callable

@@ -100,6 +100,9 @@ def cross_fit(
     training, development = recovery
     participants = "recovery" in {*model.tasks, *training}
     queries = model.queries(corpus, zeros_only=zeros_only, participants=participants)
+    zero_ids = set(corpus.choices.loc[corpus.choices["form"] == "zero", "id"])
+    # With no right candidate the score is 0 whatever the text says. Only a zero's other figures are ever used.
+    queries = [query if query.right.any() or query.id in zero_ids else query.unread() for query in queries]
     network = model.network
     network.encoder.train_top(model.settings.layers)
     network.encoder.remember_apart([query.ids for query in queries], model.settings.batch_tokens)
@@ -119,7 +122,6 @@ def cross_fit(
                 optimise_without_stopping(model, zeros, epochs)
         return referent_table(network, queries)
 
-    zero_ids = set(corpus.choices.loc[corpus.choices["form"] == "zero", "id"])
     zeros = answerable([query for query in queries if query.id in zero_ids])
     folds = {fold: [zero for zero in zeros if fold_of[zero.document] != fold] for fold in sorted(set(fold_of))}
     if min(map(len, folds.values())) < 2:

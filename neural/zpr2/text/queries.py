@@ -56,6 +56,10 @@ class Query:
             np.array([len(own)]), own, self.referents[own], self.right[own], self.features[own, : len(CUES)]
         )
 
+    def unread(self) -> "Query":
+        """The same with no text, which spares the encoder."""
+        return replace(self, ids=self.ids[:1], gap=0, spans=np.full_like(self.spans, UNREAD))
+
     def heard_by(self, weights: network.Weights) -> "Query":
         """The same, with `cues_listener` from these weights."""
         features, mentions = self.features.copy(), self.mentions
