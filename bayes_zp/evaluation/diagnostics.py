@@ -1,11 +1,13 @@
 """Can the draws be trusted, and how much of each parameter is the prior's doing?"""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from arviz_stats import psense
+from arviz_stats.base import array_stats
+from scipy.special import softmax
 
 from bayes_zp.model.parameters import Domain, ParameterTable
 from bayes_zp.model.pooling import link
@@ -15,7 +17,7 @@ from bayes_zp.results.record import Diagnostics
 # The thresholds of Vehtari et al. (2021, 2024) and Kallioinen et al. (2024).
 MOST_R_HAT, LEAST_ESS, MOST_PARETO_K, NOTABLE_SENSITIVITY = 1.01, 400, 0.7, 0.05
 UNINFORMED_WIDTH = 0.85
-LEAST_DRAWS_FOR_SENSITIVITY = 100
+LEAST_DRAWS_FOR_SENSITIVITY, POWERS = 100, (0.99, 1.01)
 
 
 def diagnose(posterior: xr.Dataset, diverging: np.ndarray) -> Diagnostics:
@@ -77,24 +79,18 @@ def prior_sensitivity(table: ParameterTable, posterior: xr.Dataset, log_likeliho
     if log_likelihood.size < LEAST_DRAWS_FOR_SENSITIVITY:
         return result
     draws = {name: posterior[name].to_numpy() for name in names}
-    groups = {
-        "posterior": {name: link(draws[name], table[name].domain) for name in names},
-        "log_prior": {"all": sum(prior.log_density(draws[name]) for name, prior in table.priors.items())},
-        "log_likelihood": {"all": log_likelihood},
-    }
-    tree = xr.DataTree.from_dict(
-        {
-            group: xr.Dataset({name: (("chain", "draw"), x) for name, x in values.items()})
-            for group, values in groups.items()
-        }
-    )
-    for group in ("prior", "likelihood"):
-        # Where nothing varies, as with a flat prior, scaling changes nothing.
-        varies = np.ptp(tree[f"log_{group}"]["all"].to_numpy()) > 1e-6
-        moved = psense(tree, group=group) if varies else dict.fromkeys(names, 0)
-        result[group] = [float(moved[name]) for name in names]
+    linked = [link(draws[name], table[name].domain) for name in names]
+    log_prior = sum(prior.log_density(draws[name]) for name, prior in table.priors.items())
+    result["prior"], result["likelihood"] = (_moved_by_scaling(linked, each) for each in (log_prior, log_likelihood))
     result["width"] = [_width(table, name, draws[name]) for name in names]
     return result
+
+
+def _moved_by_scaling(parameters: list[np.ndarray], log_density: Any) -> list[float]:
+    if np.ptp(log_density) <= 1e-6:  # as with a flat prior
+        return [0.0] * len(parameters)
+    lower, upper = (softmax(array_stats.power_scale_lw(log_density, power, axis=(0, 1))) for power in POWERS)
+    return [float(array_stats.power_scale_sense(draws, lower, upper, *POWERS)) for draws in parameters]
 
 
 def _width(table: ParameterTable, name: str, draws: np.ndarray) -> float:
