@@ -5,86 +5,106 @@
 Without a GPU, the CPU runs the GPU's vectorised code at a small size.
 """
 
+import json
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
-from measuring import measure
+from measuring import machine, measure
 
 import bayes_zp as zp
 from bayes_zp.sampling.devices import pick_device
 
-ROOT = Path(__file__).parents[1]
-MOST_GAP_IN_MCSE, MOST_GAP_IN_ELPD = 4, 1
-TRAIN = """
-import sys, bayes_zp as zp, zpr2
-from tiny_encoder import make_tiny_encoder
-from pathlib import Path
-folder, corpus = Path(sys.argv[1]), zp.read("sample")
-encoder = make_tiny_encoder(folder / "encoder", "".join(corpus.text.words["word"]))
-zpr2.train(folder / "model", resolution=corpus, encoder=encoder, epochs=3, device=sys.argv[2], progress=False)
-"""
+HERE = Path(__file__).parent
+MOST_GAP_IN_MCSE, MOST_GAP_IN_ELPD, MOST_GAP_IN_PROBABILITY = 4, 1, 1e-3
+MANY_CHAINS = 32
+MODELS = {"default": zp.Model(), "pooled": zp.Model(preset="extended", by="language")}
 
 try:
     device, card = "gpu", pick_device("gpu", 0).device_kind
+    cases, racing_size = [("default", 2_000), ("default", 20_000), ("default", 150_000), ("pooled", 20_000)], 20_000
 except zp.InputError:
     device, card = "cpu", "no GPU: the CPU stood in for it"
-sizes = (2_000, 20_000, 100_000) if device == "gpu" else (500,)
-rows = []
+    cases, racing_size = [("default", 500)], 500
+rows, compiling = [], []
+jax.config.update("jax_enable_compilation_cache", False)
+jax.monitoring.register_event_duration_secs_listener(
+    lambda event, seconds, **_: compiling.append(seconds) if event.endswith("backend_compile_duration") else None
+)
 
 
 def record(check, value, passed=None):
-    rows.append({"card": card, "check": check, "value": round(float(value), 3), "passed": passed})
-    print(f"{check}: {value:.3g}", file=sys.stderr, flush=True)
+    rows.append({"card": card, "check": check, "value": float(f"{value:.4g}"), "passed": passed})
+    print(f"{check}: {value:.4g}", file=sys.stderr, flush=True)
 
 
-def timed_fit(corpus, **where):
-    """The second of two, which compiles nothing."""
-    for _ in range(2):
-        start = time.perf_counter()
-        fit = zp.fit(corpus, progress=False, **where)
-    return fit, time.perf_counter() - start
+def timed_fit(label, corpus, model, **settings):
+    """With LOO, and with no compiled code from an earlier fit."""
+    jax.clear_caches()
+    compiling.clear()
+    start = time.perf_counter()
+    fit = zp.fit(corpus, model, progress=False, **settings)
+    seconds = time.perf_counter() - start
+    record(f"{label}: seconds", seconds)
+    record(f"{label}: of which compiling", sum(compiling))
+    record(f"{label}: effective draws", fit.diagnostics.ess_bulk, fit.diagnostics.trusted)
+    return fit, seconds
 
 
-overtakes = np.nan
-for size in sizes:
-    corpus = zp.simulate(size).corpus
-    ours, seconds = timed_fit(corpus, device=device, vectorised=True)
-    cpu, cpu_seconds = timed_fit(corpus, device="cpu")
-    one, other = ours.summary(), cpu.summary()
+def check_agreement(label, fit, reference):
+    one, other = (each.summary().loc[list(fit.table.priors)] for each in (fit, reference))
     gap = ((one["mean"] - other["mean"]).abs() / np.hypot(one["mcse_mean"], other["mcse_mean"])).max()
-    record(f"{size:,} choices: largest gap from the CPU's means, in MCSE", gap, gap < MOST_GAP_IN_MCSE)
-    gap = abs(ours.choices["elpd"].sum() - cpu.choices["elpd"].sum())
-    record(f"{size:,} choices: gap from the CPU's elpd", gap, gap < MOST_GAP_IN_ELPD)
-    record(f"{size:,} choices: R-hat", ours.diagnostics.r_hat, ours.diagnostics.trusted)
-    record(f"{size:,} choices: times as fast as the CPU's threads, with LOO", cpu_seconds / seconds)
-    overtakes = np.fmin(overtakes, size) if seconds < cpu_seconds else np.nan
-record("choices from which it stays ahead of the CPU's threads", overtakes)
+    record(f"{label}: largest gap from the threads' means, in MCSE", gap, gap < MOST_GAP_IN_MCSE)
+    gap = abs(fit.choices["elpd"].sum() - reference.choices["elpd"].sum())
+    record(f"{label}: gap from the threads' elpd", gap, gap < MOST_GAP_IN_ELPD)
 
-with tempfile.TemporaryDirectory() as name:
-    folder, size = Path(name), sizes[len(sizes) // 2]
-    measure(
-        ROOT / "analysis/speed.py",
-        size,
-        "--rivals",
-        "numpyro",
-        "--short",
-        "--device",
-        device,
-        "--out",
-        folder / "race.csv",
-    )
-    race = pd.read_csv(folder / "race.csv", index_col=0)
-    record(f"{size:,} choices: times plain NumPyro's effective draws a second", race["we_are_faster_by"]["numpyro"])
-    record("ZPR²: seconds to train a small encoder", measure("-c", TRAIN, folder, device, cwd=ROOT / "tests").seconds)
-    loss = pd.read_csv(folder / "model/log.csv")["resolution_loss"]
-    record("ZPR²: last epoch's loss over the first's", loss.iloc[-1] / loss.iloc[0], loss.iloc[-1] < loss.iloc[0])
+
+def check_fits(name, size):
+    label, model = f"{name}, {size:,} choices", MODELS[name]
+    # Groups that differ as much as the default priors allow need a second run, which would take too long here.
+    truth = model.replace(priors={"spreads": "HalfNormal(0.5)"}) if model.by else model
+    corpus = zp.simulate(size, truth, groups=10).corpus
+    reference, cpu_seconds = timed_fit(f"{label}, CPU threads", corpus, model, device="cpu")
+    for chains in (4, MANY_CHAINS) if (name, size) == cases[-1] else (4,):
+        each = f"{label}, {chains} chains in a vmap"
+        fit, seconds = timed_fit(each, corpus, model, device=device, vectorised=True, chains=chains)
+        check_agreement(each, fit, reference)
+        gain = fit.diagnostics.ess_bulk / reference.diagnostics.ess_bulk * cpu_seconds / seconds
+        record(f"{each}: times the threads' effective draws a second", gain)
+
+
+def race_numpyro(folder):
+    options = ["--rivals", "numpyro", "--short", "--device", device, "--out", folder / "race.csv"]
+    measure(HERE / "speed.py", racing_size, *options)
+    gain = pd.read_csv(folder / "race.csv", index_col=0)["we_are_faster_by"]["numpyro"]
+    record(f"default, {racing_size:,} choices: times plain NumPyro's effective draws a second", gain)
+
+
+def check_zpr2(folder):
+    found = json.loads(measure(HERE / "gpu_check_zpr2.py", folder, device).output)
+    record("ZPR²: last epoch's loss over the first's", found["loss_ratio"], found["loss_ratio"] < 1)
+    gap = found["float32_gap"]
+    record("ZPR²: largest gap from the CPU's probabilities, in float32", gap, gap < MOST_GAP_IN_PROBABILITY)
+    record("ZPR²: the same in the precision that `auto` takes", found["auto_gap"])
+    record("ZPR²: the same between two trainings with one seed", found["seed_gap"])
+    record("ZPR²: trains so many times as fast as on the CPU", found["training_gain"])
+    record("ZPR²: annotates so many times as fast as on the CPU", found["annotating_gain"])
+
+
+host = machine()
+for case in cases:
+    check_fits(*case)
+with tempfile.TemporaryDirectory() as scratch:
+    race_numpyro(Path(scratch))
+    check_zpr2(Path(scratch))
 
 table, out = pd.DataFrame(rows), Path(sys.argv[1] if sys.argv[1:] else "runs/gpu-check.csv")
 out.parent.mkdir(parents=True, exist_ok=True)
 table.to_csv(out, index=False)
-print(card, table.drop(columns="card").fillna("").to_string(index=False), f"wrote {out}", sep="\n")
+shown = table.drop(columns="card").fillna("").to_string(index=False, float_format="{:g}".format)
+print(card, host, shown, f"wrote {out}", sep="\n")
 sys.exit(0 if table["passed"].dropna().all() else 1)
