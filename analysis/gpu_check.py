@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import jax
 import numpy as np
@@ -77,6 +78,17 @@ def check_fits(name, size):
         record(f"{each}: times the threads' effective draws a second", gain)
 
 
+def check_folds(name, size):
+    label, corpus = f"{name}, {size:,} choices, with 5 folds", zp.simulate(size).corpus
+    settings = {"device": device, "vectorised": True, "kfold": 5}
+    together, seconds = timed_fit(f"{label} in one vmap", corpus, MODELS[name], **settings)
+    with patch("bayes_zp.fitting.MOST_TOGETHER", 1):
+        apart, longer = timed_fit(f"{label} in turn", corpus, MODELS[name], **settings)
+    gap = abs(together.choices["kfold_elpd"].sum() - apart.choices["kfold_elpd"].sum())
+    record(f"{label}: gap between the two in held-out elpd", gap, gap < MOST_GAP_IN_ELPD)
+    record(f"{label}: times as fast in one vmap", longer / seconds)
+
+
 def race_numpyro(folder):
     options = ["--rivals", "numpyro", "--short", "--device", device, "--out", folder / "race.csv"]
     measure(HERE / "speed.py", racing_size, *options)
@@ -98,6 +110,7 @@ def check_zpr2(folder):
 host = machine()
 for case in cases:
     check_fits(*case)
+check_folds(*cases[0])
 with tempfile.TemporaryDirectory() as scratch:
     race_numpyro(Path(scratch))
     check_zpr2(Path(scratch))

@@ -1,13 +1,14 @@
-"""`fit` and `fit_all`. To follow a fit from its corpus to its diagnostics, read `_fit_one`."""
+"""`fit` and `fit_all`. To follow a fit from its corpus to its diagnostics, read `_do` and `_as_fit`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from itertools import chain, islice
+from operator import methodcaller
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from bayes_zp.corpus import CorpusLike, as_corpus
 from bayes_zp.corpus.corpus import require_chains
@@ -27,12 +28,15 @@ from bayes_zp.evaluation.assessment import arviz_datasets, assess_choices, draws
 from bayes_zp.evaluation.baselines import baselines_for, is_baseline
 from bayes_zp.evaluation.controls import FAILED_CONTROL, with_control
 from bayes_zp.evaluation.diagnostics import cautions, diagnose, prior_sensitivity
-from bayes_zp.evaluation.refitting import folds_of, hold_out, with_checked_loo, with_folds
+from bayes_zp.evaluation.refitting import folds_of, held_out_scores, with_checked_loo, with_folds
 from bayes_zp.results.draws import labelled
 from bayes_zp.results.fit import Fit
-from bayes_zp.sampling.devices import in_float64, on_device, require_device
-from bayes_zp.sampling.sampler import SamplerSettings, sample
+from bayes_zp.sampling.devices import in_float64, on_device, pick_device, require_device
+from bayes_zp.sampling.sampler import Posterior, SamplerSettings, sample_together
 from bayes_zp.version import versions
+
+MOST_TOGETHER = 12
+"""How many posteriors a GPU draws at once. One alone leaves it mostly idle, and each holds its own copy of the data."""
 
 
 @suggests_keywords
@@ -69,7 +73,7 @@ def fit(
         device: `auto`, `cpu` or `gpu`.
         warmup, target_accept: by default 300 and 0.9, or 50 and 0.8 for a large corpus's nearly normal posterior.
             Unless you give a target, divergences lead to a second run at 0.98.
-        vectorised: run the chains in one `vmap` and not in threads. That is the default on a GPU.
+        vectorised: run the chains, folds and models of one shape in one `vmap`. That is the default on a GPU.
         loo: score each choice by PSIS-LOO, which `compare` needs.
         refits: if LOO is unreliable for at most this many choices, score each of them by a fit without it. By default
             20, or 3 for a corpus of 5,000 choices or more.
@@ -106,14 +110,35 @@ def fit(
     )["speaker"]
 
 
-def _fit_one(design: Design, settings: SamplerSettings, loo: bool, refits: int | None, progress: str | None) -> Fit:
-    """Sample one model's posterior, score its choices, and diagnose the result.
+class _Job(NamedTuple):
+    """One posterior to draw: a model's, its control's, or that of a fold of either."""
 
-    The design holds the corpus as arrays, and the speaker whose equations read them. `sample` knows the speaker only
+    design: Design
+    label: str
+
+
+def _do(jobs: list[_Job], settings: SamplerSettings, loo: bool, refits: int | None, progress: bool) -> list[Any]:
+    """Sample each job's posterior, and make a `Fit` of it or score its held-out choices.
+
+    A design holds the corpus as arrays, and the speaker whose equations read them. The sampler knows the speaker only
     as its "target": NUTS evaluates `potential` in sampling/density.py, which runs the NumPyro model
     `Speaker.generate`, whose likelihood is `Speaker.speak` in model/speaker.py.
     """
-    posterior = sample(design.speaker, Approximator(design), settings, progress)
+    label = jobs[0].label + f" and {len(jobs) - 1} more" * (len(jobs) > 1)
+    with on_device(settings.device, len(jobs[0].design.rows)):
+        problems = [(design.speaker, Approximator(design)) for design, _ in jobs]
+        posteriors = sample_together(problems, settings, label if progress else None)
+        return [
+            _as_fit(design, posterior, settings, loo, refits, label if progress else None)
+            if design.observed is None
+            else held_out_scores(design, posterior, settings)
+            for (design, label), posterior in zip(jobs, posteriors, strict=True)
+        ]
+
+
+def _as_fit(
+    design: Design, posterior: Posterior, settings: SamplerSettings, loo: bool, refits: int | None, progress: str | None
+) -> Fit:
     by_chain = labelled(design.table, posterior.draws, design.levels, settings.chains)
     estimates, checks = assess_choices(design, posterior, by_chain, loo, settings.seed)
 
@@ -137,11 +162,6 @@ def _fit_one(design: Design, settings: SamplerSettings, loo: bool, refits: int |
         estimates=estimates,
     )
     return with_checked_loo(result, design, posterior, settings, refits, progress) if loo else result
-
-
-def _on_device(device: str, job: Callable[..., Any], design: Design, *arguments: Any) -> Any:
-    with on_device(device, len(design.rows)):
-        return job(design, *arguments)
 
 
 @suggests_keywords
@@ -193,28 +213,31 @@ def fit_all(
     held_out = (frozenset(corpus.choices["document"][folds == k]) for k in range(kfold or 0))
     fold_scores = [read_scores(listener.scores(documents), corpus) for documents in held_out]
 
-    def start(function: Callable[..., Any], *arguments: Any, label: str) -> Callable[[], Any]:
-        """With an executor the job starts now. Without one, it runs when its result is asked for."""
-        job = partial(_on_device, device, function, *arguments)
-        return executor.submit(job, None).result if executor else partial(job, label if progress else None)
+    def jobs() -> Iterator[_Job]:
+        for name in models:
+            design = designs.pop(name)  # so that each is freed once its jobs are done
+            for label in (name, f"{name}, control")[: 1 + bool(control)]:
+                for k, heard in enumerate([design.scores, *fold_scores]):
+                    heard = heard if label == name else averaged(heard, corpus.choices)
+                    observed, place = (folds != k - 1, f", fold {k}") if k else (None, "")
+                    yield _Job(replace(design, scores=heard, observed=observed), f"{label}{place}")
 
-    def start_fit(design: Design, label: str, is_control: bool) -> Callable[[], Fit]:
-        def hearing(scores: pd.Series | None) -> Design:
-            return replace(design, scores=averaged(scores, corpus.choices) if is_control else scores)
+    together = MOST_TOGETHER if settings.vectorises_on(pick_device(device, len(corpus.choices))) else 1
+    waiting, do = jobs(), partial(_do, settings=settings, loo=loo, refits=refits, progress=progress and not executor)
+    batches = iter(lambda: list(islice(waiting, together)), [])
+    # With an executor all jobs start now. Without one, each runs when its result is asked for.
+    done = (
+        map(methodcaller("result"), [executor.submit(do, each) for each in batches]) if executor else map(do, batches)
+    )
+    results = chain.from_iterable(done)
 
-        whole = start(_fit_one, hearing(design.scores), settings, loo, refits, label=label)
-        parts = [
-            start(hold_out, hearing(each), folds == k, settings, label=f"{label}, fold {k + 1}")
-            for k, each in enumerate(fold_scores)
-        ]
-        return lambda: with_folds(whole(), folds, [part() for part in parts]) if parts else whole()
+    def next_fit() -> Fit:
+        whole, *parts = islice(results, 1 + len(fold_scores))
+        return with_folds(whole, folds, parts) if parts else whole
 
-    jobs = {name: start_fit(design, name, False) for name, design in designs.items()}
-    controls = {name: start_fit(design, f"{name}, control", True) for name, design in designs.items() if control}
-    del designs  # so that each is freed once its jobs are done
     fits = {}
     for name in models:
-        fits[name] = with_control(jobs.pop(name)(), controls.pop(name)()) if control else jobs.pop(name)()
+        fits[name] = with_control(next_fit(), next_fit()) if control else next_fit()
         if not (diagnostics := fits[name].diagnostics).trusted:
             warn(f"{name}: {diagnostics.sampler_verdict}", UntrustedFitWarning)
         if control and not fits[name].about["control"]["trusted"]:

@@ -42,18 +42,22 @@ def sample_without(
     """A mask hides the `held` choices, so every refit runs the same compiled code."""
     design = replace(design, observed=~held)
     posterior = sample(design.speaker, Approximator(design), settings, progress)
+    return posterior, _diagnosed(design, posterior, settings)
+
+
+def _diagnosed(design: Design, posterior: Posterior, settings: SamplerSettings) -> Diagnostics:
     by_chain = labelled(design.table, posterior.draws, design.levels, settings.chains)
-    return posterior, diagnose(by_chain, posterior.statistics.get("diverging", np.zeros(0)))
+    return diagnose(by_chain, posterior.statistics.get("diverging", np.zeros(0)))
 
 
-def hold_out(
-    design: Design, held: np.ndarray, settings: SamplerSettings, progress: str | None
+def held_out_scores(
+    design: Design, posterior: Posterior, settings: SamplerSettings
 ) -> tuple[pd.DataFrame, Diagnostics]:
-    """Fit without the `held` choices and score them."""
-    posterior, diagnostics = sample_without(design, held, settings, progress)
-    draws, rows = prediction.thinned(posterior.draws, MOST_DRAWS_FOR_A_FOLD), np.flatnonzero(held)
+    """Of the choices that the design hid from this posterior."""
+    draws = prediction.thinned(posterior.draws, MOST_DRAWS_FOR_A_FOLD)
+    rows = np.flatnonzero(np.logical_not(design.observed))  # type: ignore[arg-type]
     scores = prediction.over_blocks(design, draws, prediction.log_scores, posterior.data.arrays, rows)
-    return pd.DataFrame(scores, rows), diagnostics
+    return pd.DataFrame(scores, rows), _diagnosed(design, posterior, settings)
 
 
 def _probabilities(design: Design, posterior: Posterior, row: int) -> pd.DataFrame:
@@ -94,7 +98,7 @@ def with_checked_loo(
 
 
 def with_folds(fit: Fit, folds: np.ndarray, held_out: list[tuple[pd.DataFrame, Diagnostics]]) -> Fit:
-    """The fit with the results of `hold_out`. It is trusted only if every fold is."""
+    """The fit with the results of `held_out_scores`. It is trusted only if every fold is."""
     scores, diagnostics = zip(*held_out, strict=True)
     records = [{name: getattr(each, name) for name in ("r_hat", "ess_bulk", "divergences")} for each in diagnostics]
     problems = [f"In fold {k}: {problem}" for k, each in enumerate(diagnostics, 1) for problem in each.problems]

@@ -61,9 +61,9 @@ def in_float64(device: Any = None) -> Iterator[None]:
         yield
 
 
-def in_threads(function: Callable[[Any], T], items: Iterable[Any], device: Any = None) -> list[T]:
+def in_threads(function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
     """JAX's scopes belong to a thread, so each enters them again."""
-    device = device or current_device()
+    device = current_device()
 
     def scoped(item: Any) -> T:
         with in_float64(device):

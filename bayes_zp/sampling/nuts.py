@@ -3,7 +3,6 @@
 `MCMC.run` would compile on every call, and needs a device count that cannot be set once JAX has run.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,10 +12,8 @@ import numpy as np
 from numpyro.infer.hmc import hmc
 from numpyro.infer.hmc_util import dual_averaging
 
-from bayes_zp.sampling.devices import in_threads
 from bayes_zp.sampling.dynamics import ExactGradient
 from bayes_zp.sampling.target import Arrays, Target
-from bayes_zp.sampling.tracing import ModelFunction
 from bayes_zp.sampling.whitening import Whitening
 
 CHUNK = 25
@@ -48,7 +45,7 @@ def new_chain(point: np.ndarray, rng: np.random.Generator, step_size: float) -> 
     return Chain(point, rng.integers(2**32, size=2, dtype=np.uint32), averaging, np.float64(-np.inf))
 
 
-def _chunk(
+def chunk(
     target: Target, chain: Chain, tuning: Tuning, whitening: Whitening, arrays: Arrays, dynamics: ExactGradient
 ) -> Any:
     start, transition = hmc(partial(dynamics.energy, target, whitening, arrays), algo="NUTS")
@@ -74,45 +71,3 @@ def _chunk(
 
     (state, *rest), record = jax.lax.scan(iterate, (state, chain.averaging, chain.excess), length=CHUNK)
     return Chain(state.z, state.rng_key, *rest), record
-
-
-_one_chain = ModelFunction(_chunk)
-
-
-@ModelFunction
-def _all_chains(target: Target, chains: Chain, *shared: Any) -> Any:
-    return jax.vmap(lambda chain: _chunk(target, chain, *shared))(chains)
-
-
-class ChainRunner(NamedTuple):
-    target: Target
-    arrays: Arrays
-    dynamics: ExactGradient
-    device: Any
-    vectorised: bool
-    advance: Callable[[int], None]
-    """Told of every finished chunk. It raises to stop the chains."""
-
-    def run(self, chains: list[Chain], whitening: Whitening, tuning: Tuning, steps: int) -> tuple[list[Chain], Any]:
-        """The chains afterwards, and their points and statistics by chain and step."""
-        shared = (tuning, jax.device_put(whitening), self.arrays, self.dynamics)
-
-        def follow(chunk: Any, chain: Chain, width: int) -> tuple[Chain, Any]:
-            records = []
-            for _ in range(0, steps, CHUNK):
-                chain, record = jax.device_get(chunk(chain, *shared))
-                records.append(record)
-                self.advance(CHUNK * width)
-            return chain, records
-
-        def stack(*parts: Any) -> np.ndarray:
-            return np.stack(parts)
-
-        if self.vectorised:
-            together, records = follow(partial(_all_chains, self.target), jax.tree.map(stack, *chains), len(chains))
-            chains = [jax.tree.map(lambda x, i=i: x[i], together) for i in range(len(chains))]
-        else:
-            compiled = _one_chain.compile(self.target, chains[0], *shared)
-            results = in_threads(lambda chain: follow(compiled, chain, 1), chains, self.device)
-            chains, records = [chain for chain, _ in results], jax.tree.map(stack, *(records for _, records in results))
-        return chains, jax.tree.map(lambda *parts: np.concatenate(parts, axis=1)[:, :steps], *records)

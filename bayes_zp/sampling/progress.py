@@ -13,10 +13,10 @@ Show = Callable[[float], None]
 
 class Meter:
     def __init__(self, show: Show) -> None:
-        self.show, self.done, self.total, self.closed = show, 0, 1, False
+        self.show, self.done, self.total, self.closed = show, 0, 0, False
 
-    def restart(self, total: int) -> None:
-        self.done, self.total = 0, total
+    def expect(self, steps: int) -> None:
+        self.total += steps
 
     def advance(self, steps: int) -> None:
         if self.closed:

@@ -1,12 +1,13 @@
 """Draws from the posterior: find the mode, warm up, sample, and sample again if the result shows a need to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayes_zp.errors import InputError, require_known
-from bayes_zp.model.parameters import Values
+from bayes_zp.model.parameters import ParameterTable, Values
 from bayes_zp.sampling import nuts
 from bayes_zp.sampling.devices import DEVICES, in_float64, pick_device
 from bayes_zp.sampling.dynamics import (
@@ -17,7 +18,8 @@ from bayes_zp.sampling.dynamics import (
     Surrogate,
     choose_dynamics,
 )
-from bayes_zp.sampling.progress import meter
+from bayes_zp.sampling.legs import Leg, Plan, follow
+from bayes_zp.sampling.progress import Meter, meter
 from bayes_zp.sampling.target import Data, DataSource, Target
 from bayes_zp.sampling.whitening import Whitening, parameters_at, whiten_at_mode, whiten_to_draws
 from bayes_zp.threads import one_blas_thread
@@ -50,6 +52,9 @@ class SamplerSettings:
         if self.target_accept is not None and not 0 < self.target_accept < 1:
             raise InputError(f"target_accept lies between 0 and 1, not at {self.target_accept}")
 
+    def vectorises_on(self, device: Any) -> bool:
+        return device.platform != "cpu" if self.vectorised is None else self.vectorised
+
 
 class Posterior(NamedTuple):
     draws: Values
@@ -64,42 +69,54 @@ class Posterior(NamedTuple):
 
 def sample(target: Target, source: DataSource, settings: SamplerSettings, progress: str | None = None) -> Posterior:
     """`progress` is the label of a progress bar, if there is to be one."""
-    table, rng = target.table, np.random.default_rng(settings.seed)
-    device = pick_device(settings.device, source.size)
-    vectorised = device.platform != "cpu" if settings.vectorised is None else settings.vectorised
+    return sample_together([(target, source)], settings, progress)[0]
+
+
+def sample_together(
+    problems: Sequence[tuple[Target, DataSource]], settings: SamplerSettings, progress: str | None
+) -> list[Posterior]:
+    """Each model's posterior, as `sample` gives it but for rounding. If chains are vectorised, so are the models."""
+    device = pick_device(settings.device, problems[0][1].size)
+    how = {"device": device.device_kind, "vectorised": settings.vectorises_on(device)}
     with in_float64(device), one_blas_thread(), meter(progress) as bar:
-        if not table.priors:
-            return Posterior({}, {}, source.accurate({}), {"device": device.device_kind})
+        plans = [_plan(target, source, settings, bar) for target, source in problems]
+        return [each._replace(record=how | each.record) for each in follow(plans, how["vectorised"], bar.advance)]
 
-        # Find the mode with a coarse form of the data. Then build an accurate one for the region around the mode.
-        whitening = whiten_at_mode(target, source.coarse().arrays)
-        width = REGION_IF_LARGE if source.size >= LARGE else REGION_IF_SMALL
-        data = source.accurate(parameters_at(table, width * rng.normal(size=(250, table.dimension)), whitening)[0])
-        dynamics = choose_dynamics(target, source, data, whitening, rng)
-        target_accept, runs = settings.target_accept or dynamics.target_accept, 0
 
-        while True:
-            runs, warmup = runs + 1, settings.warmup or dynamics.warmup
-            bar.restart(settings.chains * (warmup + settings.draws))
-            runner = nuts.ChainRunner(target, data.arrays, dynamics, device, vectorised, bar.advance)
-            whitening, chains = _warm_up(runner, whitening, settings.chains, warmup, target_accept, rng)
-            _, (points, statistics) = runner.run(chains, whitening, nuts.Tuning(False, target_accept), settings.draws)
-            draws, log_prior = parameters_at(table, points.reshape(-1, table.dimension), whitening)
+def _plan(target: Target, source: DataSource, settings: SamplerSettings, bar: Meter) -> Plan[Posterior]:
+    table, rng = target.table, np.random.default_rng(settings.seed)
+    if not table.priors:
+        return Posterior({}, {}, source.accurate({}), {})
 
-            if (error := data.error(draws)) > source.accepted_error:  # the chains left the accurate region
-                data = source.accurate(draws, margin=runs)
-            elif dynamics.has_failed(points):
-                dynamics = ExactGradient()
-                target_accept = settings.target_accept or dynamics.target_accept
-            elif statistics["diverging"].any() and not settings.target_accept and target_accept < CAUTIOUS_ACCEPT:
-                target_accept = CAUTIOUS_ACCEPT
-            else:
-                break
+    # Find the mode with a coarse form of the data. Then build an accurate one for the region around the mode.
+    whitening = whiten_at_mode(target, source.coarse().arrays)
+    width = REGION_IF_LARGE if source.size >= LARGE else REGION_IF_SMALL
+    data = source.accurate(parameters_at(table, width * rng.normal(size=(250, table.dimension)), whitening)[0])
+    dynamics = choose_dynamics(target, source, data, whitening, rng)
+    target_accept, runs = settings.target_accept or dynamics.target_accept, 0
+
+    while True:
+        runs, warmup = runs + 1, settings.warmup or dynamics.warmup
+        bar.expect(settings.chains * (warmup + settings.draws))
+        chains = _scattered_chains(table, settings.chains, dynamics, rng)
+        leg = Leg(target, data.arrays, dynamics, chains, whitening, nuts.Tuning(True, target_accept), warmup)
+        whitening, chains = yield from _warm_up(leg, rng)
+        tuning = nuts.Tuning(False, target_accept)
+        _, points, statistics = yield Leg(target, data.arrays, dynamics, chains, whitening, tuning, settings.draws)
+        draws, log_prior = parameters_at(table, points.reshape(-1, table.dimension), whitening)
+
+        if (error := data.error(draws)) > source.accepted_error:  # the chains left the accurate region
+            data = source.accurate(draws, margin=runs)
+        elif dynamics.has_failed(points):
+            dynamics = ExactGradient()
+            target_accept = settings.target_accept or dynamics.target_accept
+        elif statistics["diverging"].any() and not settings.target_accept and target_accept < CAUTIOUS_ACCEPT:
+            target_accept = CAUTIOUS_ACCEPT
+        else:
+            break
 
     statistics["total_log_likelihood"] = statistics["lp"] - log_prior.reshape(settings.chains, -1)
     record = {
-        "device": device.device_kind,
-        "vectorised": vectorised,
         "warmup": warmup,
         "target_accept": target_accept,
         "runs": runs,
@@ -113,23 +130,25 @@ def sample(target: Target, source: DataSource, settings: SamplerSettings, progre
     return Posterior(draws, statistics, data, record)
 
 
-def _warm_up(
-    runner: nuts.ChainRunner, whitening: Whitening, count: int, steps: int, accept: float, rng: np.random.Generator
-) -> tuple[Whitening, list[nuts.Chain]]:
-    """Spend two thirds of the steps on a better whitening, if the dynamics want one, and the rest on the step size."""
-    table, dynamics, tuning = runner.target.table, runner.dynamics, nuts.Tuning(True, accept)
-    # The population's parameters start twice as far apart as the posterior is wide, so that R-hat can find a problem.
+def _scattered_chains(
+    table: ParameterTable, count: int, dynamics: ExactGradient, rng: np.random.Generator
+) -> list[nuts.Chain]:
+    """The population's parameters start twice as far apart as the posterior is wide, so that R-hat can find a fault."""
     starts = np.clip(rng.normal(size=(count, table.dimension)), -1.5, 1.5)
     starts[:, : len(table.priors)] *= 2
-    chains = [nuts.new_chain(start, rng, table.dimension**-0.25 * dynamics.first_step) for start in starts]
+    return [nuts.new_chain(start, rng, table.dimension**-0.25 * dynamics.first_step) for start in starts]
 
-    first = 2 * steps // 3 // nuts.CHUNK * nuts.CHUNK if dynamics.learns_whitening else 0
-    if first:
-        chains, (points, _) = runner.run(chains, whitening, tuning, first)
-        whitening, points = whiten_to_draws(whitening, points[:, first // 5 :].reshape(-1, table.dimension))
-        chains = _share_step_size(chains, points.reshape(count, -1, table.dimension)[:, -1], rng)
-    chains, _ = runner.run(chains, whitening, tuning, steps - first)
-    return whitening, _share_step_size(chains, np.array([chain.point for chain in chains]), rng)
+
+def _warm_up(leg: Leg, rng: np.random.Generator) -> Plan[tuple[Whitening, list[nuts.Chain]]]:
+    """Spend two thirds of the steps on a better whitening, if the dynamics want one, and the rest on the step size."""
+    dimension = leg.target.table.dimension
+    if first := 2 * leg.steps // 3 // nuts.CHUNK * nuts.CHUNK if leg.dynamics.learns_whitening else 0:
+        chains, points, _ = yield leg._replace(steps=first)
+        whitening, points = whiten_to_draws(leg.whitening, points[:, first // 5 :].reshape(-1, dimension))
+        chains = _share_step_size(chains, points.reshape(len(chains), -1, dimension)[:, -1], rng)
+        leg = leg._replace(chains=chains, whitening=whitening, steps=leg.steps - first)
+    chains = (yield leg).chains
+    return leg.whitening, _share_step_size(chains, np.array([chain.point for chain in chains]), rng)
 
 
 def _share_step_size(chains: list[nuts.Chain], points: np.ndarray, rng: np.random.Generator) -> list[nuts.Chain]:

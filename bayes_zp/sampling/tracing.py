@@ -3,7 +3,7 @@
 Fixed values, priors' arguments and units go in as an array. A model is a parameter table, or a dataclass that has one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from numbers import Real
@@ -41,6 +41,10 @@ def _split(model: Any) -> tuple[Any, np.ndarray]:
     return shape, np.array(numbers, float)
 
 
+def shape_of(model: Any) -> Any:
+    return _split(model)[0]
+
+
 class ModelFunction:
     """`jax.jit` for a function whose first argument is a model. `static` numbers any other static arguments."""
 
@@ -49,11 +53,19 @@ class ModelFunction:
             each = iter(jnp.unstack(numbers))
             return function(with_numbers(shape, lambda _: next(each)), *arguments)
 
-        joined.__name__ = function.__name__  # JAX names the compiled code by it
+        def mapped(shape: Any, *stacks: Any) -> Any:
+            return jax.vmap(partial(joined, shape))(*stacks)
+
+        joined.__name__ = mapped.__name__ = function.__name__  # JAX names the compiled code by it
+        self.mapped = jax.jit(mapped, static_argnums=0)
         self.jitted = jax.jit(joined, static_argnums=(0, *(number + 1 for number in static)))
 
     def __call__(self, model: Any, *arguments: Any) -> Any:
         return self.jitted(*_split(model), *arguments)
+
+    def for_each(self, models: Sequence[Any], *stacks: Any) -> Any:
+        """For models of one shape, in one `vmap`. The other arguments and the result have a first axis for them."""
+        return self.mapped(shape_of(models[0]), np.stack([_split(model)[1] for model in models]), *stacks)
 
     def trace(self, model: Any, *arguments: Any) -> Any:
         return self.jitted.trace(*_split(model), *arguments)

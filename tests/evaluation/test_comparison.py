@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import arviz_stats
 import numpy as np
 import pandas as pd
@@ -8,7 +10,7 @@ import bayes_zp as zp
 from bayes_zp.design.design import Design
 from bayes_zp.evaluation.baselines import is_baseline
 from bayes_zp.evaluation.comparison import clustered_multiple, standard_errors, verdict_of
-from bayes_zp.evaluation.refitting import folds_of, hold_out
+from bayes_zp.evaluation.refitting import folds_of, held_out_scores, sample_without
 from bayes_zp.sampling.sampler import SamplerSettings
 from literal import RANK, fast_probabilities, seen_by
 
@@ -89,7 +91,13 @@ def test_a_fold_never_sees_its_own_outcomes(sample):
     rows = sample.choices.index[held]
     table.loc[rows, "form"] = np.where(table.loc[rows, "form"] == "zero", "name", "zero")
     turned = seen_by(design, zp.read(table))
-    one, other = (hold_out(each, held, SamplerSettings(draws=100), None)[0]["elpd"] for each in (design, turned))
+
+    def scores(design):
+        settings = SamplerSettings(draws=100)
+        posterior = sample_without(design, held, settings, None)[0]
+        return held_out_scores(replace(design, observed=~held), posterior, settings)[0]["elpd"]
+
+    one, other = scores(design), scores(turned)
     np.testing.assert_allclose(np.exp(one) + np.exp(other), 1)
 
 

@@ -7,6 +7,7 @@ import jax
 import pytest
 
 import bayes_zp as zp
+from bayes_zp.sampling import legs
 from bayes_zp.sampling.tracing import ModelFunction
 
 BROKEN_PLUGIN = """
@@ -39,14 +40,16 @@ def test_a_broken_plugin_leaves_the_cpu_and_is_named(monkeypatch):
 
 @pytest.mark.slow
 def test_every_compiled_function_lowers_for_cuda_without_a_host_callback(sample, monkeypatch):
-    lowered, call = {}, ModelFunction.__call__
+    lowered, call, mapped = {}, ModelFunction.__call__, legs._all_chains.mapped
 
-    def lowering(self, model, *arguments):
-        if (name := self.jitted.__name__) not in lowered:
-            lowered[name] = self.trace(model, *arguments).lower(lowering_platforms=("cuda",)).as_text()
-        return call(self, model, *arguments)
+    def lower(name, function, *arguments):
+        if name not in lowered:
+            lowered[name] = function.trace(*arguments).lower(lowering_platforms=("cuda",)).as_text()
 
-    monkeypatch.setattr(ModelFunction, "__call__", lowering)
+    monkeypatch.setattr(
+        ModelFunction, "__call__", lambda f, *each: lower(f.jitted.__name__, f, *each) or call(f, *each)
+    )
+    monkeypatch.setattr(legs._all_chains, "mapped", lambda *each: lower("_all_chains", mapped, *each) or mapped(*each))
     monkeypatch.setattr("bayes_zp.sampling.dynamics.LARGE", 0)
     with pytest.warns(zp.UntrustedFitWarning):
         model = zp.Model(formula="role + (1 + role | document)")

@@ -11,11 +11,10 @@ import bayes_zp as zp
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
 from bayes_zp.results.draws import unlabelled
-from bayes_zp.sampling import sampler
+from bayes_zp.sampling import legs, sampler
 from bayes_zp.sampling.density import log_densities
 from bayes_zp.sampling.devices import in_float64
 from bayes_zp.sampling.dynamics import ExactGradient, Surrogate
-from bayes_zp.sampling.nuts import ChainRunner
 from bayes_zp.threads import one_blas_thread
 
 TRUTH = {"dropping_ratio": 0.3, "decay": 1.5, "cost": 1.3, "smoothing": 0.04}
@@ -78,17 +77,17 @@ def test_a_wrong_surrogate_leaves_the_posterior_as_it_is(sample, fitted, monkeyp
 
 def diverging_at_first(monkeypatch, runs):
     """Marks one transition of each of the first so many runs as divergent. Returns what every run was given."""
-    run, seen = ChainRunner.run, []
+    run, seen = legs._in_threads, []
 
-    def marked(runner, chains, whitening, tuning, steps):
-        chains, (points, statistics) = run(runner, chains, whitening, tuning, steps)
-        if not tuning.adapt:
-            seen.append((type(runner.dynamics), tuning.target_accept))
-            statistics["diverging"] = np.zeros_like(statistics["diverging"])
-            statistics["diverging"][0, 0] = len(seen) <= runs
-        return chains, (points, statistics)
+    def marked(leg, advance):
+        moved = run(leg, advance)
+        if not leg.tuning.adapt:
+            seen.append((type(leg.dynamics), leg.tuning.target_accept))
+            moved.statistics["diverging"][:] = False
+            moved.statistics["diverging"][0, 0] = len(seen) <= runs
+        return moved
 
-    monkeypatch.setattr(ChainRunner, "run", marked)
+    monkeypatch.setattr(legs, "_in_threads", marked)
     return seen
 
 
@@ -130,6 +129,30 @@ def test_chains_that_leave_the_accurate_region_are_run_again(sample, fitted, mon
 @pytest.mark.slow
 def test_vectorised_chains_agree_with_threads(sample, fitted):
     assert_same_posterior(zp.fit(sample, vectorised=True, loo=False), fitted)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::bayes_zp.UntrustedFitWarning", "ignore::bayes_zp.UnreliableLooWarning")
+def test_models_controls_and_folds_of_one_shape_share_a_vmap_and_keep_their_own_results(sample, monkeypatch):
+    models = {
+        "quick": zp.Model(fixed={"decay": 0.5}),
+        "other shape": zp.Model(fixed={"decay": 1, "smoothing": 0.1, "trust": 0.5}),
+        "slow": zp.Model(fixed={"decay": 4}, priors={"cost": "LogNormal(1, 0.1)"}),
+    }
+    scores = pd.Series(np.random.default_rng(0).uniform(0.1, 0.9, len(sample.choices)), sample.choices["id"])
+    settings = {"scores": scores, "control": True, "kfold": 2, "chains": 2, "draws": 25, "warmup": 25, "refits": 0}
+    run, widths = legs._in_one_vmap, []
+    monkeypatch.setattr(legs, "_in_one_vmap", lambda each, advance: widths.append(len(each)) or run(each, advance))
+    monkeypatch.setattr("bayes_zp.fitting.MOST_TOGETHER", 18)
+    together, apart = (
+        zp.fit_all(sample, models, vectorised=each, target_accept=0.9, **settings) for each in (True, False)
+    )
+    assert widths == [12, 6, 12, 6]
+    # So few steps follow the same random numbers to the same place.
+    for name in models:
+        pd.testing.assert_frame_equal(together[name].to_frame(), apart[name].to_frame(), rtol=1e-4)
+        columns = ["elpd", "kfold_elpd", "elpd_control", "kfold_elpd_control"]
+        pd.testing.assert_frame_equal(together[name].choices[columns], apart[name].choices[columns], rtol=1e-4)
 
 
 @pytest.mark.gpu
