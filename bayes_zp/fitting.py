@@ -26,7 +26,7 @@ from bayes_zp.errors import (
 )
 from bayes_zp.evaluation.assessment import arviz_datasets, assess_choices, draws_for_choices
 from bayes_zp.evaluation.baselines import baselines_for, is_baseline
-from bayes_zp.evaluation.controls import FAILED_CONTROL, with_control
+from bayes_zp.evaluation.controls import control_failure, with_control
 from bayes_zp.evaluation.diagnostics import cautions, diagnose, prior_sensitivity
 from bayes_zp.evaluation.refitting import folds_of, held_out_scores, with_checked_loo, with_folds
 from bayes_zp.results.draws import labelled
@@ -240,8 +240,8 @@ def fit_all(
         fits[name] = with_control(next_fit(), next_fit()) if control else next_fit()
         if not (diagnostics := fits[name].diagnostics).trusted:
             warn(f"{name}: {diagnostics.sampler_verdict}", UntrustedFitWarning)
-        if control and not fits[name].about["control"]["trusted"]:
-            warn(f"{name}: {FAILED_CONTROL}", UntrustedFitWarning)
+        if failure := control_failure(fits[name]):
+            warn(f"{name}: {failure}", UntrustedFitWarning)
         if diagnostics.unreliable_loo:
             warn(f"{name}: {diagnostics.loo_verdict}", UnreliableLooWarning)
     return fits

@@ -110,14 +110,15 @@ def effects(
     from bayes_zp.report.effect_findings import as_text
     from bayes_zp.report.effect_plots import effects_of
     from bayes_zp.report.style import rendered
+    from bayes_zp.results.effects import applies_to
     from bayes_zp.results.fit import load_speaker
+    from bayes_zp.results.record import fitted_design
 
     loaded = load_speaker(fit)
     table = loaded.effects(of, by, at=values, reference=reference, device=device)
     typer.echo(as_text(table))
-    first = loaded.corpus.has_chains and loaded.corpus.choices["first_mention"].mean()
-    if first and table["of"][0] == "distance" and by != "first_mention":
-        tell(f"note: {first:.0%} of the choices are first mentions, which stay as they are; see --by first_mention")
+    if first := (~applies_to(fitted_design(loaded), table["of"][0])).mean():
+        tell(f"note: {first:.0%} of the choices are first mentions, which are left out")
     write_table(table, out)
     if plot:
         write_files({plot: rendered(effects_of(table, loaded.diagnostics.trusted), plot.suffix[1:].lower())})

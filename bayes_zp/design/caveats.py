@@ -48,7 +48,7 @@ def _of_population(choices: pd.DataFrame) -> Iterator[str]:
     if included:
         yield (
             f"The choices include {', and '.join(included)}. The dropping ratio can change greatly with that; "
-            "`run --robustness` shows which conclusions do."
+            "the option --robustness shows which conclusions do."
         )
 
 

@@ -206,6 +206,10 @@ def describe(coding: FormulaCoding) -> Iterator[str]:
         if "levels" in known:
             name = parse(coding["text"]).variables[name].columns[0]
             summed = f"{name} is coded to sum to 0, so {known['levels'][-1]} has minus the sum of the others."
-            yield summed if known["summed"] else f"The reference level of {name} is {known['levels'][0]}."
+            yield (
+                summed
+                if known["summed"]
+                else f"For the coefficients, the reference level of {name} is {known['levels'][0]}."
+            )
         elif name.startswith("scale("):
             yield f"{name} counts standard deviations of {known['sd']:.3g} from the mean, {known['mean']:.3g}."

@@ -226,7 +226,8 @@ def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.D
     table["trusted"] = pd.Series({name: fit.diagnostics.trusted for name, fit in fits.items()})
     table["unreliable_loo"] = pd.Series({name: fit.diagnostics.unreliable_loo for name, fit in fits.items()})
     table.insert(0, "model", table.index)
-    if (count := int(documents.max()) + 1) < FEW_DOCUMENTS:
+    compares = len(table) > 1 or "control_gain" in table
+    if compares and (count := int(documents.max()) + 1) < FEW_DOCUMENTS:
         message = f"with only {counted(count, 'document')}, standard errors clustered by document are themselves rough"
         warn(message, FewDocumentsWarning)
     return table.sort_values("elpd", ascending=False, kind="stable")

@@ -12,7 +12,7 @@ from scipy.special import softmax
 from bayes_zp.model.parameters import Domain, ParameterTable
 from bayes_zp.model.pooling import link
 from bayes_zp.results.draws import scalars, summarise
-from bayes_zp.results.record import Diagnostics
+from bayes_zp.results.record import DRAW_MORE, Diagnostics
 
 # The thresholds of Vehtari et al. (2021, 2024) and Kallioinen et al. (2024).
 MOST_R_HAT, LEAST_ESS, MOST_PARETO_K, NOTABLE_SENSITIVITY = 1.01, 400, 0.7, 0.05
@@ -23,15 +23,14 @@ LEAST_DRAWS_FOR_SENSITIVITY, POWERS = 100, (0.99, 1.01)
 def diagnose(posterior: xr.Dataset, diverging: np.ndarray) -> Diagnostics:
     """The sampler's health. `with_loo` and `cautions` supply the rest of a whole fit's diagnostics."""
     table, problems = summarise(scalars(posterior)), []
-    more = "Draw more (--draws)."
     if len(table) and posterior.sizes["chain"] < 2:
         problems.append("One chain cannot be checked against another; run at least two.")
     elif not (r_hat := table["r_hat"].fillna(np.inf)).lt(MOST_R_HAT).all():
         problems.append(
-            f"The chains disagree on {r_hat.idxmax()} (R-hat {r_hat.max():.3f}, not below {MOST_R_HAT}). {more}"
+            f"The chains disagree on {r_hat.idxmax()} (R-hat {r_hat.max():.3f}, not below {MOST_R_HAT}). {DRAW_MORE}"
         )
     if not (ess := table[["ess_bulk", "ess_tail"]].min(axis=1, skipna=False).fillna(0)).ge(LEAST_ESS).all():
-        problems.append(f"{ess.idxmin()} has only {ess.min():.0f} effective draws, not {LEAST_ESS}. {more}")
+        problems.append(f"{ess.idxmin()} has only {ess.min():.0f} effective draws, not {LEAST_ESS}. {DRAW_MORE}")
     if divergences := int(diverging.sum()):
         problems.append(
             f"{divergences:,} of {diverging.size:,} transitions diverged, so part of the posterior may be missed. "

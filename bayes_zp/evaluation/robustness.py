@@ -17,7 +17,7 @@ from bayes_zp.errors import InputError
 from bayes_zp.evaluation.refitting import sample_without
 from bayes_zp.model.parameters import INTERCEPT, Parameter, Values
 from bayes_zp.results.draws import INTERVAL, MEDIAN_AND_INTERVAL, unlabelled
-from bayes_zp.results.effects import Effect, applies_to, mean_p_zero, occurring, usual_effects
+from bayes_zp.results.effects import Effect, applies_to, least_clear, mean_p_zero, occurring, usual_effects
 from bayes_zp.results.fit import Fit
 from bayes_zp.results.prediction import thinned
 from bayes_zp.results.record import fitted_design
@@ -48,8 +48,8 @@ def robustness(fit: Fit, *, device: str = "auto", progress: bool = True) -> pd.D
         A row for each `variant` and `parameter`, with these columns:
 
         - `choices`: how many the variant has.
-        - `kind`: `parameter`, or `effect` for a difference in P(zero), averaged over the variant's choices. That
-          of distance leaves out first mentions.
+        - `kind`: `parameter`, or `effect` for a difference in P(zero), averaged over the variant's choices. Those
+          of distance and score leave out first mentions, and must lie over 0.01 from 0 to be clear.
         - `estimate`, `low`, `high`: the median and the 95% interval.
         - `conclusion`: where the interval lies, `above` or `below` the `neutral` value, or `unclear`. It is empty
           where no value means "no effect", or the prior rules that value out. It may be `cannot be estimated`.
@@ -152,7 +152,7 @@ def _neutral(design: Design, row: Parameter) -> float | None:
 def _effect(
     design: Design, effect: Effect, draws: Values, among: np.ndarray, hidden: pd.DataFrame
 ) -> Iterator[dict[str, Any]]:
-    among, draws = among & applies_to(design, effect), thinned(draws, MOST_DRAWS_FOR_EFFECTS)
+    among, draws = among & applies_to(design, effect.column), thinned(draws, MOST_DRAWS_FOR_EFFECTS)
     levels, means, features = occurring(design, effect, among), {}, {}
     for level in levels if effect.reference in levels and len(levels) > 1 else ():
         supposed = suppose(design, {effect.column: level})
@@ -162,13 +162,17 @@ def _effect(
         known = level in means and _is_estimable(features[level] - features[effect.reference], hidden)
         difference = means[level] - means[effect.reference] if known else None
         if difference is None or difference.any():  # else the model takes the two levels for one
-            yield _finding(f"{effect.column}: {one} against {other}", "effect", difference, 0)
+            yield _finding(
+                f"{effect.column}: {one} against {other}", "effect", difference, 0, least_clear(effect.column)
+            )
 
 
-def _finding(name: str, kind: str, draws: np.ndarray | None, neutral: float | None) -> dict[str, Any]:
+def _finding(name: str, kind: str, draws: np.ndarray | None, neutral: float | None, least: float = 0) -> dict[str, Any]:
     row = {"parameter": name, "kind": kind, "neutral": neutral}
     if draws is None:
         return row | {"conclusion": UNKNOWN}
     low, estimate, high = np.quantile(draws, MEDIAN_AND_INTERVAL)
-    side = None if neutral is None else "above" if low > neutral else "below" if high < neutral else "unclear"
-    return row | {"estimate": estimate, "low": low, "high": high, "conclusion": side}
+    row |= {"estimate": estimate, "low": low, "high": high}
+    if neutral is None:
+        return row | {"conclusion": None}
+    return row | {"conclusion": "above" if low > neutral + least else "below" if high < neutral - least else "unclear"}

@@ -185,11 +185,16 @@ def written_out(model: Specification, rows: Mapping[str, Parameter]) -> str:
         *["       then listener_floor + (1 − listener_floor)·L"] * ("listener_floor" in rows),
         f"C    = {_written(model.cost_function, model.cost_equation)}",
         *([f"       times, where they apply: {', '.join(factors)}"] if factors else []),
-        *([f"       times exp({model.formula})"] if model.formula else []),
+        *(
+            [f"       times exp(X·β), with X the columns of {model.formula} and β their coefficients"]
+            if model.formula
+            else []
+        ),
         OUTCOMES[model.outcome].equation,
         "",
         *map(str, rows.values()),
         *(f"partially pooled by {by}" for by in model.by),
+        *["a group's log value ~ Normal(the population's, its sd); for trust, the logit"] * bool(model.by),
     ]
     return "\n".join(lines)
 

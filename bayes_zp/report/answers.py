@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bayes_zp.errors import counted
+from bayes_zp.evaluation.comparison import Gap
 from bayes_zp.evaluation.robustness import AS_FITTED, UNKNOWN
 from bayes_zp.report.effect_findings import effect_findings
-from bayes_zp.report.findings import JUDGEMENTS, nats
 from bayes_zp.report.parameter_findings import prior_allows, side
 from bayes_zp.report.robustness_findings import robustness_findings
-from bayes_zp.report.study import Study
-from bayes_zp.report.wording import estimate, some
+from bayes_zp.report.study import Study, listener_name
+from bayes_zp.report.wording import estimate, percent, some
 
 MOST_NAMED = 3
 
@@ -20,18 +20,25 @@ MOST_NAMED = 3
 def introduction(study: Study) -> str:
     corpus, zero = study.fit.corpus, study.choices["form"] == "zero"
     documents = f"{counted(study.documents.max() + 1, 'document')} of " * study.has_documents
+    spread = ""
+    if study.grouping:
+        rates = study.drop_rates["mean"]
+        ends = " to ".join(f"{percent(rates[group])} ({group})" for group in (rates.idxmin(), rates.idxmax()))
+        spread = f" Among {counted(len(rates), 'group')} by {study.effects_by}, that runs from {ends}."
     return (
         f"Speakers left the pronoun out (a zero) in {zero.sum():,} of {counted(len(zero), 'choice')}, or "
         f"{zero.mean():.1%}, in {documents}{corpus.name}"
-        f"{' where ' + ' and '.join(corpus.conditions) if corpus.conditions else ''}. What makes a zero likelier?"
+        f"{' where ' + ' and '.join(corpus.conditions) if corpus.conditions else ''}.{spread} "
+        "What makes a zero likelier?"
     )
 
 
 def sureness(study: Study) -> str:
     failed = [name for name, fit in study.fits.items() if not fit.diagnostics.trusted]
+    failed += [f"the control of {name}" for name in study.failed_controls]
     if study.featured in failed:
         return f"Do not trust these answers: the sampler failed its diagnostics for {study.featured}, their source."
-    source = f"The numbers are from {study.featured}, with 95% intervals in brackets."
+    source = f"The numbers are from the model {study.featured}, with 95% intervals in brackets."
     if failed:
         return f"{source} Its sampler passed its diagnostics; that of {some(failed, MOST_NAMED)} did not."
     return (
@@ -46,6 +53,8 @@ def answers(study: Study) -> Iterator[tuple[str, str]]:
     if "rationality" in study.fit.table:
         yield "Being understood", _listener(study)
     if study.comparison is not None and len(study.comparison) > 1:
+        if verdicts := list(_scored_listeners(study)):
+            yield "Listeners", " ".join(verdicts)
         yield "Best model", _models(study, study.comparison)
     if study.robustness is not None:
         yield "Other populations", _robustness(study.robustness)
@@ -73,11 +82,30 @@ def _listener(study: Study) -> str:
         sentences += [f"{verdict} Its weight, the rationality, is {estimate(draws)}."]
     if (rival := study.without_listener) and study.comparison is not None:
         gap = study.gap(study.featured, rival)
-        sentences += [
-            f"The model {'gains' if gap.size >= 0 else 'loses'} {nats(gap)} of log score against {study.label(rival)}, "
-            f"which is {JUDGEMENTS[gap.verdict]}."
-        ]
+        sentences += [f"With its listener the model predicts {_as_well(gap)} {study.label(rival)}, which has none."]
+        if fit.corpus.has_chains and gap.size > 0 and gap.verdict != "within noise":
+            sentences += ["That may only show that recent mention matters, which the listener also tracks."]
     return " ".join(sentences) or "Not tested: this model assumes that it matters. To test that, add --baselines."
+
+
+def _as_well(gap: Gap) -> str:
+    if gap.verdict == "within noise":
+        return "about as well as"
+    return f"{'better' if gap.size > 0 else 'worse'}{' on these texts' * (gap.verdict != 'worse')} than"
+
+
+def _scored_listeners(study: Study) -> Iterator[str]:
+    listeners = study.varying("listener")
+    counts = listeners.pop("counts", None)
+    for name in listeners.values():
+        fit, control = study.fits[name], study.gain_over_control(name)
+        plain = "counting mentions" if fit.corpus.has_chains else "the formula alone"
+        results = [f"{_as_well(study.gap(name, counts))} {plain}"] if counts else []
+        results += [f"{_as_well(control)} a control that knows only distance and role"] if control else []
+        sound = all(study.fits[each].diagnostics.trusted for each in (name, counts or name))
+        doubt = "" if sound and fit.about.get("control", {}).get("trusted", True) else " (but a sampler failed)"
+        if results:
+            yield f"The {listener_name(fit)} listener predicts {', and '.join(results)}{doubt}."
 
 
 def _models(study: Study, table: pd.DataFrame) -> str:
@@ -88,6 +116,12 @@ def _models(study: Study, table: pd.DataFrame) -> str:
     else:
         here = " on these texts" * int((table["verdict"] == "worse on these texts").any())
         text = f"{study.label(best)} predicts better than every other model{here}, by more than noise."
+    if best not in study.speakers:
+        alike = [name for name in study.speakers[1:] if study.gap(name, study.speakers[0]).verdict == "within noise"]
+        text += " It is only a rival to measure the speakers by."
+        if alike:
+            names = [study.label(name) for name in (study.speakers[0], *alike)]
+            text += f" Among those, the data cannot tell apart {some(names, MOST_NAMED)}."
     return text + " Some of the scores behind this are unreliable." * int((table["unreliable_loo"] > 0).any())
 
 
@@ -104,9 +138,11 @@ def _robustness(table: pd.DataFrame) -> str:
         else []
     )
     sentences += ["No finding is clear, in any variant."] * int(clear.empty)
+    found = sides.index.isin(own["parameter"])
     for lead, names in (
-        ("The answer reverses", sides.index[sides > 1]),
-        ("Only some variants have a clear answer", sides.index[(sides == 1) & ~sides.index.isin(own["parameter"])]),
+        ("The answer reverses", sides.index[(sides > 1) & found]),
+        ("Variants give clear but opposite answers, where the main fit gives none,", sides.index[(sides > 1) & ~found]),
+        ("Only some variants have a clear answer", sides.index[(sides == 1) & ~found]),
     ):
         sentences += [f"{lead} for {some([f'“{name}”' for name in names], MOST_NAMED)}."] if len(names) else []
     return " ".join(sentences + ["Some of those fits failed their diagnostics."] * (not table["trusted"].all()))

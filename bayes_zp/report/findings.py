@@ -1,19 +1,23 @@
 """How the models compare: every sentence is derived from the numbers, and claims no more than they support."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import entr
 
 from bayes_zp.errors import counted
 from bayes_zp.evaluation.comparison import FEW_DOCUMENTS, Gap
-from bayes_zp.evaluation.controls import FAILED_CONTROL
+from bayes_zp.evaluation.controls import FAILED_CONTROL, control_failure
+from bayes_zp.report.parameter_findings import share_of_scores
 from bayes_zp.report.study import Study, listener_name
 from bayes_zp.report.wording import percent, series
-from bayes_zp.results.fit import Fit
 from bayes_zp.results.record import Diagnostics
 
 MOST_NAMED = 4
+MOST_MISSES = 0.15
+"""Three times the share of classes that a right model would miss."""
 JUDGEMENTS = {
     "within noise": "within noise",
     "worse on these texts": "more than noise on these texts, but may not carry over to others",
@@ -24,7 +28,8 @@ JUDGEMENTS = {
 def trust(study: Study) -> list[str]:
     """One sentence if all is well, else one for each fit that failed."""
     diagnostics = {name: fit.diagnostics for name, fit in study.fits.items()}
-    if failed := [f"{name}. {each.sampler_verdict}" for name, each in diagnostics.items() if not each.trusted]:
+    failed = [f"{name}. {each.sampler_verdict}" for name, each in diagnostics.items() if not each.trusted]
+    if failed := failed + [f"{name}. {doubt}" for name, fit in study.fits.items() if (doubt := control_failure(fit))]:
         return failed
     table = pd.DataFrame([vars(each) for each in diagnostics.values()])
     worst = {name: table[name].max() for name in ("r_hat", "pareto_k")}
@@ -32,7 +37,7 @@ def trust(study: Study) -> list[str]:
     if table["unreliable_loo"].any():
         worst["pareto_k"] = np.nan  # `cautions` says so, fit by fit
     together = Diagnostics(**worst, divergences=0, problems=[], cautions=[])
-    return [str(together).replace("trusted:", f"trusted in all {len(table)} fits:" if len(table) > 1 else "trusted:")]
+    return [str(together).replace("trusted:", "trusted in every fit:" if len(table) > 1 else "trusted:")]
 
 
 def why_featured(study: Study) -> str:
@@ -94,8 +99,7 @@ def _listener(study: Study, name: str, counts: str | None) -> str:
         sentences += [] if fit.about["control"]["trusted"] else [FAILED_CONTROL]
     else:
         sentences += ["No control was fitted, and scores that know nothing of referents can gain too."]
-    if "share_of_L" in fit.estimates:
-        sentences += [f"On average its scores supply {percent(fit.estimates['share_of_L'].mean())} of L."]
+    sentences += share_of_scores(fit)
     if failed := [each for each in (name, counts) if each and not study.fits[each].diagnostics.trusted]:
         sentences += [f"Do not trust this: {series(failed)} failed the diagnostics."]
     return " ".join(sentences)
@@ -142,31 +146,43 @@ def comparison_findings(study: Study) -> Iterator[tuple[str, str]]:
     if "kfold_elpd" in table:
         held_out = "Whole documents" if study.has_documents else "Folds of tokens"
         yield "On unseen texts", f"{held_out} were held out. {_from_table(study, table, 'kfold_')}"
-    rate = (study.choices["form"] == "zero").mean()
-    row, guess = table.loc[study.featured], -rate * np.log(rate) - (1 - rate) * np.log1p(-rate)
+    row, rate = table.loc[study.featured], (study.choices["form"] == "zero").mean()
+    guesses = f"the drop rate alone gives {_entropy(rate):.3f}"
+    if study.grouping:
+        own = np.average(_entropy(study.drop_rates["mean"]), weights=study.drop_rates["size"])
+        guesses += f", or {own:.3f} with a rate for each {study.effects_by}"
     yield (
         "How well",
-        (
-            f"For a held-out choice, {study.featured} has a log loss of {row['log_loss']:.3f}; the drop rate "
-            f"alone gives {guess:.3f}. Balanced accuracy is {percent(row['balanced_accuracy'])} (chance is 50%)."
-        ),
+        f"For a held-out choice, {study.featured} has a log loss of {row['log_loss']:.3f}; {guesses}. "
+        f"Balanced accuracy is {percent(row['balanced_accuracy'])} (chance is 50%).",
     )
 
 
-def misfit(fit: Fit) -> str:
-    checks = fit.checks[fit.checks["by"] != "all"]
-    outside = checks[(checks["observed"] < checks["lower"]) | (checks["observed"] > checks["upper"])]
+def _entropy(rate: Any) -> Any:
+    return entr(rate) + entr(1 - rate)
+
+
+def _misses(checks: pd.DataFrame) -> pd.Series:
+    return (checks["observed"] < checks["lower"]) | (checks["observed"] > checks["upper"])
+
+
+def misfit(checks: pd.DataFrame, within: str | None = None) -> str:
+    """`within` is the column by whose groups the checks were made, if they were."""
+    checks = checks[checks["by"] != "all"].reset_index(drop=True)
+    outside = checks[_misses(checks)]
     if checks.empty:
         return "The model has no columns by which to check it."
-    lead = f"Of {len(checks)} classes of choices by {series(checks['by'].unique())},"
+    lead = f"Of {len(checks)} classes of choices by {series(checks['by'].unique())}"
+    lead += f" within each {within}," if within else ","
     if outside.empty:
         return f"{lead} none has a drop rate outside the model's 95% predictive interval."
     width = (outside["upper"] - outside["lower"]).clip(lower=1 / outside["choices"])
     worst = outside.loc[((outside["observed"] - outside["predicted"]).abs() / width).idxmax()]
+    place = f" in {worst['within']}" if within else ""
     return (
         f"{lead} {len(outside)} {'has' if len(outside) == 1 else 'have'} a drop rate outside the model's 95% "
         f"predictive interval; chance alone would give about {0.05 * len(checks):.1f}. The clearest miss is "
-        f"{worst['by']} “{worst['group']}”: {percent(worst['observed'])} observed, "
+        f"{worst['by']} “{worst['group']}”{place}: {percent(worst['observed'])} observed, "
         f"{percent(worst['predicted'])} predicted."
     )
 
@@ -177,6 +193,11 @@ def cautions(study: Study) -> list[str]:
     notes += [
         f"{name}. {fit.diagnostics.loo_verdict}" for name, fit in study.fits.items() if fit.diagnostics.unreliable_loo
     ]
+    if (checks := study.checks_by_group) is not None and _misses(checks).mean() > MOST_MISSES:
+        notes += [
+            f"The model misses many drop rates within each {study.effects_by} (see Checks). A group's effects may "
+            "differ from those of a fit to it alone, since the groups share some parameters."
+        ]
     count = study.documents.max() + 1
     if len(study.fits) > 1 and count < FEW_DOCUMENTS:
         notes += [f"With {counted(count, 'document')}, standard errors clustered by document are themselves rough."]

@@ -7,6 +7,7 @@ import numpy as np
 from bayes_zp.cues.cross_fitting import TRAINED_ON
 from bayes_zp.errors import counted
 from bayes_zp.evaluation.assessment import SETTLED_PARETO_K
+from bayes_zp.evaluation.baselines import is_baseline
 from bayes_zp.evaluation.comparison import SMALL_GAP
 from bayes_zp.model.terms import TERMS
 from bayes_zp.report.findings import why_featured
@@ -30,7 +31,22 @@ LOO = (
     "Vehtari, A., Gelman, A. & Gabry, J. (2017). Practical Bayesian model evaluation using leave-one-out "
     "cross-validation and WAIC. Statistics and Computing 27, 1413–1432."
 )
+CR2 = (
+    "Bell, R. M. & McCaffrey, D. F. (2002). Bias reduction in standard errors for linear regression with multi-stage "
+    "samples. Survey Methodology 28, 169–181."
+)
+CHRISTEN = (
+    "Christen, J. A. & Fox, C. (2005). Markov chain Monte Carlo using an approximation. Journal of Computational and "
+    "Graphical Statistics 14, 795–810."
+)
 
+BASELINES = {
+    "base-rate": "a drop rate alone",
+    "rule": "the rule that a subject is zero if the previous sentence has its referent, with fitted error rates",
+    "paper-values": "the speaker with the values of Chen et al.",
+    "regression": "a logistic regression on role, person, distance, priming and other features of the history",
+    "no-listener": "the speaker with a rationality of 0",
+}
 DELAYED_ACCEPTANCE = (
     "It moved on an approximate density, and a Metropolis test on the full one followed each move "
     "(delayed acceptance; Christen and Fox 2005)."
@@ -57,15 +73,22 @@ def _model(fit: Fit) -> list[str]:
     ]
 
 
+def _delays_acceptance(fit: Fit) -> bool:
+    return bool(fit.about.get("delayed_acceptance", fit.about.get("guided")))
+
+
 def _comparison(study: Study) -> list[str]:
     if study.comparison is None or len(study.comparison) < 2:
         return []
+    baselines = [name for name, fit in study.fits.items() if name in BASELINES and is_baseline(fit.model)]
+    defined = [f"{name} is {BASELINES[name]}" for name in baselines]
     clustered = (
         ", and checked it with errors clustered by document (CR2; Bell and McCaffrey 2002)" * study.has_documents
     )
     return [
         f"We compared {len(study.comparison)} models ({series(study.comparison.index)}) by their differences in elpd. "
         f"We took a difference of under {SMALL_GAP} nats or two standard errors for noise{clustered}.",
+        *[f"Of these, {'; '.join(defined)}."] * bool(defined),
         *[f"We report {study.featured}. {why_featured(study)}"] * (len(study.speakers) > 1),
     ]
 
@@ -73,11 +96,11 @@ def _comparison(study: Study) -> list[str]:
 def methods(study: Study) -> str:
     fit, table = study.fit, study.fit.table
     about, diagnostics, versions, sentences = fit.about, fit.diagnostics, fit.about["versions"], _model(fit)
-    if fit.listener in TRAINED_ON:
+    for listener in dict.fromkeys(each.listener for each in study.fits.values() if each.listener in TRAINED_ON):
         sentences += [
-            "That listener mixed the counts with the scores of a small network, which ranks earlier mentions. It was "
-            f"trained on {TRAINED_ON[fit.listener]} of other Multi-CAST languages, and adapted to documents other than "
-            "the one that it scored."
+            f"The {listener} listener mixed the counts with the scores of a small network, which ranks earlier "
+            f"mentions. It was trained on {TRAINED_ON[listener]} of other Multi-CAST languages, and adapted to "
+            "documents other than the one that it scored."
         ]
     if any("control" in each.about for each in study.fits.values()):
         sentences += [
@@ -110,7 +133,7 @@ def methods(study: Study) -> str:
             f"steps with the No-U-Turn Sampler of NumPyro {versions['numpyro']} (Phan et al. 2019; JAX "
             f"{versions['jax']}, float64, {about['device']}, seed {about['seed']}, target acceptance "
             f"{about['target_accept']}), starting around the posterior mode.",
-            *[DELAYED_ACCEPTANCE] * bool(about.get("delayed_acceptance", about.get("guided"))),
+            *[DELAYED_ACCEPTANCE] * _delays_acceptance(fit),
             f"By ArviZ (arviz-stats {versions['arviz-stats']}), {r_hat}, and the "
             f"bulk and tail effective sample sizes were at least {diagnostics.ess_bulk:,.0f} and "
             f"{diagnostics.ess_tail:,.0f}, with {counted(diagnostics.divergences, 'divergence')}.",
@@ -121,6 +144,8 @@ def methods(study: Study) -> str:
             "An effect is the posterior mean of P(zero), averaged over the choices with one column set to a level and "
             f"all else as observed, from {counted(study.effect_draws, 'draw')}."
         ]
+        if fit.corpus.has_chains and (later := sorted({"distance", "score"} & {*study.effects[0]["of"]})):
+            sentences += [f"For {series(later)}, the average leaves out first mentions."]
     if study.robustness is not None:
         variants = study.robustness.loc[study.robustness["choices"] > 0, "variant"].unique()[1:]
         sentences += [f"We refitted the model in these variants: {'; '.join(variants)}."] * bool(len(variants))
@@ -142,7 +167,8 @@ def methods(study: Study) -> str:
         if diagnostics.unreliable_loo:
             sentences += [f"The score of {counted(diagnostics.unreliable_loo, 'choice')} remained unreliable."]
     sentences += _comparison(study)
-    if failed := [name for name, each in study.fits.items() if not each.diagnostics.trusted and each is not fit]:
+    failed = [name for name, each in study.fits.items() if not each.diagnostics.trusted and each is not fit]
+    if failed := failed + [f"the control of {name}" for name in study.failed_controls]:
         sentences += [f"The sampler failed its diagnostics for {series(failed)}."]
     return " ".join([*sentences, *([] if diagnostics.trusted else [diagnostics.sampler_verdict])])
 
@@ -150,6 +176,7 @@ def methods(study: Study) -> str:
 def references(study: Study) -> list[str]:
     corpus, listeners = study.fit.corpus, set(map(listener_name, study.fits.values()))
     cited = [*corpus.citations, *[CHEN] * corpus.has_chains, NUMPYRO, *([] if study.comparison is None else [LOO])]
+    cited += [CR2] * (study.has_documents and bool(_comparison(study))) + [CHRISTEN] * _delays_acceptance(study.fit)
     if "neural" in listeners:
         return [*cited, SONG]
     return cited + [f"If the scores came from zpr2: {SONG}"] * ("supplied" in listeners and corpus.has_chains)

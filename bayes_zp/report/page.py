@@ -141,7 +141,7 @@ def _figures(study: Study) -> dict[str, Figure]:
     if len(overall):
         drawn["effects"] = effects_of(overall, fit.diagnostics.trusted)
     if len(by_group):
-        for name, column in zip(GROUPS_EFFECTS, effect_findings.largest(overall)["of"], strict=False):
+        for name, column in zip(GROUPS_EFFECTS, effect_findings.largest(by_group)["of"], strict=False):
             drawn[name] = effects_of(by_group[by_group["of"] == column], fit.diagnostics.trusted)
     if study.pooled:
         pooled = study.fits[study.pooled]

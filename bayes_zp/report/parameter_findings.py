@@ -44,6 +44,16 @@ def prior_allows(fit: Fit, name: str, value: float) -> bool:
     return side(fit.datasets["prior"][name].to_numpy(), value) == "within"
 
 
+def share_of_scores(fit: Fit) -> list[str]:
+    """The counts are often tiny, so a small weight can supply most of L. A first mention has next to no L to share."""
+    later = ~fit.corpus.choices["first_mention"].to_numpy(bool) if "share_of_L" in fit.estimates else np.zeros(0)
+    if not later.any():
+        return []
+    return [
+        f"For later mentions, the scores supply {percent(fit.estimates['share_of_L'][later].mean())} of L on average."
+    ]
+
+
 def _meaning(fit: Fit, name: str, draws: np.ndarray) -> str:
     unit, table = fit.corpus.unit, fit.table
     if name == "dropping_ratio" and not prior_allows(fit, name, 1):
@@ -67,10 +77,8 @@ def _meaning(fit: Fit, name: str, draws: np.ndarray) -> str:
             )
         return f"The median choice's overt form costs {number(fit.estimates['C'].median())} times as much as a zero."
     if name == "trust":
-        # The counts are often tiny, so a small weight can supply most of L.
-        shares = fit.estimates.get("share_of_L")
-        share = "" if shares is None else f" With it they supply {percent(shares.mean())} of L on average."
-        return f"This is the scores' weight in the listener.{share} Ratio and salience describe only the rest of L."
+        rest = "Ratio and salience describe only the rest of L."
+        return " ".join(["This is the scores' weight in the listener.", *share_of_scores(fit), rest])
     if name == "rationality":
         if not prior_allows(fit, name, 0):
             return (
@@ -106,9 +114,12 @@ def _dropping_ratio(fit: Fit, draws: np.ndarray, others: Mapping[str, Fit]) -> l
     if few_participants(mentions):
         return [f"With so few first and second person mentions ({share}), it says nothing about person."]
     sound = {key: each for key, each in others.items() if name in each.table.priors and each.diagnostics.trusted}
-    if differing := [key for key, each in sound.items() if side(each.posterior[name].to_numpy(), 1) != side(draws, 1)]:
+    sides, own = {key: side(each.posterior[name].to_numpy(), 1) for key, each in sound.items()}, side(draws, 1)
+    if differing := [key for key in sides if sides[key] != own]:
+        reverses = {"above", "below"} <= {own, *sides.values()}
         return [
-            f"Whether third persons count for less than first and second (under 1) depends on the model. "
+            f"Whether third persons count for less than first and second (under 1) "
+            f"{'depends on the model' if reverses else 'is clear in some models only, which agree in direction'}. "
             f"The answer differs under {some(differing, MOST_NAMED)}."
         ]
     if apart := _groups_apart(fit, name):
@@ -180,4 +191,6 @@ def _factors(fit: Fit, kind: str) -> str:
     sentences += [f"{name} has no clear effect on average, but is {text}." for name, text in apart.items()]
     if unclear := [name for name in draws if name not in (*clear, *apart)]:
         sentences += [f"The interval includes {neutral}, which changes nothing, for {series(unclear)}."]
+    if kind == "coefficient" and any(":" in name for name in draws):
+        sentences += ["Beside an interaction, a main effect holds where the other column is at its reference or 0."]
     return " ".join(sentences)

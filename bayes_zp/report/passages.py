@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,15 @@ def _bounds(text: Text) -> dict[str, tuple[int, int]]:
     return {str(document): (int(rows[0]), int(rows[-1]) + 1) for document, rows in runs.items()}
 
 
+def _around(words: list[str], sentences: list[int], start: int, end: int, own: int) -> list[str]:
+    """The text before, of and after a mention in the sentence `own`. A slash parts sentences, to place a zero."""
+    pieces = [*zip(words, sentences, strict=True)]
+    pieces[start:end] = [("".join(words[start:end]), own)]
+    breaks = ["/ " * (one != other) for (_, one), (_, other) in pairwise(pieces)]
+    parts = [part for (word, _), gap in zip(pieces, [*breaks, ""], strict=True) for part in (word, gap)]
+    return ["".join(parts[: 2 * start]), parts[2 * start], "".join(parts[2 * start + 1 :])]
+
+
 def surprises(study: Study, values: pd.DataFrame, text: Text | None) -> list[dict[str, Any]]:
     """Those of `most_surprising`, in context where there are words."""
     rows = most_surprising(study, values)
@@ -81,8 +91,8 @@ def surprises(study: Study, values: pd.DataFrame, text: Text | None) -> list[dic
             )
             first, last = max(first, start - CONTEXT), min(last, end + CONTEXT)
             words = _spaced(text.words["word"].iloc[first:last].fillna("").tolist())
-            start, end = start - first, end - first
-            row["context"] = ["".join(part) for part in (words[:start], words[start:end], words[end:])]
+            sentences = text.words["sentence"].iloc[first:last].tolist()
+            row["context"] = _around(words, sentences, start - first, end - first, row["sentence"])
             row["tag"] = _language_tag(row, words)
     return found
 

@@ -224,7 +224,8 @@ def comparison_of(table: pd.DataFrame, fits: dict[str, Fit]) -> Figure:
     titles = {"": "leave one choice out", "kfold_": "K-fold by document"}
     titles = {prefix: title for prefix, title in titles.items() if f"{prefix}elpd" in table}
     places = np.arange(len(table))
-    multiple = clustered_multiple(pd.factorize(next(iter(fits.values())).corpus.choices["document"])[0])
+    choices = next(iter(fits.values())).corpus.choices
+    multiple = clustered_multiple(pd.factorize(choices["document"])[0])
     rival = np.array([name not in fits or is_baseline(fits[name].model) for name in table.index])
     with styled():
         figure = new_figure(WIDE, 0.32 * len(table) + 1.4)
@@ -233,8 +234,9 @@ def comparison_of(table: pd.DataFrame, fits: dict[str, Fit]) -> Figure:
             gap, error, clustered = (table[prefix + name] for name in ("elpd_diff", "dse", "dse_clustered"))
             axes.axvline(0, color=GREY, linewidth=1)
             axes.hlines(places, gap - 2 * error, gap + 2 * error, BLUE, linewidth=6, alpha=0.3, label="±2 se")
-            reach = multiple * clustered
-            axes.hlines(places, gap - reach, gap + reach, INK, linewidth=0.8, label="95%, clustered by document")
+            if not choices["document"].equals(choices["id"]):
+                reach = multiple * clustered
+                axes.hlines(places, gap - reach, gap + reach, INK, linewidth=0.8, label="95%, clustered by document")
             axes.plot(gap[~rival], places[~rival], "o", color=BLUE, label="speaker")
             if rival.any():
                 axes.plot(gap[rival], places[rival], "s", color=ORANGE, label="baseline or external")

@@ -11,6 +11,7 @@ import pandas as pd
 from bayes_zp.design.scores import Scores
 from bayes_zp.errors import InputError
 from bayes_zp.evaluation.baselines import is_baseline
+from bayes_zp.evaluation.checks import checks_within
 from bayes_zp.evaluation.comparison import (
     FewDocumentsWarning,
     Gap,
@@ -18,9 +19,19 @@ from bayes_zp.evaluation.comparison import (
     gap_between,
     pointwise,
 )
+from bayes_zp.evaluation.controls import control_failure
+from bayes_zp.model.parameters import Grouping
 from bayes_zp.model.specification import name_of
 from bayes_zp.results.draws import unlabelled
-from bayes_zp.results.effects import COLUMNS, applies_to, draws_of_effect, groups_of, summarised, usual_effects
+from bayes_zp.results.effects import (
+    COLUMNS,
+    applies_to,
+    draws_of_effect,
+    groups_of,
+    summarised,
+    usual_effects,
+    varies_by_group,
+)
 from bayes_zp.results.fit import Fit
 from bayes_zp.results.prediction import thinned
 from bayes_zp.results.record import fitted_design
@@ -90,6 +101,10 @@ class Study:
     def fit(self) -> Fit:
         return self.fits[self.featured]
 
+    @property
+    def failed_controls(self) -> list[str]:
+        return [name for name, fit in self.fits.items() if control_failure(fit)]
+
     def label(self, name: str) -> str:
         """A model's name for a sentence, so that a failed fit is never named without a caveat."""
         return name + " (failed its diagnostics)" * (name in self.fits and not self.fits[name].diagnostics.trusted)
@@ -119,27 +134,44 @@ class Study:
         """The featured fit's, overall and by its first grouping. There are none if the user's function is lost."""
         design, overall, by_group = fitted_design(self.fit), [], []
         draws = thinned(unlabelled(self.fit.table, self.fit.posterior), self.effect_draws)
-        every_group, every_name = groups_of(design, self.effects_by, MOST_GROUPS)
         for effect in usual_effects(design):
-            groups, among = np.full_like(every_group, -1), applies_to(design, effect)
-            present, groups[among], sizes = np.unique(every_group[among], return_inverse=True, return_counts=True)
-            shares = {every_name[group]: size / sizes.sum() for group, size in zip(present, sizes, strict=True)}
+            groups, names = groups_of(design, self.effects_by, MOST_GROUPS, applies_to(design, effect.column))
+            shares = dict(zip(names, np.bincount(groups[groups >= 0]) / (groups >= 0).sum(), strict=True))
             with suppress(InputError):
-                table = draws_of_effect(design, draws, effect, {}, groups, list(shares))
+                table = draws_of_effect(design, draws, effect, {}, groups, names)
                 if not table["difference"].any():
                     continue
                 weighted = table[["p_zero", "difference"]].mul([shares[name] for name in table["group"]], axis=0)
                 summed = weighted.groupby([table[key] for key in ("of", "level", "against", "draw")], sort=False).sum()
                 overall.append(summarised(summed.reset_index().assign(group=None)))
-                by_group += [summarised(table)] if self.effects_by else []
+                if self.grouping and varies_by_group(design, effect, self.grouping):
+                    by_group.append(summarised(table))
         return tuple(
             pd.concat(each, ignore_index=True) if each else pd.DataFrame(columns=COLUMNS)
             for each in (overall, by_group)
         )  # type: ignore[return-value]
 
     @property
+    def grouping(self) -> Grouping | None:
+        """The featured fit's first that has few enough groups to show."""
+        return next((each for each in self.fit.table.groupings if each.size <= MOST_GROUPS), None)
+
+    @property
     def effects_by(self) -> str | None:
-        return next((each.column for each in self.fit.table.groupings if each.size <= MOST_GROUPS), None)
+        return self.grouping.column if self.grouping else None
+
+    @cached_property
+    def drop_rates(self) -> pd.DataFrame:
+        """The `mean` and `size` of each group of that grouping."""
+        groups, names = groups_of(fitted_design(self.fit), self.effects_by, MOST_GROUPS)
+        return (self.fit.corpus.choices["form"] == "zero").groupby(groups).agg(["mean", "size"]).set_axis(names)
+
+    @cached_property
+    def checks_by_group(self) -> pd.DataFrame | None:
+        """For a speaker whose effects are shown by group: what the groups share may not suit each of them."""
+        if self.grouping is None or self.effects[1].empty or not self.fit.corpus.has_chains:
+            return None
+        return pd.concat(checks_within(self.fit, self.grouping.column, MOST_GROUPS), names=["within"]).reset_index(0)
 
     def gap(self, one: str, other: str, column: str = "elpd") -> Gap:
         return gap_between(self.estimates[one][column], self.estimates[other][column], self.documents)

@@ -21,7 +21,7 @@ DECIMALS = {
     "ess_bulk": 0,
     "ess_tail": 0,
 }
-DECIMALS |= dict.fromkeys(("p_zero", "difference", "difference_low", "difference_high", "p_positive"), 3)
+DECIMALS |= dict.fromkeys(("p_zero", "low", "high", "difference", "difference_low", "difference_high", "p_positive"), 3)
 DECIMALS |= dict.fromkeys(("elpd", "se", "elpd_diff", "dse", "dse_clustered"), 1)
 ROWS_ON_A_PAGE = 38
 FIT_TO_LINE = r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
@@ -74,7 +74,7 @@ def _cell(column: object, value: object) -> str:
     if pd.isna(value):
         return "–"
     if isinstance(value, float):
-        return f"{value:,.{DECIMALS[column]}f}".replace("-", "−") if column in DECIMALS else number(value)
+        return f"{value:z,.{DECIMALS[column]}f}".replace("-", "−") if column in DECIMALS else number(value)
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
@@ -103,6 +103,7 @@ def tables(study: Study) -> dict[str, Table]:
     for name, effects in zip(("effects", "effects_by_group"), study.effects, strict=True):
         if len(effects):
             levels = {each: effects[each].map(level_text) for each in ("level", "against")}
+            levels["p_positive"] = effects["p_positive"].mask(effects["level"] == effects["against"])
             result[name] = Table(effects.assign(**levels, trusted=trusted).dropna(axis=1, how="all"))
     if study.robustness is not None:
         result["robustness"] = Table(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import jax
@@ -20,7 +21,7 @@ from bayes_zp.design.suppositions import PERSONS, suppose
 from bayes_zp.design.transforms import in_order, level_named
 from bayes_zp.errors import InputError, warn
 from bayes_zp.model.choices import Choices
-from bayes_zp.model.parameters import Values
+from bayes_zp.model.parameters import INTERCEPT, Grouping, Values
 from bayes_zp.model.pooling import count_of
 from bayes_zp.model.speaker import Speaker
 from bayes_zp.model.terms import TERMS
@@ -30,6 +31,8 @@ from bayes_zp.sampling.tracing import ModelFunction
 
 MOST_LEVELS, MOST_GROUPS, MOST_DISTANCE, DRAWS_AT_ONCE = 50, 1000, 1000, 100
 OF_HISTORIES = ("document", "sentence", "position", "referent")
+HEARD = ("distance", "person", "participant", "score")
+"""The columns that reach the speaker through its listener."""
 COLUMNS = (
     *("of", "level", "against", "group", "p_zero", "low", "high"),
     *("difference", "difference_low", "difference_high", "p_positive"),
@@ -49,7 +52,8 @@ def effect_of(design: Design, name: str, given: Any = None, reference: Any = Non
     """By default, a factor's levels against the model's reference or the commonest, or a number's quartiles."""
     column, values = _observed(design, name)
     if values.dtype == float:
-        levels = _quartiles(values.dropna(), column) if given is None else [_number(column, x) for x in _each(given)]
+        known_values = values[applies_to(design, column)].dropna()
+        levels = _quartiles(known_values, column) if given is None else [_number(column, x) for x in _each(given)]
         against: Level = levels[0] if reference is None else _number(column, reference)
         return Effect(column, sorted({*levels, against}), against)
     coded = design.levels_of(column)
@@ -149,7 +153,7 @@ def effect_draws(
     if several := [name for name, (each, _) in fixed.items() if len(each.levels) > 1]:
         raise InputError(f"--at takes one value for {several[0]}; only {column} may have several")
     held = {name: each.reference for name, (each, _) in fixed.items()}
-    groups, names = groups_of(design, by, MOST_GROUPS)
+    groups, names = groups_of(design, by, MOST_GROUPS, applies_to(design, column))
     for level in effect.levels:
         _require_possible(design, held | {column: level})
 
@@ -178,10 +182,11 @@ def draws_of_effect(
     )
 
 
-def groups_of(design: Design, by: str | None, most: int) -> tuple[np.ndarray, list[Any]]:
-    """Each choice's group number, and the groups' names."""
+def groups_of(design: Design, by: str | None, most: int, among: Any = True) -> tuple[np.ndarray, list[Any]]:
+    """Each choice's group number, or -1 if it is not `among` those wanted, and the groups' names."""
+    among = np.broadcast_to(among, len(design.rows))
     if by is None:
-        return np.zeros(len(design.rows), int), [None]
+        return among - 1, [None]
     if by == "person" and design.constants.has_chains:
         labels = _observed(design, by)[1]
     else:
@@ -190,8 +195,8 @@ def groups_of(design: Design, by: str | None, most: int) -> tuple[np.ndarray, li
         labels = columns.group_labels(design.rows, by)
     if labels.nunique() > most:
         raise InputError(f"{by} has {labels.nunique():,} groups, more than the limit of {most:,}")
-    names = in_order(labels.unique().tolist())
-    return pd.Index(names).get_indexer(labels), names
+    names = in_order(labels[among].unique().tolist())
+    return np.where(among, pd.Index(names).get_indexer(labels), -1), names
 
 
 def summarised(by_draw: pd.DataFrame) -> pd.DataFrame:
@@ -235,10 +240,31 @@ def _usual(design: Design, name: str) -> Effect:
     return effect if values.dtype == float else effect_of(design, name, reference=commonest[0])
 
 
-def applies_to(design: Design, effect: Effect) -> np.ndarray:
-    """The choices that the column can be set for. A first mention has no history to move."""
-    is_distance = effect.column == "distance" and design.constants.has_chains
-    return design.rows["distance"].notna().to_numpy() if is_distance else np.ones(len(design.rows), bool)
+def applies_to(design: Design, column: str) -> np.ndarray:
+    """The choices that the column can be set for. A first mention has no history to move, and no referent to find."""
+    everything = np.ones(len(design.rows), bool)
+    if not (
+        design.constants.has_chains and (column == "distance" or (column == "score" and design.scores is not None))
+    ):
+        return everything
+    later = design.rows["distance"].notna().to_numpy()
+    return later if later.any() else everything
+
+
+def least_clear(column: str) -> float:
+    """How far from 0 an interval must lie to be a finding. The speaker builds in the sign of these two effects, so
+    their intervals leave out 0 even on noise."""
+    return 0.01 if column in ("distance", "score") else 0
+
+
+def varies_by_group(design: Design, effect: Effect, grouping: Grouping) -> bool:
+    """Whether groups have their own parameter for this effect. If not, they differ only by their base rates."""
+    own = set(grouping.parameters) - {"cost", INTERCEPT}
+    factors = own & set(design.table.factors)
+    if own - factors and (effect.column in HEARD or callable(design.model.cost_function)):
+        return True
+    features = (suppose(design, {effect.column: level}).features() for level in effect.levels if factors)
+    return any(not np.array_equal(one[name], other[name]) for one, other in pairwise(features) for name in factors)
 
 
 def occurring(design: Design, effect: Effect, among: np.ndarray) -> list[Level]:

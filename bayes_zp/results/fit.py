@@ -144,7 +144,7 @@ class Fit(FitRecord):
 
         Args:
             of: a column, or `role`, `person`, `previous_form`, `distance` or the listener's `score`. A number is set
-                to its quartiles. `distance` moves the referent's whole history, and leaves first mentions as they are.
+                to its quartiles. `distance` moves the referent's history. It and `score` leave out first mentions.
             by: average within each group of this column, with that group's own parameters.
             at: by column, a value for every choice. For `of` itself, a list of the values to compare.
             reference: the level that the others are compared with. By default it is the model's reference level, or

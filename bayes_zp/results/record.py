@@ -14,6 +14,8 @@ from bayes_zp.design.model import Model
 from bayes_zp.errors import counted
 from bayes_zp.model.parameters import ParameterTable
 
+DRAW_MORE = "Draw more (--draws)."
+
 
 @dataclass(frozen=True)
 class Diagnostics:
@@ -41,9 +43,15 @@ class Diagnostics:
         return not self.problems
 
     @property
+    def reasons(self) -> str:
+        """The problems in one text, which gives the advice that they share only once."""
+        text = " ".join(self.problems)
+        return text.replace(f" {DRAW_MORE}", "", max(text.count(DRAW_MORE) - 1, 0))
+
+    @property
     def sampler_verdict(self) -> str:
         if self.problems:
-            return "Do not trust this fit: " + " ".join(self.problems)
+            return f"Do not trust this fit: {self.reasons}"
         if np.isnan(self.ess_bulk):
             return "Every parameter is fixed, so there was nothing to sample."
         return (
@@ -53,7 +61,9 @@ class Diagnostics:
 
     @property
     def loo_verdict(self) -> str:
-        if count := self.unreliable_loo:
+        if (count := self.unreliable_loo) and self.problems:
+            return f"LOO is unreliable for {counted(count, 'choice')} (by Pareto k). Mend the sampler's failure first."
+        if count:
             advice = (
                 "Refits did not settle this. Draw more (--draws), and look for outliers where `pareto_k` is high."
                 if self.refitted

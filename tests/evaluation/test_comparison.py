@@ -1,3 +1,4 @@
+import warnings
 from dataclasses import replace
 
 import arviz_stats
@@ -65,7 +66,9 @@ def test_unequal_documents_are_not_called_worse_too_often():
 
 def test_few_documents_get_a_warning(tangle, fixed_fit):
     with pytest.warns(UserWarning, match="clustered by document are themselves rough"):
-        zp.compare([fixed_fit(tangle)])
+        zp.compare({"a": fixed_fit(tangle), "b": fixed_fit(tangle, fixed={"cost": 2})})
+    with warnings.catch_warnings(action="error"):
+        zp.compare([fixed_fit(tangle)])  # nothing is compared
 
 
 def test_different_choices_are_refused(sample, fixed_fit):

@@ -11,7 +11,9 @@ import bayes_zp as zp
 from bayes_zp.cues.cross_fitting import CrossFitter
 from bayes_zp.design.listeners import averaged
 from bayes_zp.evaluation.controls import with_control
-from bayes_zp.report.findings import comparison_findings
+from bayes_zp.report.answers import sureness
+from bayes_zp.report.findings import comparison_findings, trust
+from bayes_zp.report.methods import methods
 from bayes_zp.report.study import Study
 
 FIXED = {"dropping_ratio": 0.5, "decay": 0.3, "smoothing": 0.001}
@@ -70,6 +72,8 @@ def test_a_control_whose_sampler_failed_is_named_beside_its_gain(tangle):
     study = Study({"cues": fit})
     assert "in doubt" in dict(comparison_findings(study))["Cues listener"]
     assert not study.comparison["control_trusted"].item()
+    assert "the control of cues" in sureness(study) and "the control of cues" in methods(study)
+    assert "The chains disagree." in trust(study)[0]
 
 
 def test_each_fold_is_fitted_to_scores_that_its_documents_had_no_part_in(sample):

@@ -5,13 +5,14 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 import pandas as pd
+import pytest
 
 import bayes_zp as zp
 from bayes_zp.report import findings, passages
-from bayes_zp.report.answers import answers, sureness
+from bayes_zp.report.answers import answers, introduction, sureness
 from bayes_zp.report.equations import equations
-from bayes_zp.report.methods import methods
-from bayes_zp.report.parameter_findings import parameter_findings
+from bayes_zp.report.methods import methods, references
+from bayes_zp.report.parameter_findings import parameter_findings, share_of_scores
 from bayes_zp.report.study import Study
 from bayes_zp.report.tables import Table
 
@@ -152,15 +153,12 @@ def test_a_winner_that_failed_its_diagnostics_is_never_named_without_a_caveat(fi
     study = Study({"winner": failed, "sound": fixed_fit(fixed={"cost": 9})})
     sentences = [dict(answers(study))["Best model"], *dict(findings.comparison_findings(study)).values()]
     assert sentences[0].startswith("winner (failed") and not re.search(r"winner(?! \(failed)", " ".join(sentences))
-    assert "from sound" in sureness(study) and "diagnostics for winner" in methods(study)
+    assert "from the model sound" in sureness(study) and "diagnostics for winner" in methods(study)
     assert sureness(Study({"winner": failed})).startswith("Do not trust")
 
 
 def test_the_first_answers_are_the_effects_that_the_fit_gives(fitted):
-    found, row = (
-        dict(answers(Study({"a": fitted}))),
-        fitted.effects("distance", "first_mention").query("group == 'false'").iloc[-1],
-    )
+    found, row = dict(answers(Study({"a": fitted}))), fitted.effects("distance").iloc[-1]
     assert found["Distance"].startswith(f"Among later mentions, a zero is {-100 * row['difference']:.0f} points (")
     assert f"less likely where the last mention is {row['level']:.0f} clauses back than" in found["Distance"]
     assert found["Being understood"].startswith("Not tested") and "score" not in found["Distance"]
@@ -171,6 +169,75 @@ def test_the_first_answers_say_what_a_score_is_and_that_it_is_held_fixed(sample,
     found = dict(answers(Study({"a": fixed_fit(scores=scores, fixed={"trust": 0.5})})))
     assert found["Score"].endswith("probability of the right referent.")
     assert found["Distance"].endswith("held fixed, and may carry most of the effect of distance.")
+
+
+def test_a_direction_that_the_speaker_builds_in_is_no_finding_while_the_effect_is_tiny(fixed_fit):
+    study = Study({"a": fixed_fit(fixed={"decay": 1000, "dropping_ratio": 1})})
+    assert (study.effects[0].query("level != against")["difference_high"] < 0).all()
+    found = dict(answers(study))
+    assert "Distance" not in found and "within a point of 0 for distance" in found["No clear effect"]
+
+
+def test_first_mentions_play_no_part_in_what_is_said_of_the_scores(sample, fixed_fit):
+    later = ~sample.choices["first_mention"].to_numpy()
+    scores = pd.Series(np.linspace(0.5, 0.9, len(later)) * later, sample.choices["id"])
+    fit = fixed_fit(scores=scores, fixed={"trust": 1 - 1e-9})
+    assert fit.effects("score")["level"].min() > 0.5
+    assert share_of_scores(fit) == ["For later mentions, the scores supply 100% of L on average."]
+
+
+@pytest.fixture(scope="module")
+def two_dialects():
+    """One drops subjects more than objects and the other less, and `speed` works alike in both."""
+    rng, size = np.random.default_rng(0), 1600
+    table = pd.DataFrame({"dialect": np.repeat(["north", "south"], size // 2), "speed": rng.normal(size=size)})
+    table["role"], north = rng.choice(["subject", "object"], size), np.where(table["dialect"] == "north", 1, -1)
+    log_odds = table["speed"] + north * (0.7 + np.where(table["role"] == "subject", 1, -1))
+    table["form"] = np.where(rng.logistic(size=size) < log_odds, "zero", "pronoun")
+    model = zp.Model(formula="speed + role + (1 + role || dialect)")
+    return Study({"a": zp.fit(table, model, draws=100, warmup=100, target_accept=0.9, refits=0)})
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::bayes_zp.UntrustedFitWarning", "ignore::bayes_zp.UnreliableLooWarning")
+def test_groups_are_said_to_differ_where_they_have_their_own_parameter_and_only_there(two_dialects):
+    found = dict(answers(two_dialects))
+    assert found["Role"].startswith("No clear effect on average, but one in 2 of the 2 groups by dialect.")
+    assert "dialect" not in found["Speed"] and set(two_dialects.effects[1]["of"]) == {"role"}
+    rates = (two_dialects.choices["form"] == "zero").groupby(two_dialects.fit.corpus.choices["dialect"]).mean()
+    assert f"from {rates['south']:.0%} (south) to {rates['north']:.0%} (north)" in introduction(two_dialects)
+    guess = -(rates * np.log(rates) + (1 - rates) * np.log(1 - rates)).mean()
+    assert (
+        f"or {guess:.3f} with a rate for each dialect" in dict(findings.comparison_findings(two_dialects))["How well"]
+    )
+
+
+def test_a_misfit_within_groups_is_noted_and_named(fitted):
+    study, checks = Study({"a": fitted}), fitted.checks.assign(within="north", lower=0.0, upper=1.0)
+    for upper, is_noted in ((1.0, False), (0.1, True)):
+        study.checks_by_group = checks.assign(upper=upper)
+        assert any("misses many drop rates" in note for note in findings.cautions(study)) == is_noted
+    assert "” in north: " in findings.misfit(study.checks_by_group, "dialect")
+
+
+def test_the_first_answers_judge_each_listener_and_the_methods_define_and_cite_what_they_use(awkward, fixed_fit):
+    assert "supplied listener predicts better than counting" in dict(answers(Study(awkward)))["Listeners"]
+    deaf = fixed_fit(fixed={"rationality": 0})
+    study = Study({"a": fixed_fit(), "no-listener": deaf})
+    assert "predicts better than no-listener, which has none" in dict(answers(study))["Being understood"]
+    assert "no-listener is the speaker with a rationality of 0" in methods(study)
+    assert [any("McCaffrey" in x for x in references(each)) for each in (study, Study({"a": deaf}))] == [True, False]
+
+
+def test_a_failed_fit_is_told_once_to_draw_more_and_not_to_refit(fitted):
+    problems = [f"{each} Draw more (--draws)." for each in ("The chains disagree.", "Few draws.")]
+    verdict = str(replace(fitted.diagnostics, problems=problems, unreliable_loo=60))
+    assert "The chains disagree. Few draws. Draw more" in verdict and "--refits" not in verdict
+
+
+@pytest.mark.parametrize("own, context", [(1, ["a ", "", "/ b "]), (2, ["a / ", "", "b "])])
+def test_a_surprising_zero_between_two_clauses_is_shown_in_its_own(own, context):
+    assert passages._around(["a ", "b "], [1, 2], 1, 1, own) == context
 
 
 def test_every_language_has_surprises_although_one_has_the_largest(sample, fixed_fit):

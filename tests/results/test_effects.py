@@ -65,6 +65,7 @@ def test_an_effect_is_the_literal_average(tangle, case, of, level, reference, su
         assert tuple(table) == COLUMNS and len(table) == 2 * len(groups)
         for group, row in zip(groups, table[table["level"] == level].itertuples(), strict=True):
             among = (tangle.choices["mood"] == group).to_numpy() | (group is None)
+            among &= ~tangle.choices["first_mention"].to_numpy() | (of not in ("distance", "score"))
             mean, gap = one[:, among].mean(1), (one - other)[:, among].mean(1)
             expected = [x for each in (mean, gap) for x in (each.mean(), *np.quantile(each, (0.025, 0.975)))]
             np.testing.assert_allclose(row[5:], [*expected, (gap > 0).mean()], atol=1e-5)
@@ -129,7 +130,8 @@ def test_distance_moves_the_history_even_where_the_formula_takes_it_as_a_factor(
         design = Design.of(zp.Model(formula="factor(distance)"), near)
     draws = {name: np.array([VALUES.get(name, 0.0)]) for name in design.table.priors}
     found = summarised(effect_draws(design, draws, "distance", None, {"distance": [1, 2]}, None))
-    expected = [slow_probabilities(near, zp.Model(), VALUES, distance=each)[:, 0].mean() for each in (1, 2)]
+    later = ~near.choices["first_mention"].to_numpy()
+    expected = [slow_probabilities(near, zp.Model(), VALUES, distance=each)[later, 0].mean() for each in (1, 2)]
     np.testing.assert_allclose(found["p_zero"], expected, atol=1e-5)
 
 
