@@ -106,6 +106,13 @@ def _scored_listeners(study: Study) -> Iterator[str]:
         doubt = "" if sound and fit.about.get("control", {}).get("trusted", True) else " (but a sampler failed)"
         if results:
             yield f"The {listener_name(fit)} listener predicts {', and '.join(results)}{doubt}."
+    if (
+        counts
+        and listeners
+        and study.fit.corpus.has_chains
+        and not any(map(study.gain_over_control, listeners.values()))
+    ):
+        yield "Without a control (--control), a gain does not show that a listener knows anything about referents."
 
 
 def _models(study: Study, table: pd.DataFrame) -> str:

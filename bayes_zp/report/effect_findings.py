@@ -77,9 +77,9 @@ def effect_findings(
             f"runs from {_range(groups, 1)}.{_on_the_score([row.of]) * has_scores}",
         )
     if unclear:
-        reach = "come within a point of" if any(map(least_clear, unclear)) else "include"
+        reach = ", or come within a point of it," * any(map(least_clear, unclear))
         groups_differ = " That may hide groups that differ." * int(by_group["of"].isin(unclear).any())
-        text = f"On average, the intervals {reach} 0 for {some(unclear, MOST_NAMED)}.{groups_differ}"
+        text = f"On average, the intervals include 0{reach} for {some(unclear, MOST_NAMED)}.{groups_differ}"
         yield "No clear effect", text + _on_the_score(unclear) * has_scores
 
 

@@ -175,7 +175,7 @@ def test_a_direction_that_the_speaker_builds_in_is_no_finding_while_the_effect_i
     study = Study({"a": fixed_fit(fixed={"decay": 1000, "dropping_ratio": 1})})
     assert (study.effects[0].query("level != against")["difference_high"] < 0).all()
     found = dict(answers(study))
-    assert "Distance" not in found and "within a point of 0 for distance" in found["No clear effect"]
+    assert "Distance" not in found and "within a point of it, for distance" in found["No clear effect"]
 
 
 def test_first_mentions_play_no_part_in_what_is_said_of_the_scores(sample, fixed_fit):
@@ -221,7 +221,8 @@ def test_a_misfit_within_groups_is_noted_and_named(fitted):
 
 
 def test_the_first_answers_judge_each_listener_and_the_methods_define_and_cite_what_they_use(awkward, fixed_fit):
-    assert "supplied listener predicts better than counting" in dict(answers(Study(awkward)))["Listeners"]
+    verdict = dict(answers(Study(awkward)))["Listeners"]
+    assert "supplied listener predicts better than counting" in verdict and "Without a control" in verdict
     deaf = fixed_fit(fixed={"rationality": 0})
     study = Study({"a": fixed_fit(), "no-listener": deaf})
     assert "predicts better than no-listener, which has none" in dict(answers(study))["Being understood"]
