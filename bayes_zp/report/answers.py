@@ -9,6 +9,7 @@ from bayes_zp.errors import counted
 from bayes_zp.evaluation.comparison import Gap
 from bayes_zp.evaluation.robustness import AS_FITTED, UNKNOWN
 from bayes_zp.report.effect_findings import effect_findings
+from bayes_zp.report.findings import nats
 from bayes_zp.report.parameter_findings import prior_allows, side
 from bayes_zp.report.robustness_findings import robustness_findings
 from bayes_zp.report.study import Study, listener_name
@@ -82,7 +83,10 @@ def _listener(study: Study) -> str:
         sentences += [f"{verdict} Its weight, the rationality, is {estimate(draws)}."]
     if (rival := study.without_listener) and study.comparison is not None:
         gap = study.gap(study.featured, rival)
-        sentences += [f"With its listener the model predicts {_as_well(gap)} {study.label(rival)}, which has none."]
+        sentences += [
+            f"With its listener the model predicts {_as_well(gap)} {study.label(rival)}, which has none "
+            f"(their log scores differ by {nats(gap)})."
+        ]
         if fit.corpus.has_chains and gap.size > 0 and gap.verdict != "within noise":
             sentences += ["That may only show that recent mention matters, which the listener also tracks."]
     return " ".join(sentences) or "Not tested: this model assumes that it matters. To test that, add --baselines."

@@ -39,7 +39,7 @@ def test_a_speaker_who_ignores_the_listener_is_found_to(tmp_path):
     assert -0.2 < lower < 0 < upper < 0.2 and fits["speaker"].diagnostics.trusted
     zp.write_report(fits, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert "do not show that it matters" in page and "against none, which is within noise" in page
+    assert "do not show that it matters" in page and "predicts about as well as none, which has none" in page
 
 
 @pytest.mark.slow
@@ -54,7 +54,9 @@ def test_mandarins_dropping_ratio_reverses_among_zeros_and_pronouns(corpora, tmp
     found = ratio.loc["zero against pronoun", ["estimate", "low", "high"]].astype(float)
     np.testing.assert_allclose(found, narrowed[["median", "lower", "upper"]].astype(float), 0.08)
     assert table.query("variant == 'third person only' and parameter.str.startswith('person')")["low"].isna().all()
-    assert "reverses for “dropping_ratio”" in (tmp_path / "report.html").read_text("utf-8")
+    assert "opposite answers, where the main fit gives none, for “dropping_ratio”" in (
+        tmp_path / "report.html"
+    ).read_text("utf-8")
 
     zp.run(corpus, tmp_path, **settings)
     assert f"reusing {tmp_path / 'robustness.csv'}" in capsys.readouterr().err
