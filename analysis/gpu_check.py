@@ -65,17 +65,20 @@ def check_agreement(label, fit, reference):
 
 
 def check_fits(name, size):
+    """Returns whether four chains in a vmap finish before the CPU's threads."""
     label, model = f"{name}, {size:,} choices", MODELS[name]
     # Groups that differ as much as the default priors allow need a second run, which would take too long here.
     truth = model.replace(priors={"spreads": "HalfNormal(0.5)"}) if model.by else model
     corpus = zp.simulate(size, truth, groups=10).corpus
     reference, cpu_seconds = timed_fit(f"{label}, CPU threads", corpus, model, device="cpu")
+    times = {}
     for chains in (4, MANY_CHAINS) if (name, size) == cases[-1] else (4,):
         each = f"{label}, {chains} chains in a vmap"
-        fit, seconds = timed_fit(each, corpus, model, device=device, vectorised=True, chains=chains)
+        fit, times[chains] = timed_fit(each, corpus, model, device=device, vectorised=True, chains=chains)
         check_agreement(each, fit, reference)
-        gain = fit.diagnostics.ess_bulk / reference.diagnostics.ess_bulk * cpu_seconds / seconds
+        gain = fit.diagnostics.ess_bulk / reference.diagnostics.ess_bulk * cpu_seconds / times[chains]
         record(f"{each}: times the threads' effective draws a second", gain)
+    return times[4] < cpu_seconds
 
 
 def check_folds(name, size):
@@ -108,8 +111,12 @@ def check_zpr2(folder):
 
 
 host = machine()
-for case in cases:
-    check_fits(*case)
+overtakes = np.nan
+for name, size in cases:
+    is_ahead = check_fits(name, size)
+    if name == "default":
+        overtakes = np.fmin(overtakes, size) if is_ahead else np.nan
+record("default: choices from which a vmap stays ahead of the CPU's threads", overtakes)
 check_folds(*cases[0])
 with tempfile.TemporaryDirectory() as scratch:
     race_numpyro(Path(scratch))
