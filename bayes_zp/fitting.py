@@ -117,6 +117,13 @@ class _Job(NamedTuple):
     label: str
 
 
+def _with_its_folds(design: Design, scores: list[Any], folds: np.ndarray, label: str) -> Iterator[_Job]:
+    """`scores` has the listener's for the whole corpus, and then those for each fold."""
+    yield _Job(replace(design, scores=scores[0]), label)
+    for k, each in enumerate(scores[1:]):
+        yield _Job(replace(design, scores=each, observed=folds != k), f"{label}, fold {k + 1}")
+
+
 def _do(jobs: list[_Job], settings: SamplerSettings, loo: bool, refits: int | None, progress: bool) -> list[Any]:
     """Sample each job's posterior, and make a `Fit` of it or score its held-out choices.
 
@@ -216,11 +223,11 @@ def fit_all(
     def jobs() -> Iterator[_Job]:
         for name in models:
             design = designs.pop(name)  # so that each is freed once its jobs are done
-            for label in (name, f"{name}, control")[: 1 + bool(control)]:
-                for k, heard in enumerate([design.scores, *fold_scores]):
-                    heard = heard if label == name else averaged(heard, corpus.choices)
-                    observed, place = (folds != k - 1, f", fold {k}") if k else (None, "")
-                    yield _Job(replace(design, scores=heard, observed=observed), f"{label}{place}")
+            heard = [design.scores, *fold_scores]
+            yield from _with_its_folds(design, heard, folds, name)
+            if control:
+                means = [averaged(each, corpus.choices) for each in heard]
+                yield from _with_its_folds(design, means, folds, f"{name}, control")
 
     together = MOST_TOGETHER if settings.vectorises_on(pick_device(device, len(corpus.choices))) else 1
     waiting, do = jobs(), partial(_do, settings=settings, loo=loo, refits=refits, progress=progress and not executor)

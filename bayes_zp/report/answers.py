@@ -7,6 +7,7 @@ import pandas as pd
 
 from bayes_zp.errors import counted
 from bayes_zp.evaluation.comparison import Gap
+from bayes_zp.evaluation.controls import control_failure
 from bayes_zp.evaluation.robustness import AS_FITTED, UNKNOWN
 from bayes_zp.report.effect_findings import effect_findings
 from bayes_zp.report.findings import nats
@@ -107,7 +108,7 @@ def _scored_listeners(study: Study) -> Iterator[str]:
         results = [f"{_as_well(study.gap(name, counts))} {plain}"] if counts else []
         results += [f"{_as_well(control)} a control that knows only distance and role"] if control else []
         sound = all(study.fits[each].diagnostics.trusted for each in (name, counts or name))
-        doubt = "" if sound and fit.about.get("control", {}).get("trusted", True) else " (but a sampler failed)"
+        doubt = "" if sound and not control_failure(fit) else " (but a sampler failed)"
         if results:
             yield f"The {listener_name(fit)} listener predicts {', and '.join(results)}{doubt}."
     if (

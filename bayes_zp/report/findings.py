@@ -96,7 +96,7 @@ def _listener(study: Study, name: str, counts: str | None) -> str:
         if folded := study.gain_over_control(name, "kfold_elpd"):
             sentences += [f"On held-out documents it {against(folded, 'the control')}"]
             sentences += ["Its scores were not made again for each fold."] * (fit.listener == "neural")
-        sentences += [] if fit.about["control"]["trusted"] else [FAILED_CONTROL]
+        sentences += [FAILED_CONTROL] if control_failure(fit) else []
     else:
         sentences += ["No control was fitted, and scores that know nothing of referents can gain too."]
     sentences += share_of_scores(fit)

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from bayes_zp.design.design import Design
 from bayes_zp.design.scores import Scores
 from bayes_zp.errors import InputError
 from bayes_zp.evaluation.baselines import is_baseline
@@ -101,6 +102,10 @@ class Study:
     def fit(self) -> Fit:
         return self.fits[self.featured]
 
+    @cached_property
+    def design(self) -> Design:
+        return fitted_design(self.fit)
+
     @property
     def failed_controls(self) -> list[str]:
         return [name for name, fit in self.fits.items() if control_failure(fit)]
@@ -132,7 +137,7 @@ class Study:
     @cached_property
     def effects(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The featured fit's, overall and by its first grouping. There are none if the user's function is lost."""
-        design, overall, by_group = fitted_design(self.fit), [], []
+        design, overall, by_group = self.design, [], []
         draws = thinned(unlabelled(self.fit.table, self.fit.posterior), self.effect_draws)
         for effect in usual_effects(design):
             groups, names = groups_of(design, self.effects_by, MOST_GROUPS, applies_to(design, effect.column))
@@ -163,7 +168,7 @@ class Study:
     @cached_property
     def drop_rates(self) -> pd.DataFrame:
         """The `mean` and `size` of each group of that grouping."""
-        groups, names = groups_of(fitted_design(self.fit), self.effects_by, MOST_GROUPS)
+        groups, names = groups_of(self.design, self.effects_by, MOST_GROUPS)
         return (self.fit.corpus.choices["form"] == "zero").groupby(groups).agg(["mean", "size"]).set_axis(names)
 
     @cached_property
