@@ -27,4 +27,4 @@ dependencies:
   - typer>=0.18
   - xarray>=2025.8
   - pip
-  - pip: [rjieba, "--editable .", ./models/zh]
+  - pip: [opencc, rjieba, "--editable .", ./models/zh]

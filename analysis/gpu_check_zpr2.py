@@ -38,7 +38,7 @@ def seconds_of(function, *arguments):
 
 def train(name, where):
     data = {"resolution": corpus, "recovery": recovery, "encoder": encoder}
-    zpr2.train(folder / name, **data, epochs=2, pretraining_epochs=0, device=where, progress=False)
+    zpr2.train(folder / name, **data, epochs=2, device=where, progress=False)
 
 
 def annotating(where):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.readers.corefud.conllu import CONLLU_PLUS
 from bayes_zp.corpus.readers.formats import READERS
+from bayes_zp.corpus.readers.marked.reader import is_prose, unmarked
 from bayes_zp.corpus.readers.options import ReadOptions
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
@@ -42,13 +43,17 @@ def find_files(places: list[Path], format: str | None, options: ReadOptions) -> 
     others: list[Path] = []
     for place in places:
         if not place.is_dir():
-            found.setdefault(format or _kind(place, options) or "table", []).append(place)
+            found.setdefault(format or _kind(place, options) or _fallback(place, options), []).append(place)
             continue
         kinds = {path: _kind(path, options) for path in _files_in(place)}
         if format == "tokens":
             kinds = {path: format if kind == "table" else kind for path, kind in kinds.items()}
         wanted = _wanted(set(kinds.values()), format)
         if not wanted:
+            if not format and (
+                prose := [path for path in kinds if path.stem.lower() not in NO_DATA and is_prose(path, options)]
+            ):
+                raise unmarked(prose[0])
             cause = f"no {format or 'corpus'} files in this folder"
             raise InputError(". ".join([cause, *_unread_notes(list(kinds), options.encoding)]), place)
         for path, kind in kinds.items():
@@ -88,6 +93,11 @@ def _kind(path: Path, options: ReadOptions) -> str:
         return ending
     fitting = (name for name, reader in READERS.items() if suffix in reader.suffixes)
     return next((name for name in fitting if READERS[name].recognises(path, options)), "")
+
+
+def _fallback(path: Path, options: ReadOptions) -> str:
+    """The reader that can best say what is wrong with a file that none recognises."""
+    return "marked" if is_prose(path, options) else "table"
 
 
 def _wanted(kinds: set[str], format: str | None) -> set[str]:

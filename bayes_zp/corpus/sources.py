@@ -15,7 +15,7 @@ from bayes_zp.corpus.readers.options import ReadOptions
 from bayes_zp.corpus.readers.tabular.spreadsheet import DATAFRAME
 from bayes_zp.corpus.search import find_files, with_unread
 from bayes_zp.corpus.table import OPEN_FORM
-from bayes_zp.errors import InputError, require_known
+from bayes_zp.errors import InputError, counted, require_known
 
 Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 CorpusLike: TypeAlias = Corpus | Source
@@ -33,6 +33,10 @@ NOTES = {
     "with that of other languages.",
     "sample": "The sample is model-written and model-labelled. It shows the tool and is no evidence about Chinese.",
 }
+DRAFTS = (
+    "This is a draft: a model marked {:,} of its {}, and nobody has checked the marks. The model chose each zero's "
+    "referent partly by its salience, which flatters any account of salience. Correct the draft, then delete its first line."
+)
 
 
 def read(
@@ -142,6 +146,9 @@ def _annotated(corpus: Corpus, name: str) -> Corpus:
     """The corpus with its name, and with the notes that do not depend on its format."""
     languages = corpus.mentions["language"].unique() if "language" in corpus.mentions else ()
     notes = [*(NOTES[each] for each in languages if each in NOTES), *corpus.notes]
+    if "draft" in corpus.mentions and (drafts := corpus.mentions["draft"].isin([True])).any():
+        documents = corpus.mentions["document"]
+        notes.insert(0, DRAFTS.format(documents[drafts].nunique(), counted(documents.nunique(), "document")))
     if corpus.has_chains and not (corpus.mentions["distance"] > 0).any():
         notes.append(
             f"No referent recurs in a later {corpus.unit}, so the data say nothing about decay. "

@@ -37,7 +37,7 @@ LABELS = (
     "split",
     "no_choice",
 )
-TRUTH_COLUMNS = ("bound", "direct_speech", "finite", "anaphoric", "in_paper")
+TRUTH_COLUMNS = ("bound", "direct_speech", "finite", "anaphoric", "in_paper", "draft")
 KNOWN = COLUMNS + LABELS + TRUTH_COLUMNS + DERIVED
 
 MAX_SENTENCES = 200_000

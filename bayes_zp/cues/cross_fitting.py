@@ -39,7 +39,7 @@ class CrossFitter:
         self.corpus, self.listener, self.seed, self.folds = corpus, listener, seed, folds
 
     @cached_property
-    def _documents(self) -> dict[str, Discourse]:
+    def documents(self) -> dict[str, Discourse]:
         # Mentions that share a position get an order of their own, so that the order of a file's rows changes nothing.
         mentions = with_predicates(without_conditions(self.corpus)).sort_values(
             ["position", "referent", "role", "form"]
@@ -50,7 +50,7 @@ class CrossFitter:
     def _languages(self) -> dict[tuple[str, str], list[str]]:
         """The documents, by the shipped weights' name for their language if they know it, and by the corpus's."""
         languages = defaultdict(list)
-        for name, discourse in self._documents.items():
+        for name, discourse in self.documents.items():
             trained = shipped.trained_language(discourse)
             languages[trained, trained or discourse.text("language")[0]].append(name)
         return languages
@@ -59,10 +59,10 @@ class CrossFitter:
     def _examples(self) -> dict[str, Candidates]:
         examples = {}
         for names in self._languages.values():
-            sizes = [self._documents[name].size for name in names]
+            sizes = [self.documents[name].size for name in names]
             step = -(-sum(sizes) // MOST_MENTIONS_TO_LEARN_FROM)
             for number, (name, size) in enumerate(zip(names, sizes, strict=True)):
-                examples[name] = examples_of(self._documents[name], self.listener, np.arange(number % step, size, step))
+                examples[name] = examples_of(self.documents[name], self.listener, np.arange(number % step, size, step))
         return examples
 
     def table(self, hidden: Collection[str] = ()) -> pd.DataFrame:
@@ -73,26 +73,29 @@ class CrossFitter:
         with one_blas_thread():
             parts = [
                 part.assign(fold=fold)
-                for fold, names, weights in self._networks(hidden)
+                for fold, names, weights in self.networks(hidden)
                 for name in names
-                for part in self._score(self._documents[name], weights)
+                for part in self._score(self.documents[name], weights)
             ]
         return self.corpus.choices[["id"]].merge(pd.concat(parts))
 
     def unadapted_scores(self) -> pd.Series:
         """By id, from the shipped weights. Each score then depends on no form but those before it."""
         with one_blas_thread():
-            parts = [
-                part
-                for (trained, _), names in self._languages.items()
-                for name in names
-                for part in self._score(self._documents[name], shipped.weights_without(trained, self.listener))
-            ]
+            weights = self.unadapted_weights()
+            parts = [part for name in weights for part in self._score(self.documents[name], weights[name])]
         return pd.concat(parts).set_index("id")["score"]
 
-    def _networks(self, hidden: Collection[str]) -> Iterator[tuple[int, list[str], network.Weights]]:
+    def unadapted_weights(self) -> dict[str, network.Weights]:
+        return {
+            name: shipped.weights_without(trained, self.listener)
+            for (trained, _), names in self._languages.items()
+            for name in names
+        }
+
+    def networks(self, hidden: Collection[str]) -> Iterator[tuple[int, list[str], network.Weights]]:
         """Each fold's number and documents, and the weights that may score them."""
-        visible = [name for name in self._documents if name not in hidden]
+        visible = [name for name in self.documents if name not in hidden]
         languages_hidden = {trained for (trained, _), names in self._languages.items() if set(names) & set(hidden)}
         for (trained, _), names in self._languages.items():
             if languages_hidden <= {trained, ""}:

@@ -1,6 +1,5 @@
 """The Python interface: all that the `zpr2` commands do. Each function imports torch only when it is called."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,15 +14,15 @@ from bayes_zp.outputs import require_output, write_csv, write_files
 from zpr2.extra import require_neural
 from zpr2.outputs import encoder_files, model_files
 from zpr2.progress import note, showing_progress, tell
-from zpr2.settings import JOINT_LISTENER, LISTENER, PRESETS, checked
+from zpr2.settings import JOINT_NETWORK, LISTENER, LISTENER_WITH_RECOVERY, PRESETS, checked
 from zpr2.shipped import installed_folder, model_folder
 from zpr2.text.documents import from_corpus
-from zpr2.text.sources import Files, ResolutionData, Sources, read_corpus, read_pretraining
+from zpr2.text.sources import Files, ResolutionData, Sources, read_corpus
 
 if TYPE_CHECKING:
-    from zpr2.network.annotation import Annotator
+    from zpr2.annotation.annotator import Annotator
 
-EVALUATION_TABLES = ("scores", "recovery_gaps", "resolution_gaps", "referents", "referent_scores")
+EVALUATION_TABLES = ("scores", "marked_gaps", "recovery_gaps", "resolution_gaps", "referents", "referent_scores")
 
 
 def load(folder: str | Path | None = None, *, device: str = "auto", precision: str = "auto") -> "Annotator":
@@ -35,27 +34,26 @@ def load(folder: str | Path | None = None, *, device: str = "auto", precision: s
         precision: The encoder's: `float32`, `bfloat16`, `int8`, or `auto` for the fastest that suits the model.
 
     Returns:
-        An annotator, with the methods `zeros(text)`, `restore(text)` and `write_page(text, path)`.
+        An annotator, with the methods `zeros(text)`, `restore(text)`, `marked(text)` and `write_page(text, path)`.
 
     Example:
         >>> zpr2.load().restore("你去哪儿了？去了一趟超市。")
     """
     require_neural()
     folder = model_folder(folder)
-    from zpr2.network.annotation import Annotator
+    from zpr2.annotation.annotator import Annotator
+    from zpr2.loading import load_model
     from zpr2.network.devices import choose_hardware
-    from zpr2.network.model import ZPR2Model
 
-    return Annotator(ZPR2Model.load(folder, choose_hardware(device, precision)))
+    return Annotator(load_model(folder, choose_hardware(device, precision)))
 
 
 def train(
     out: str | Path,
     *,
+    marked: Files | None = None,
     recovery: Files | None = None,
     resolution: ResolutionData | None = None,
-    pretrain: Files | None = None,
-    stress: str | Sequence[str] | None = None,
     encoder: str | Path | None = None,
     preset: str = "default",
     split: str = "train",
@@ -63,8 +61,6 @@ def train(
     layers: int | None = None,
     rank: int | None = None,
     epochs: int | None = None,
-    pretraining_epochs: int | None = None,
-    pretraining_characters: int | None = None,
     learning_rate: float | None = None,
     detection_weight: float | None = None,
     batch_tokens: int | None = None,
@@ -74,23 +70,22 @@ def train(
     precision: str = "auto",
     progress: bool = True,
 ) -> "Annotator":
-    """Train one model for recovery, resolution or both, and save it. A number left at None is the preset's.
+    """Train a model and save it. A number left at None is the preset's.
+
+    Marked text trains the joint network. Other data, or another preset, trains the paper's.
 
     Args:
         out: The model's folder. After an interruption, the same call resumes from it.
+        marked: Files or folders of marked Chinese text. Folders named train, development and test are its splits.
         recovery: Files or folders of text with restored pronouns, in GuoFeng's format.
         resolution: A corpus with words or anything that `bayes_zp.read` takes, files of dialogue, or a list of both.
-        pretrain: Files or folders of plain text. Pronouns and repeated nouns are removed from it to make examples.
-        stress: Domains of `recovery`, by their files' names. Each epoch reads them twice more, with other zeros.
         encoder: A Hugging Face name or a folder. By default, Chinese BERT for Chinese and else multilingual BERT.
-        preset: `default`; `compact`, as for the model for Chinese; or `paper`, for the protocol of Song et al.
+        preset: `default`; `compact`, for a folder of 9 MB; or `paper`, for the protocol of Song et al.
         split: The documents to train on: `train`, `development`, `test` or `all`.
         zeros: `auto`, or `gold` to train resolution at the true zeros only.
         layers: How many of the encoder's top layers to train.
         rank: Above 0, train and save only a difference of this rank from the encoder.
         epochs: The most passes over the training data.
-        pretraining_epochs: Earlier passes over `pretrain` and the recovery data, each with new removals.
-        pretraining_characters: The most that one file gives to one such pass.
         learning_rate: The encoder's learning rate at its peak.
         detection_weight: The weight of detection in the loss.
         batch_tokens: The most tokens in a batch, padding included.
@@ -104,40 +99,41 @@ def train(
         The trained model, as `load(out)` would give it.
 
     Example:
-        >>> annotator = zpr2.train("model", recovery="guofeng", epochs=3)
+        >>> annotator = zpr2.train("model", marked="stories", epochs=3)
     """
     require_known("preset", preset, PRESETS)
-    settings = PRESETS[preset].changed(
+    is_joint = bool(marked) and preset == "default"
+    if is_joint and (detection_weight is not None or zeros != "auto"):
+        raise InputError("--zeros and --detection-weight are for the paper's network, which --preset paper trains")
+    settings = (JOINT_NETWORK if is_joint else PRESETS[preset]).changed(
         gold_zeros=_is_gold(zeros),
         layers=layers,
         rank=rank,
         epochs=epochs,
-        pretraining_epochs=pretraining_epochs,
-        pretraining_characters=pretraining_characters,
-        stressed=[stress] if isinstance(stress, str) else stress or (),
         learning_rate=learning_rate,
         detection_weight=detection_weight,
         batch_tokens=batch_tokens,
         seed=seed,
     )
-    sources = Sources.read(recovery, resolution, encoding)
-    plain_text, plain_files = read_pretraining(pretrain or (), encoding)
-    if pretrain and not settings.pretraining_epochs:
-        raise InputError("--pretrain needs --pretraining-epochs of 1 or more")
+    sources = Sources.read(recovery, resolution, encoding, marked=marked)
     if settings.rank and settings.layers == 0:
         raise InputError("--rank changes the layers that are trained, so it needs --layers of 1 or more")
-    for domain in settings.stressed:
-        require_known("domain of the recovery data", domain, sorted({passage.domain for passage in sources.passages}))
     for file in model_files(Path(out)):
-        require_output(file, [*sources.files, *plain_files])
+        require_output(file, sources.files)
     documents = sources.for_training(split, hold_out=settings.hold_out_training)
     require_neural()
     from zpr2.network.devices import choose_hardware
     from zpr2.training.stages import train_new
+    from zpr2.training.stories import train_joint
 
     with showing_progress(progress):
         hardware = choose_hardware(device, precision)
-        train_new(encoder, settings, documents, sources.corpus, Path(out), hardware, plain_text)
+        if is_joint:
+            stories = {story.name: story for story in sources.stories}
+            training, development = ([stories[each.name] for each in part["recovery"]] for part in documents)
+            train_joint(encoder, settings, training, development, Path(out), hardware)
+        else:
+            train_new(encoder, settings, documents, sources.corpus, Path(out), hardware)
         tell(f"Saved the model in {out}.")
     return load(out, device=device, precision=precision)
 
@@ -146,6 +142,7 @@ def evaluate(
     model: str | Path | None = None,
     out: str | Path | None = None,
     *,
+    marked: Files | None = None,
     recovery: Files | None = None,
     resolution: ResolutionData | None = None,
     split: str = "test",
@@ -162,6 +159,7 @@ def evaluate(
     Args:
         model: The folder where `train` saved the model. By default the model for Chinese.
         out: A folder in which to write each table as `<name>.csv`. Without it, nothing is written.
+        marked: Files or folders of marked Chinese text. Folders named train, development and test are its splits.
         recovery: Files or folders of text with restored pronouns, in GuoFeng's format.
         resolution: A corpus with words or anything that `bayes_zp.read` takes, files of dialogue, or a list of both.
         split: The documents to score: `test`, `development`, `train` or `all`.
@@ -176,30 +174,42 @@ def evaluate(
 
     Returns:
         Tables by name. `scores` has precision, recall and F1 in percent, with 95% intervals, for each task, subset
-        and system. `recovery_gaps` and `resolution_gaps` have the prediction at every gap. With `resolution`,
+        and system. `recovery_gaps` and `resolution_gaps` have the prediction at every gap; for the joint network
+        they, and `marked_gaps`, have each zero that it proposed. With `resolution`,
         `referents` has a row for each true zero, and `referent_scores` has their accuracy and calibration.
 
     Example:
         >>> zpr2.evaluate("model", recovery="guofeng")["scores"].query("subset == 'all'")
     """
     gold_zeros, seed, folder = _is_gold(zeros), checked("seed", seed), model_folder(model)
-    sources = Sources.read(recovery, resolution, encoding, candidates)
+    sources = Sources.read(recovery, resolution, encoding, candidates, marked)
     paths = {} if out is None else {name: Path(out, f"{name}.csv") for name in EVALUATION_TABLES}
     for path in paths.values():
         require_output(path, [*sources.files, *model_files(folder)])
     documents = sources.documents(split)
     require_neural()
+    from zpr2.evaluation.drafts import evaluate_joint
     from zpr2.evaluation.tasks import evaluate_tasks
+    from zpr2.joint.model import JointModel
     from zpr2.listener.cross_fitting import listen_with
+    from zpr2.loading import load_model
     from zpr2.network.devices import choose_hardware
-    from zpr2.network.model import ZPR2Model
 
-    trained = ZPR2Model.load(folder, choose_hardware(device, precision))
+    trained = load_model(folder, choose_hardware(device, precision))
     trained.network.encoder.for_inference()
-    for task in documents:
-        trained.require(task, folder)
+    kinds = {"marked": documents["recovery"]} if marked else {str(task): each for task, each in documents.items()}
+    for each in kinds.values():
+        if seen := trained.has_seen(each):
+            note(f"the model has seen {len(seen)} of these {len(each)} documents; on those, this is no test.")
     with showing_progress(progress):
-        tables = evaluate_tasks(trained, documents, gold_zeros=gold_zeros, seed=seed)
+        if isinstance(trained, JointModel):
+            if candidates != "none":
+                raise InputError("this model finds its own mentions; leave out --candidates", folder)
+            tables = evaluate_joint(trained, kinds, gold_zeros=gold_zeros, seed=seed)
+        else:
+            for task in documents:
+                trained.require(task, folder)
+            tables = evaluate_tasks(trained, documents, gold_zeros=gold_zeros, seed=seed)
         corpus = sources.corpus_split(split)
         if corpus is not None and len(referents := listen_with(trained, corpus, zeros_only=True)):
             tables |= {"referents": referents, "referent_scores": pd.DataFrame([referent_scores(referents, seed)])}
@@ -233,7 +243,9 @@ def listen(
 ) -> pd.DataFrame:
     """Score every choice: how likely a listener would be to find its referent, were it a zero.
 
-    The documents are divided into folds, and each fold is scored by a resolver that was trained on the others.
+    The documents are divided into folds, and each fold is scored by a resolver that was fitted on the others. For
+    Chinese it pools the joint network with the cues listener. Otherwise, or with `encoder`, `recovery`, `layers`,
+    `epochs` or `learning_rate`, the paper's network is trained to rank the mentions.
 
     Args:
         corpus: A corpus with words, or anything that `bayes_zp.read` takes.
@@ -262,19 +274,22 @@ def listen(
     Example:
         >>> scores = zpr2.listen("multicast/mandarin", "scores.csv")
     """
-    trains_encoder = init or recovery or encoder or (layers, epochs, learning_rate) != (None, None, None)
+    has_training_options = bool(recovery or encoder) or (layers, epochs, learning_rate) != (None, None, None)
+    trains_encoder = init or has_training_options
     if features_only and (model or trains_encoder):
         raise InputError("--features-only has no encoder, so it takes no model and no training options")
     if model and trains_encoder:
         raise InputError("--model trains nothing, so it takes no training options; --init trains further")
     if init and encoder:
         raise InputError("--init brings its own encoder; leave out --encoder")
-    defaults, folds = JOINT_LISTENER if recovery else LISTENER, checked("folds", folds)
+    defaults, folds = LISTENER_WITH_RECOVERY if recovery else LISTENER, checked("folds", folds)
     settings = defaults.changed(
         layers=layers, epochs=epochs, learning_rate=learning_rate, batch_tokens=batch_tokens, seed=seed
     )
     require_neural()
+    from zpr2.joint.model import JointModel
     from zpr2.listener.cross_fitting import assign_folds, cross_fit, default_start, listen_with, load_unless_seen
+    from zpr2.listener.pooling import pooled_table
     from zpr2.network.devices import choose_hardware
     from zpr2.network.model import ZPR2Model
 
@@ -286,21 +301,28 @@ def listen(
         require_output(Path(out), [*corpus.files, *joint.files, *own, *encoder_files(encoder)])
     with showing_progress(progress):
         if model:
-            resolver = load_unless_seen(Path(model), documents, hardware)
-            resolver.require("resolution", Path(model))
-            if "ranking" not in resolver.tasks:
-                note("this model was not trained to rank mentions, so its scores are not calibrated.")
-            table = listen_with(resolver, corpus)
+            trained = load_unless_seen(Path(model), documents, hardware)
+            if isinstance(trained, ZPR2Model):
+                trained.require("resolution", Path(model))
+                if "ranking" not in trained.tasks:
+                    note("this model was not trained to rank mentions, so its scores are not calibrated.")
+            table = listen_with(trained, corpus)
         elif features_only:
             table = CrossFitter(corpus, "cues", settings.seed, folds).table()
         else:
-            fold_of = assign_folds(corpus.choices, folds)
-            passages = joint.for_training("train")
-            if start := init or (None if encoder else default_start(documents)):
-                resolver = replace(load_unless_seen(Path(start), documents, hardware), settings=settings)
+            start = load_unless_seen(Path(init), documents, hardware) if init else None
+            start = start or (None if has_training_options else default_start(documents, hardware))
+            if isinstance(start, JointModel):
+                if has_training_options:
+                    raise InputError("the joint network is not trained further, so it takes no training options", init)
+                has_folds = corpus.choices["document"].nunique() > 1
+                table = pooled_table(
+                    start, corpus, settings, assign_folds(corpus.choices, folds) if has_folds else None
+                )
             else:
-                resolver = ZPR2Model.pretrained(encoder, documents, settings, hardware)
-            table = cross_fit(resolver, corpus, fold_of, passages)
+                fold_of, passages = assign_folds(corpus.choices, folds), joint.for_training("train")
+                resolver = start or ZPR2Model.pretrained(encoder, documents, settings, hardware)
+                table = cross_fit(replace(resolver, settings=settings), corpus, fold_of, passages)
 
         scores = corpus.choices[["id"]].merge(table, how="left", on="id").filter(["id", "score", "candidates", "fold"])
         if out is not None:

@@ -6,5 +6,5 @@ from bayes_zp.errors import InputError
 
 
 def require_neural() -> None:
-    if missing := [name for name in ("torch", "transformers", "safetensors") if not find_spec(name)]:
+    if missing := [name for name in ("torch", "transformers", "safetensors", "opencc") if not find_spec(name)]:
         raise InputError(f"ZPR² needs {', '.join(missing)}: pip install 'bayes-zp[neural]'")

@@ -5,7 +5,6 @@ from pathlib import Path
 MANIFEST = "zpr2.json"
 LOG = "log.csv"
 CHECKPOINT = "checkpoint.safetensors"
-PRETRAINING = "pretraining.safetensors"
 PARTS = {"weights": ".safetensors", "tokenizer": ".json"}
 """The files that are named after their hash, and their suffixes."""
 
@@ -18,7 +17,7 @@ def model_files(folder: str | Path | None) -> list[Path]:
     """Every file that a model may have, and so every file that training into its folder replaces or deletes."""
     if not folder:
         return []
-    return [*(Path(folder, name) for name in (MANIFEST, LOG, CHECKPOINT, PRETRAINING)), *part_files(Path(folder))]
+    return [*(Path(folder, name) for name in (MANIFEST, LOG, CHECKPOINT)), *part_files(Path(folder))]
 
 
 def encoder_files(encoder: str | Path | None) -> list[Path]:

@@ -14,8 +14,6 @@ RANGES = {
     "layers": (int, 0, inf),
     "rank": (int, 0, 512),
     "epochs": (int, 1, inf),
-    "pretraining_epochs": (int, 0, inf),
-    "pretraining_characters": (int, 1, inf),
     "learning_rate": (float, 0, 1),
     "detection_weight": (float, 0, 100),
     "batch_tokens": (int, 1, inf),
@@ -42,12 +40,6 @@ class Settings:
     slots: bool = False
     """Put the encoder's mask token wherever a clause's subject could stand. BERT was trained to fill such a place."""
     epochs: int = 5
-    pretraining_epochs: int = 0
-    """Passes before training proper, over plain text and the recovery data, with pronouns and nouns removed."""
-    pretraining_characters: int | None = None
-    """The most that one file gives to one such pass."""
-    stressed: tuple[str, ...] = ()
-    """Domains of the recovery data that each epoch reads several times, with different zeros."""
     patience: int = 3
     """Training stops after this many epochs without a better development score."""
     learning_rate: float = 1e-4
@@ -76,9 +68,6 @@ class Settings:
     """Stop early on a fifth of the training documents, which leaves the development split free for testing."""
     seed: int = 0
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "stressed", tuple(self.stressed))  # JSON has only lists
-
     def changed(self, **given: Any) -> "Settings":
         """A copy with those of a user's values that are not None."""
         numbers = {name: checked(name, value) for name, value in given.items() if name in RANGES and value is not None}
@@ -86,18 +75,8 @@ class Settings:
 
 
 PRESETS = {
-    "default": Settings(pretraining_epochs=1),
-    "compact": Settings(
-        layers=8,
-        rank=16,
-        slots=True,
-        epochs=2,
-        pretraining_epochs=1,
-        pretraining_characters=300_000,
-        learning_rate=7e-4,
-        head_boost=1.5,
-        window=256,
-    ),
+    "default": Settings(),
+    "compact": Settings(layers=8, rank=16, slots=True, epochs=2, learning_rate=7e-4, head_boost=1.5, window=256),
     "paper": Settings(
         layers=None,
         epochs=10,
@@ -109,6 +88,10 @@ PRESETS = {
         hold_out_training=True,
     ),
 }
+JOINT_NETWORK = Settings(
+    layers=8, rank=32, slots=True, epochs=4, learning_rate=5e-4, head_boost=2, window=320, context=48, batch_tokens=800
+)
+"""What the default preset is for marked text. The presets above are for the paper's network."""
 # A few hundred zeros are too few to train the encoder on.
 LISTENER = Settings(layers=0, epochs=4, head_boost=1, context=32)
-JOINT_LISTENER = Settings(layers=2, epochs=3, head_boost=1)
+LISTENER_WITH_RECOVERY = Settings(layers=2, epochs=3, head_boost=1)

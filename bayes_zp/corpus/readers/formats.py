@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.readers.corefud.reader import read_corefud
+from bayes_zp.corpus.readers.marked.reader import is_marked, read_marked
 from bayes_zp.corpus.readers.multicast.reader import is_multicast, read_multicast, read_multicast_frame
 from bayes_zp.corpus.readers.ontonotes.reader import ONTONOTES_SUFFIXES, read_ontonotes
 from bayes_zp.corpus.readers.options import ReadOptions
@@ -33,6 +34,7 @@ TABLES = (".tsv", ".csv", ".txt", ".xlsx", ".xlsm")
 READERS = {
     "ontonotes": Reader(ONTONOTES_SUFFIXES, read_ontonotes, takes=("split_ids", "skip_damaged")),
     "corefud": Reader((".conllu",), read_corefud),
+    "marked": Reader((".marked", ".txt"), read_marked, recognises=is_marked),
     "multicast": Reader(TABLES, read_multicast, recognises=is_multicast, read_frame=read_multicast_frame),
     "table": Reader(TABLES, read_tables, ("columns", "values"), recognises=is_table, read_frame=read_table_frame),
     # The reader above finds most token tables by itself. This one is for those with a column such as `referent`.

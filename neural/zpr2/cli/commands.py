@@ -18,9 +18,11 @@ from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
 from bayes_zp.outputs import require_output
 from zpr2 import shipped
+from zpr2.annotation.zeros import restored
 from zpr2.cli.display import show_scores, show_zeros
 from zpr2.cli.options import (
     Device,
+    Marked,
     ModelFolder,
     Precision,
     Recovery,
@@ -35,7 +37,6 @@ from zpr2.cli.options import (
 from zpr2.extra import require_neural
 from zpr2.outputs import model_files
 from zpr2.progress import tell
-from zpr2.text.predictions import restored
 
 app = new_app("ZPR2: find the zero pronouns of a text, restore them and resolve them (Song et al. 2020).")
 
@@ -46,45 +47,30 @@ def train(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model's folder. An interrupted run resumes from it.")],
     training: TrainingOptions,
     reading: Reading,
+    marked: Marked = None,
     recovery: Recovery = None,
     resolution: Resolution = None,
-    pretrain: Annotated[
-        list[str] | None, typer.Option(metavar="TEXT...", help="Plain text to make examples from: files or folders.")
-    ] = None,
-    stress: Annotated[
-        list[str] | None,
-        typer.Option(metavar="DOMAIN...", help="Recovery files, by name, to read three times an epoch."),
-    ] = None,
     preset: Annotated[
-        str, typer.Option(help="default; compact, as for the model for Chinese; or paper, for the paper's protocol.")
+        str, typer.Option(help="default; compact, for a folder of 9 MB; or paper, for the paper's protocol.")
     ] = "default",
     rank: Annotated[int | None, typer.Option(min=0, help="Train and save only a difference of this rank.")] = None,
     split: Split = "train",
     zeros: Zeros = "auto",
     detection_weight: Annotated[float | None, typer.Option(min=0, max=100, help="0.1 unless given.")] = None,
-    pretraining_epochs: Annotated[
-        int | None, typer.Option(min=0, help="First passes over --pretrain and the recovery data, with words removed.")
-    ] = None,
-    pretraining_characters: Annotated[
-        int | None, typer.Option(min=1, help="The most that one file gives to one such pass.")
-    ] = None,
     device: Device = "auto",
     precision: Precision = "auto",
 ) -> None:
-    """Train one model for recovery, resolution or both, with detection beside them."""
+    """Train the joint network on marked text, or the paper's on data for recovery, resolution or both."""
     zpr2.train(
         out,
+        marked=marked,
         recovery=recovery,
         resolution=read_resolution(resolution, reading),
-        pretrain=pretrain,
-        stress=stress,
         preset=preset,
         rank=rank,
         split=split,
         zeros=zeros,
         detection_weight=detection_weight,
-        pretraining_epochs=pretraining_epochs,
-        pretraining_characters=pretraining_characters,
         encoding=reading.encoding,
         device=device,
         precision=precision,
@@ -97,6 +83,7 @@ def train(
 def evaluate(
     reading: Reading,
     folder: ModelFolder = None,
+    marked: Marked = None,
     recovery: Recovery = None,
     resolution: Resolution = None,
     split: Split = "test",
@@ -113,6 +100,7 @@ def evaluate(
     tables = zpr2.evaluate(
         folder,
         out or (folder if folder and folder.is_dir() else Path()) / "evaluation",
+        marked=marked,
         recovery=recovery,
         resolution=read_resolution(resolution, reading),
         split=split,
@@ -133,18 +121,23 @@ def evaluate(
 def annotate(
     folder: ModelFolder = None,
     text_file: Annotated[Path | None, typer.Argument(help="Plain text; standard input without it.")] = None,
+    marked: Annotated[
+        bool, typer.Option("--marked", help="Write a draft of marked text, which bayes-zp reads as a corpus.")
+    ] = False,
     jsonl: Annotated[bool, typer.Option("--jsonl", help="Write a line of JSON for each zero, not the text.")] = False,
     table: Annotated[
         bool, typer.Option("--table", help="Show each zero with its pronoun, antecedent and probabilities.")
     ] = False,
-    html: Annotated[Path | None, typer.Option(metavar="PAGE.html", help="Write the same as one page.")] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="PAGE.html", help="Write a page with the chains, and what to check first.")
+    ] = None,
     encoding: Annotated[str, typer.Option(help="The text's encoding. The output is UTF-8.")] = "utf-8",
     device: Device = "auto",
     precision: Precision = "auto",
 ) -> None:
     """Write a text out again with its dropped pronouns restored, each in angle brackets."""
-    if jsonl + table + (html is not None) > 1:
-        raise InputError("give only one of --jsonl, --table and --html")
+    if marked + jsonl + table + (html is not None) > 1:
+        raise InputError("give only one of --marked, --jsonl, --table and --html")
     if folder and not text_file and not folder.is_dir() and str(folder) != shipped.NAME:
         folder, text_file = None, folder
     require_output(html, [text_file, *model_files(shipped.model_folder(folder))])
@@ -156,13 +149,14 @@ def annotate(
         annotator.write_page(text, html)
         tell(f"Wrote {html}.")
         return
-    zeros = annotator.zeros(text)
+    zeros = [] if marked else annotator.zeros(text)
+    lines = (json.dumps(zero._asdict(), ensure_ascii=False) + "\n" for zero in zeros)
+    written = annotator.marked(text) if marked else "".join(lines) if jsonl else restored(text, zeros)
     with _writing_to_standard_output():
         if table:
             show_zeros(text, zeros)
         else:
-            lines = (json.dumps(zero._asdict(), ensure_ascii=False) + "\n" for zero in zeros)
-            typer.echo(("".join(lines) if jsonl else restored(text, zeros)).encode(), nl=False)
+            typer.echo(written.encode(), nl=False)
 
 
 @contextmanager

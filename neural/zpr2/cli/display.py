@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bayes_zp.bootstrap import format_estimate
-from zpr2.text.predictions import Zero, context, mark
+from zpr2.annotation.zeros import Zero, context, mark
 
 
 def show_scores(scores: pd.DataFrame) -> None:
@@ -38,14 +38,16 @@ def show_zeros(text: str, zeros: Sequence[Zero]) -> None:
         return Text() if p is None else Text.assemble(_printable(words or ""), (f" {p:.0%}", "dim"))
 
     table = Table("line", "in context", "P(zero)", "pronoun", "antecedent", box=box.SIMPLE)
+    if is_rated := any(zero.confidence is not None for zero in zeros):
+        table.add_column("sure")
     for column in table.columns:
         column.overflow = "fold"
     for zero in zeros:
-        before, after = map(_printable, context(text, zero))
+        before, after = map(_printable, context(text, zero.offset, zero.offset))
         answers = answer(zero.pronoun, zero.p_pronoun), answer(zero.antecedent_text, zero.p_antecedent)
-        table.add_row(
-            str(zero.line), Text.assemble(before, (mark(zero), "bold"), after), f"{zero.p_zero:.0%}", *answers
-        )
+        shown = Text.assemble(before, (mark(zero), "bold"), after)
+        rating = [f"{zero.confidence:.0%}"] if is_rated else []
+        table.add_row(str(zero.line), shown, f"{zero.p_zero:.0%}", *answers, *rating)
     Console(highlight=False).print(table if zeros else "No zero pronoun was found.")
 
 

@@ -12,11 +12,15 @@ from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
 from zpr2.text.sources import holds_dialogue
 
-LISTS = ("--recovery", "--resolution", "--pretrain", "--stress")
+LISTS = ("--marked", "--recovery", "--resolution")
 
 ModelFolder = Annotated[
     Path | None,
     typer.Argument(metavar="[DIR]", help="A model that `zpr2 train` saved. By default the one for Chinese."),
+]
+Marked = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE...", help="Marked Chinese text: files, or folders such as train, development and test."),
 ]
 Recovery = Annotated[
     list[str] | None,

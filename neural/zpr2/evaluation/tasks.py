@@ -12,7 +12,6 @@ from zpr2.evaluation.baselines import baseline_gaps
 from zpr2.evaluation.scoring import Truth, is_right, micro_scores, true_zeros
 from zpr2.network.model import ZPR2Model
 from zpr2.network.prediction import decide
-from zpr2.progress import note
 from zpr2.settings import Task
 from zpr2.text.documents import AnnotatedDocument, Documents, TrueZero, counts_for
 
@@ -38,9 +37,6 @@ class Subset(NamedTuple):
 
 def evaluate_tasks(model: ZPR2Model, documents: Documents, *, gold_zeros: bool, seed: int) -> dict[str, pd.DataFrame]:
     """The table of gaps for each task, and one table of all the scores."""
-    for each in documents.values():
-        if seen := model.has_seen(each):
-            note(f"the model has seen {len(seen)} of these {len(each)} documents; on those, this is no test.")
     results = {
         task: evaluate_task(model, each, task, gold_zeros=gold_zeros, seed=seed) for task, each in documents.items()
     }

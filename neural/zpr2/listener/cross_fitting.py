@@ -1,7 +1,6 @@
 """L_zpr2 for every choice of a corpus, from a resolver that was not trained on the choice's document."""
 
 import copy
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,15 +16,17 @@ from bayes_zp.cues.candidates import Candidates
 from bayes_zp.cues.network import adapt
 from bayes_zp.cues.shipped import weights_without
 from bayes_zp.errors import InputError
-from bayes_zp.files import read_text
 from zpr2 import shipped
 from zpr2.evaluation.referents import referent_table
+from zpr2.joint.model import JointModel, require_chinese
+from zpr2.listener.pooling import pooled_table
+from zpr2.loading import EitherModel, load_model
 from zpr2.network.devices import Hardware
 from zpr2.network.heads import Network
 from zpr2.network.model import ZPR2Model
-from zpr2.outputs import MANIFEST
 from zpr2.progress import note, tell
-from zpr2.text.documents import AnnotatedDocument, Documents, are_chinese, seen_among
+from zpr2.settings import LISTENER
+from zpr2.text.documents import AnnotatedDocument, Documents, are_chinese
 from zpr2.text.queries import FEATURES, UNREAD, Query, answerable
 from zpr2.training.optimisation import optimise_without_stopping
 from zpr2.training.stages import Dataset, train
@@ -36,29 +37,34 @@ HELD_OUT_EVERY = 5
 LONGEST_RUN = 10
 
 
-def load_unless_seen(folder: Path, documents: Sequence[AnnotatedDocument], hardware: Hardware) -> ZPR2Model:
+def load_unless_seen(folder: Path, documents: Sequence[AnnotatedDocument], hardware: Hardware) -> EitherModel:
     """Load a model, and refuse it if it was trained on any of these documents, recognised by name or by text."""
-    model = ZPR2Model.load(folder, hardware)
+    model = load_model(folder, hardware)
     if seen := model.has_seen(documents):
         more = f" and {len(seen) - 1} more" if len(seen) > 1 else ""
         raise InputError(f"this model was trained on {seen[0]}{more}, so its scores would know the answers", folder)
+    if isinstance(model, JointModel):
+        require_chinese("".join(document.text[:1000] for document in documents))
     return model
 
 
-def default_start(documents: Sequence[AnnotatedDocument]) -> Path | None:
-    """The folder of the model for Chinese, if it may serve for these documents."""
+def default_start(documents: Sequence[AnnotatedDocument], hardware: Hardware) -> EitherModel | None:
+    """The model for Chinese, if it may serve for these documents."""
     if not are_chinese(documents):
         return None
     if not (folder := shipped.installed_folder()):
         note(f"the resolver starts from plain BERT. To start from the model for Chinese, {shipped.HOW_TO_INSTALL}")
-    elif seen_among(documents, json.loads(read_text(folder / MANIFEST))["seen"]):
+        return None
+    if (model := load_model(folder, hardware)).has_seen(documents):
         note(f"the resolver starts from plain BERT, since {shipped.NAME} was trained on some of these documents.")
         return None
-    return folder
+    return model
 
 
-def listen_with(model: ZPR2Model, corpus: Corpus, *, zeros_only: bool = False) -> pd.DataFrame:
+def listen_with(model: EitherModel, corpus: Corpus, *, zeros_only: bool = False) -> pd.DataFrame:
     """The `referent_table` of a trained model."""
+    if isinstance(model, JointModel):
+        return pooled_table(model, corpus, LISTENER, zeros_only=zeros_only)
     model.network.encoder.for_inference()
     ranks = "ranking" in model.tasks
     queries = model.queries(corpus, zeros_only=zeros_only, participants=ranks and "recovery" in model.tasks)

@@ -68,8 +68,11 @@ class Encoder(nn.Module):
         for projection in _projections(self):
             projection.merge()
 
-    def train_top(self, layers: int | None) -> None:
-        """Train only the top `layers` and freeze the rest. None trains the whole encoder."""
+    def train_top(self, layers: int | None, *, cache: bool = True) -> None:
+        """Train only the top `layers` and freeze the rest. None trains the whole encoder.
+
+        Without `cache` the frozen layers run each time, which suits inputs that never come again.
+        """
         depth = self.transformer.config.num_hidden_layers
         stacks = (m for m in self.transformer.modules() if isinstance(m, nn.ModuleList) and len(m) == depth)
         stack = next(stacks, None)
@@ -82,7 +85,7 @@ class Encoder(nn.Module):
         if low_rank := self.low_rank_weights():
             for name, weight in self.named_parameters():
                 weight.requires_grad &= name in low_rank
-        cached = frozen if frozen == depth or self._is_plain else 0
+        cached = frozen if cache and (frozen == depth or self._is_plain) else 0
         if cached != self._cached_layers:
             self._cached_layers = cached
             self.forget()

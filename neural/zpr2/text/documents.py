@@ -1,6 +1,8 @@
 """Annotated text in one shape, whatever it was read from. Every position is a character offset."""
 
 import hashlib
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +10,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from bayes_zp.corpus import Corpus, Text
-from bayes_zp.corpus.readers.guofeng import Passage
+from bayes_zp.corpus.readers.guofeng import PRONOUNS, Passage
+from bayes_zp.corpus.readers.marked.marks import Story
 from bayes_zp.errors import InputError
 from zpr2.settings import Task
 from zpr2.text.writing import is_chinese, write_out
@@ -58,6 +61,20 @@ def seen_among(documents: Iterable[AnnotatedDocument], seen: Iterable[str]) -> l
     return [document.name for document in documents if {document.name, document.fingerprint} & known]
 
 
+def clause_fingerprints(text: str) -> set[str]:
+    """Of the ends of its long clauses. Most of them outlast an edit, such as dropping every subject."""
+    return {hashlib.sha256(end.encode()).hexdigest()[:8] for end in re.findall(r"\w{12}(?!\w)", text)} or {
+        fingerprint(text)
+    }
+
+
+def sharing_clauses(documents: Iterable[AnnotatedDocument], seen: Iterable[str]) -> list[str]:
+    """The names of those documents of which more than a chance few clauses are in `seen`."""
+    known = set(seen)
+    prints = ((document.name, clause_fingerprints(document.text)) for document in documents)
+    return [name for name, own in prints if len(own & known) >= min(5, len(own) / 3)]
+
+
 def are_chinese(documents: Iterable[AnnotatedDocument]) -> bool:
     return is_chinese("".join(document.text[:1000] for document in documents))
 
@@ -75,6 +92,19 @@ def from_passages(passages: Iterable[Passage]) -> list[AnnotatedDocument]:
     return [
         AnnotatedDocument(p.name, p.text, p.domain, tuple(TrueZero(*zero) for zero in p.pronouns)) for p in passages
     ]
+
+
+def from_story(story: Story) -> AnnotatedDocument:
+    chains, zeros = defaultdict(list), []
+    for mark in story.marks:
+        if mark.is_zero:
+            zeros.append(
+                TrueZero(mark.start, mark.pronoun if mark.pronoun in PRONOUNS else None, tuple(chains[mark.referent]))
+            )
+        else:
+            chains[mark.referent].append((mark.start, mark.end))
+    subjects = tuple((mark.start, mark.end) for mark in story.marks if mark.role == "subject" and not mark.is_zero)
+    return AnnotatedDocument(story.name, story.text, story.file.stem, tuple(zeros), guesses=subjects)
 
 
 def text_of(corpus: Corpus) -> Text:

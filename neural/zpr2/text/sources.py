@@ -12,6 +12,8 @@ import pandas as pd
 from bayes_zp.corpus import Corpus, CorpusLike, as_corpus, read
 from bayes_zp.corpus.corpus import require_chains
 from bayes_zp.corpus.readers.guofeng import Passage, read_guofeng
+from bayes_zp.corpus.readers.marked.marks import Story, read_stories
+from bayes_zp.corpus.readers.marked.reader import unmarked
 from bayes_zp.corpus.readers.ontonotes.trees import noun_phrases
 from bayes_zp.corpus.sources import locate
 from bayes_zp.errors import InputError, require_known
@@ -23,12 +25,13 @@ from zpr2.text.documents import (
     counts_for,
     from_corpus,
     from_passages,
+    from_story,
     placed_mentions,
     text_of,
 )
-from zpr2.text.plain_text import read_plain_text
 from zpr2.text.rewrites import looks_like_rewrites, read_rewrites
 from zpr2.text.semantic_roles import looks_like_semantic_roles, read_semantic_roles
+from zpr2.text.writing import is_chinese
 
 SPLITS = ("train", "development", "test", "all")
 MOST_NAMED = 20
@@ -62,10 +65,18 @@ def read_recovery(names: Files, encoding: str = "utf-8") -> list[Passage]:
     return [passage for path in _each_once(_files(names, ".zh")) for passage in read_guofeng(path, encoding)]
 
 
-def read_pretraining(names: Files, encoding: str) -> tuple[list[AnnotatedDocument], list[Path]]:
-    """The documents, and the files that they came from."""
-    files = _each_once(_files(names, ".txt"))
-    return [document for path in files for document in read_plain_text(path, encoding)], files
+def read_marked(names: Files, encoding: str) -> list[Story]:
+    stories = read_stories(dict.fromkeys(_files(names, ".marked")), encoding)
+    for story in stories:
+        if story.is_draft:
+            raise InputError(
+                "this is a draft, so its marks are a model's own; check them and delete its first line", story.file
+            )
+        if not is_chinese(story.text):
+            raise InputError(f"{story.name} is not Chinese, and ZPR² learns only from marked text that is", story.file)
+    if bare := {story.file for story in stories} - {story.file for story in stories if story.marks}:
+        raise unmarked(min(bare))
+    return stories
 
 
 def _dialogue_reader(path: Path, encoding: str) -> DialogueReader | None:
@@ -137,15 +148,24 @@ class Sources:
     files: Sequence[Path] = ()
     """Every file that was read. No result may be written over one of these."""
     dialogues: Sequence[AnnotatedDocument] = ()
+    stories: Sequence[Story] = ()
 
     @classmethod
     def read(
-        cls, recovery: Files | None, resolution: ResolutionData | None, encoding: str, candidates: str | Path = "none"
+        cls,
+        recovery: Files | None,
+        resolution: ResolutionData | None,
+        encoding: str,
+        candidates: str | Path = "none",
+        marked: Files | None = None,
     ) -> "Sources":
-        if not recovery and resolution is None:
-            raise InputError("give --recovery, --resolution or both")
+        if bool(marked) == bool(recovery or resolution is not None):
+            raise InputError("give --marked alone, or else --recovery, --resolution or both")
         if resolution is None and candidates != "none":
             raise InputError("--candidates is for --resolution")
+        if marked:
+            stories = read_marked(marked, encoding)
+            return cls(files=list(dict.fromkeys(story.file for story in stories)), stories=stories)
         files = _each_once(_files(recovery or (), ".zh"))
         passages = read_recovery(files, encoding)
         if resolution is None:
@@ -175,9 +195,18 @@ class Sources:
     def _whole_corpus(self) -> list[AnnotatedDocument]:
         return [] if self.corpus is None else from_corpus(self.corpus, self.phrases)
 
+    def stories_of(self, split: str) -> list[Story]:
+        """A story outside the folders train, development and test serves to train or to test, whichever is asked."""
+        return [
+            each for each in self.stories if split in (each.split, "all") or not (each.split or split == "development")
+        ]
+
     def documents(self, split: str, *, may_be_empty: bool = False) -> Documents:
         require_known("split", split, SPLITS)
         documents: Documents = {}
+        if self.stories:
+            stories = [from_story(each) for each in self.stories_of(split)]
+            documents = {"recovery": stories, "resolution": [*stories]}
         if self.passages:
             documents["recovery"] = from_passages(each for each in self.passages if split in (each.split, "all"))
         if (corpus := self.corpus_split(split)) is not None:
@@ -189,7 +218,9 @@ class Sources:
             )
         for task, found in documents.items():
             if not (found or may_be_empty):
-                raise InputError(f"the {task} data has no {split} documents; --split all takes every document")
+                raise InputError(
+                    f"the {'marked' if self.stories else task} data has no {split} documents; --split all takes every document"
+                )
         return documents
 
     def for_training(self, split: str, *, hold_out: bool = False) -> tuple[Documents, Documents]:
@@ -203,7 +234,9 @@ class Sources:
         for task, documents in training.items():
             if not development.get(task):
                 if len(documents) < 2:
-                    raise InputError(f"{task} needs two documents: one to train on, and one to know when to stop")
+                    raise InputError(
+                        f"{'training' if self.stories else task} needs two documents: one to train on, and one to know when to stop"
+                    )
                 development[task] = documents[1::5]
                 training[task] = [document for n, document in enumerate(documents) if n % 5 != 1]
         for purpose, each in (("training", training), ("development", development)):

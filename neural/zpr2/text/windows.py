@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal
 
 import numpy as np
 from jaxtyping import Int
@@ -18,7 +17,6 @@ from zpr2.text.tokens import Tokeniser, Tokens
 
 LABELS = ("none", *PRONOUNS)
 NO_SPAN = (0, 0)
-WindowTask = Task | Literal["both"]
 UNKNOWN = -1
 """The label of a zero whose pronoun is not known."""
 LOOK_AHEAD = 16
@@ -29,7 +27,7 @@ LOOK_AHEAD = 16
 class Window:
     """What the encoder reads at once. Its positions count from the start token, which is position 0."""
 
-    task: WindowTask
+    task: Task
     document: AnnotatedDocument
     tokens: Tokens
     reads: range
@@ -62,13 +60,9 @@ class Window:
 
     @cached_property
     def antecedents(self) -> list[list[Span]]:
-        """For each gap, the right answers: its antecedents in the window, or else the span (0,0).
-
-        Text that trains both tasks has no full annotation, so there a zero without antecedents has no answer.
-        """
+        """For each gap, the right answers: its antecedents in the window, or else the span (0,0)."""
         return [
-            [span for zero in self.zeros.get(gap, ()) for span in self.positions(zero.antecedents)]
-            or ([] if self.task == "both" and gap in self.zeros else [NO_SPAN])
+            [span for zero in self.zeros.get(gap, ()) for span in self.positions(zero.antecedents)] or [NO_SPAN]
             for gap in self.gaps
         ]
 
@@ -82,7 +76,7 @@ def gap_of(zero: TrueZero, document: AnnotatedDocument, tokens: Tokens) -> int |
 
 
 def cut_windows(
-    document: AnnotatedDocument, task: WindowTask, tokeniser: Tokeniser, settings: Settings, limit: int
+    document: AnnotatedDocument, task: Task, tokeniser: Tokeniser, settings: Settings, limit: int
 ) -> list[Window]:
     """`limit` is the most tokens that the encoder takes."""
     tokens = tokeniser(document.text)

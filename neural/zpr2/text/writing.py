@@ -20,14 +20,9 @@ class WrittenText(NamedTuple):
 
 
 def is_chinese(text: str) -> bool:
-    """Whether Han characters outnumber the words in other scripts, kana included."""
-    others = re.findall(r"[\u3040-\u30ff]|[^\W\d\u3040-\u30ff\u3400-\u9fff]+", text)
-    return len(re.findall(HAN, text)) > len(others)
-
-
-def characters_a_token(text: str) -> int:
-    """Roughly. An alphabet takes about four times as many characters as Chinese to say the same."""
-    return 1 if is_chinese(text) else 4
+    """Whether Han characters outnumber the words in other scripts. Even formal Japanese has a kana for every five."""
+    others = re.findall(r"[^\W\d\u3040-\u30ff\u3400-\u9fff]+", text)
+    return len(re.findall(HAN, text)) > len(others) + 5 * len(re.findall(r"[\u3041-\u30fa]", text))
 
 
 def is_punctuation(word: str) -> bool:

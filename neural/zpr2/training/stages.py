@@ -1,4 +1,4 @@
-"""Training a model on recovery data, resolution data or both."""
+"""Training the paper's network on recovery data, resolution data or both."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,17 +13,12 @@ from zpr2.evaluation.scoring import best_threshold, f1, is_right, true_zeros
 from zpr2.network.devices import Hardware
 from zpr2.network.model import ZPR2Model
 from zpr2.network.prediction import CONFIDENCE, decide
-from zpr2.outputs import CHECKPOINT, PRETRAINING
+from zpr2.outputs import CHECKPOINT
 from zpr2.progress import Tell, tell
 from zpr2.settings import Settings
-from zpr2.text.documents import AnnotatedDocument, Documents, counts_for
+from zpr2.text.documents import Documents, counts_for
 from zpr2.text.queries import Query, answerable
-from zpr2.text.removals import retold
-from zpr2.text.windows import Window
 from zpr2.training.optimisation import Example, optimise
-from zpr2.training.pretraining import pretrain
-
-RETELLINGS = 2
 
 
 @dataclass
@@ -41,7 +36,6 @@ def train_new(
     corpus: Corpus | None,
     folder: Path,
     hardware: Hardware,
-    plain_text: Sequence[AnnotatedDocument] = (),
 ) -> None:
     """Train a new model on a pretrained encoder, and save it in `folder`.
 
@@ -57,11 +51,7 @@ def train_new(
     for task, each in training.documents.items():
         zeros = sum(len(document.zeros) for document in each)
         tell(f"{task}: {len(each):,} documents with {zeros:,} zeros; {len(development.documents[task]):,} to stop on.")
-    if settings.pretraining_epochs and (texts := [*plain_text, *training.documents.get("recovery", ())]):
-        model.seen = _names_and_fingerprints(texts)
-        pretrain(model, texts, folder / PRETRAINING)
     train(model, training, development, folder, tell)
-    (folder / PRETRAINING).unlink(missing_ok=True)
 
 
 def train(
@@ -76,32 +66,22 @@ def train(
     tasks += ["detection"] if tasks and model.settings.detection_weight else []
     model.tasks = sorted({*model.tasks, *tasks, *(["ranking"] if training.queries else [])})
     used = [document for data in (training, development) for each in data.documents.values() for document in each]
-    model.seen = sorted({*model.seen, *_names_and_fingerprints(used)})
-    if pronouns := Counter(zero.pronoun for each in training.documents.get("recovery", ()) for zero in each.zeros):
+    model.seen = sorted({*model.seen, *(key for document in used for key in (document.name, document.fingerprint))})
+    if pronouns := Counter(
+        zero.pronoun for each in training.documents.get("recovery", ()) for zero in each.zeros if zero.pronoun
+    ):
         model.commonest_pronoun = pronouns.most_common(1)[0][0]
 
     examples: list[Example] = [w for task, each in training.documents.items() for w in model.windows(each, task)]
     examples += training.queries
     model.network.ranker.temperature.fill_(1)
-    stressed = [each for each in training.documents.get("recovery", ()) if each.domain in model.settings.stressed]
-
-    def more(epoch: int) -> list[Window]:
-        random = np.random.default_rng([model.settings.seed, epoch])
-        # Their removals have antecedents, which keeps up resolution on this kind of text.
-        tellings = (retold(each, random) for each in stressed * RETELLINGS)
-        return model.windows(tellings, "both" if "resolution" in tasks else "recovery")
-
-    epoch = optimise(model, examples, lambda: _assess(model, development), folder, tell_epoch, more)
+    epoch = optimise(model, examples, lambda: _assess(model, development), folder, tell_epoch)
     _assess(model, development)
     calibrate(model.network, development.queries)
     if folder:
         model.save(folder)
         (folder / CHECKPOINT).unlink()
     return epoch
-
-
-def _names_and_fingerprints(documents: Sequence[AnnotatedDocument]) -> list[str]:
-    return sorted({key for document in documents for key in (document.name, document.fingerprint)})
 
 
 def _assess(model: ZPR2Model, development: Dataset) -> dict[str, float]:

@@ -34,7 +34,7 @@ def bfloat16_hardware(monkeypatch):
 def test_any_encoder_trains_saves_and_reads_on_bfloat16_hardware(bfloat16_hardware, architecture, tmp_path):
     encoder = make_tiny_encoder(tmp_path / "encoder", ALPHABET, architecture, **ARCHITECTURES[architecture])
     (tmp_path / "a.zh").write_text("[doc]\n好了，<他>_S走了。\n[doc]\n<他>_S走了，天气很好。\n" * 3, encoding="utf-8")
-    settings = {"layers": 1, "epochs": 15, "learning_rate": 0.02, "pretraining_epochs": 0}
+    settings = {"layers": 1, "epochs": 15, "learning_rate": 0.02}
     zpr2.train(tmp_path / "model", recovery=tmp_path / "a.zh", encoder=encoder, **settings)
     assert zpr2.load(tmp_path / "model").restore("好了，走了。") == "好了，<他>走了。"
 

@@ -25,7 +25,7 @@ needs_int8 = pytest.mark.skipif(not gains_from_int8(torch.device("cpu")), reason
 def compact(tmp_path_factory, encoder, recovery_file):
     folder = tmp_path_factory.mktemp("compact")
     own = shutil.copytree(encoder, folder / "encoder")
-    settings = {"rank": 4, "epochs": 12, "learning_rate": 0.005, "pretraining_epochs": 0}
+    settings = {"rank": 4, "epochs": 12, "learning_rate": 0.005}
     zpr2.train(folder / "model", recovery=recovery_file, encoder=own, **settings)
     return folder
 

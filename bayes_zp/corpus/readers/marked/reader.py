@@ -1,0 +1,241 @@
+"""Marked text as a corpus. Where a mark is typed in its clause is convention, so no column depends on that."""
+
+import re
+import shlex
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import pandas as pd
+import rjieba
+
+from bayes_zp.corpus.corpus import Corpus
+from bayes_zp.corpus.readers.collect import MAX_WORDS, Collector, overt_length, positions
+from bayes_zp.corpus.readers.marked.marks import Mark, Story, has_marks, read_stories
+from bayes_zp.corpus.readers.marked.pronouns import LANGUAGES, person_of
+from bayes_zp.corpus.readers.options import ReadOptions
+from bayes_zp.corpus.table import ROLES
+from bayes_zp.errors import InputError
+from bayes_zp.files import read_bytes
+
+HAN = r"[\u3400-\u9fff]"
+CLAUSE_END = r"[，。、！？；：…—–．!?;¡¿،؛؟।॥።\n]"
+# A full stop, comma or colon between digits is part of a number. Scripts with vowel signs need more than \w.
+WORD = re.compile(
+    rf"{HAN}+|\d+(?:[.,:]\d+)+|(?:(?!{HAN})[\w\u0300-\u036f\u0900-\u0963\u0966-\u0eff]['’-]?)+(?<!['’-])|\S|\n"
+)
+ENDS_CLAUSE = re.compile(rf"{CLAUSE_END}|[.,:]")
+OBJECT_MARKERS = ("把", "将", "將")
+UNMARKED = (
+    "this is text without marks. For Chinese, draft them with `zpr2 annotate {} --marked > {}`, check "
+    "the draft, and give that file. For another language, type them as in: [Ana|1s] came and [∅she|1s] sat down"
+)
+
+
+def is_marked(source: Path | pd.DataFrame, options: ReadOptions) -> bool:
+    """Editors like to save as .txt, so such a file counts if its first lines have marks, and are no table's."""
+    if not isinstance(source, Path) or source.suffix.lower() == ".marked":
+        return isinstance(source, Path)
+    start = _opening(source, options.encoding)
+    return has_marks(start) and "\t" not in start.partition("\n")[0].strip()
+
+
+def is_prose(path: Path, options: ReadOptions) -> bool:
+    """Whether a .txt file starts as running text does, and not with a row of short names between separators."""
+    line = _opening(path, options.encoding).strip().partition("\n")[0].strip() if path.suffix.lower() == ".txt" else ""
+    cells = re.split("[\t,;|]", line)
+    is_header = len(cells) > 1 and ("\t" in line or not any(len(cell.split()) > 2 or "。" in cell for cell in cells))
+    return bool(line) and "\0" not in line and not is_header
+
+
+def _opening(path: Path, encoding: str) -> str:
+    try:
+        return read_bytes(path, 2**16).decode(encoding, "ignore").lstrip("\ufeff").replace("\r", "\n")
+    except LookupError:
+        raise InputError(f"unknown encoding {encoding!r}") from None
+
+
+def unmarked(path: Path) -> InputError:
+    draft = path.with_suffix(".marked")
+    while draft.exists():  # the command must not write over it
+        draft = draft.with_stem(f"{draft.stem}-draft")
+    return InputError(UNMARKED.format(shlex.quote(str(path)), shlex.quote(str(draft))), path)
+
+
+def read_marked(paths: list[Path], options: ReadOptions) -> Corpus:
+    stories = read_stories(paths, options.encoding)
+    if bare := set(paths) - {story.file for story in stories if story.marks}:
+        raise unmarked(min(bare))
+    return corpus_of(stories)
+
+
+def corpus_of(stories: list[Story]) -> Corpus:
+    found = Collector()
+    for story in sorted(stories, key=lambda story: story.name):
+        _collect(story, found)
+    corpus = found.corpus(stories[0].file)
+    mentions, notes = corpus.mentions, list(corpus.notes)
+    if not any(
+        person_of(word)
+        for word in {*(word for *_, word in found.words), *(m.pronoun for s in stories for m in s.marks)}
+    ):
+        notes.append(
+            f"No personal pronoun was recognised, so there are no participants. The reader knows those of {LANGUAGES}."
+        )
+    unused = [
+        column
+        for column in ("split", "draft", "direct_speech")
+        if not mentions[column].fillna(False).astype(bool).any()
+    ]
+    return replace(corpus, mentions=mentions.drop(columns=unused), notes=tuple(notes), unit="clause")
+
+
+@dataclass
+class Part:
+    """A clause, or in one with several subjects, the stretch from one of them to the next. It counts in words."""
+
+    clause: int
+    start: int
+    stop: int = 0
+    number: int = -1
+    """Orders the parts of one clause."""
+    has_subject: bool = False
+
+
+class Wording:
+    """A story's words, and the clause of each. Punctuation belongs to the clause that it ends."""
+
+    def __init__(self, story: Story) -> None:
+        text = story.text
+        edges = sorted({0, len(text), *(edge for mark in story.marks for edge in mark[:2])})
+        # Dropping a mention must not change the count of clauses, so punctuation inside one ends none.
+        depth = Counter(mark.start for mark in story.marks)
+        depth.subtract(mark.end for mark in story.marks)
+        zeros = {mark.start for mark in story.marks if mark.is_zero}
+        self.words: list[str] = []
+        self.starts: list[int] = []
+        self.clauses: list[int] = []
+        self.quoted: dict[int, bool] = {}
+        """Whether each clause starts inside quotation marks."""
+        self.zero_clauses: dict[int, int] = {}
+        clause, has_ended, quoted = 0, True, False
+        for (start, end), inside in zip(
+            pairwise([*edges, len(text)]), accumulate(depth[at] for at in edges), strict=True
+        ):
+            if start in zeros:
+                clause, has_ended = clause + has_ended, False
+                self.zero_clauses[start] = clause
+                self.quoted.setdefault(clause, quoted)
+            for offset, word in _words(text[start:end]):
+                if inside or word[0].isalnum():
+                    clause, has_ended = clause + has_ended, False
+                    self.quoted.setdefault(clause, quoted)
+                elif ENDS_CLAUSE.fullmatch(word):
+                    has_ended = True
+                elif word in '“「”」"':
+                    quoted = word in "“「" or (word == '"' and not quoted)
+                if word != "\n":
+                    self.words.append(word)
+                    self.starts.append(start + offset)
+                    self.clauses.append(max(clause, 1))
+
+    def rows(self, mark: Mark) -> range:
+        return range(bisect_left(self.starts, mark.start), bisect_left(self.starts, mark.end))
+
+    def clause_of(self, mark: Mark) -> int:
+        return self.zero_clauses[mark.start] if mark.is_zero else self.clauses[self.rows(mark)[-1]]
+
+    def of_clause(self, clause: int) -> range:
+        return range(bisect_left(self.clauses, clause), bisect_right(self.clauses, clause))
+
+
+def _words(text: str) -> Iterator[tuple[int, str]]:
+    for match in WORD.finditer(text):
+        pieces = rjieba.cut(match[0]) if re.match(HAN, match[0]) else [match[0]]
+        yield from zip(accumulate(map(len, pieces), initial=match.start()), pieces, strict=False)
+
+
+def _outermost(marks: list[Mark]) -> list[int]:
+    """For each mark, the number of the outermost one that holds it, or else its own. Marks are in closing order."""
+    outer = list(range(len(marks)))
+    for number in reversed(range(len(marks) - 1)):
+        mark, holder = marks[number], marks[outer[number + 1]]
+        if holder.start <= mark.start and holder.start < mark.end:
+            outer[number] = outer[number + 1]
+    return outer
+
+
+def _parts(marks: list[Mark], outer: list[int], wording: Wording) -> list[Part]:
+    """The part of each mark."""
+    parts: dict[int, Part] = {}
+    part = Part(0, 0)
+    for number in sorted(set(outer)):
+        mark = marks[number]
+        if (clause := wording.clause_of(mark)) != part.clause:
+            part = Part(clause, wording.of_clause(clause).start, wording.of_clause(clause).stop)
+        elif mark.role == "subject" and part.has_subject:
+            stop, part.stop = part.stop, wording.rows(mark).start
+            part = Part(clause, part.stop, stop, number)
+        part.has_subject |= mark.role == "subject"
+        parts[number] = part
+    return [parts[number] for number in outer]
+
+
+def _collect(story: Story, found: Collector) -> None:
+    wording, marks, before = Wording(story), list(story.marks), len(found.words)
+    line_starts = [match.end() for match in re.finditer("\n", story.text)]
+    outer = _outermost(marks)
+    parts = _parts(marks, outer, wording)
+    # A part's subject comes first and its objects next, wherever they stand. Nested mentions share one position,
+    # since the inner ones go when the outer one is dropped.
+    keys = [
+        (part.clause, part.number, ROLES.index(marks[top].role), top) for part, top in zip(parts, outer, strict=True)
+    ]
+    position = positions(keys, 0)
+    inner = defaultdict(list)
+    for mark, top in zip(marks, outer, strict=True):
+        inner[top].append(mark)
+    for mark, part, top, key in zip(marks, parts, outer, keys, strict=True):
+        origin = story.file, story.first_line + bisect_right(line_starts, mark.start)
+        if part.stop - part.start > MAX_WORDS:
+            raise InputError(f"a clause has more than the limit of {MAX_WORDS:,} words; divide it into lines", *origin)
+        rows, person = wording.rows(mark), person_of(mark.pronoun or story.text[mark.start : mark.end])
+        choices = (
+            each for each in inner[top] if each is not mark and each.referent == mark.referent and each.role != "other"
+        )
+        said = [row for row in rows if wording.words[row][0].isalnum()]
+        mention = {
+            "document": story.name,
+            "sentence": part.clause,
+            "position": position[key],
+            "referent": str(mark.referent),
+            "form": "zero" if mark.is_zero else "pronoun" if person else "overt",
+            "role": mark.role,
+            "participant": person in ("1", "2"),
+            "length": 0
+            if mark.is_zero
+            else overt_length(
+                said, (wording.rows(each) for each in choices if each.end <= mark.end and each.start >= mark.start)
+            ),
+            "person": person or "3",
+            "direct_speech": wording.quoted[part.clause],
+            "genre": story.file.stem,
+            "split": story.split or None,
+            "draft": story.is_draft,
+        }
+        cut = [*rows]
+        if mark is not marks[top] or mark.role == "other":
+            gap = rows.start
+        elif mark.role == "subject":
+            gap = part.start
+        else:
+            # 把 goes with its object. Without a parse the verb's place is unknown, so the gap closes the part.
+            gap = part.stop
+            cut += [row for row in (rows.start - 1,) if row >= part.start and wording.words[row] in OBJECT_MARKERS]
+        place = {"start": before + rows.start, "end": before + rows.stop, "gap": before + gap, "predicate": -1}
+        no_choice = "neither subject nor object" if mark.role == "other" else None
+        found.add(mention, no_choice, place | {"cut": tuple(sorted(before + row for row in cut))}, origin)
+    found.words += [(story.name, clause, word) for clause, word in zip(wording.clauses, wording.words, strict=True)]

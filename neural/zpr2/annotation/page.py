@@ -1,0 +1,61 @@
+"""One HTML page that shows a text's chains and zeros, and needs no other file."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from zpr2.annotation.zeros import UNNAMED, Zero, context, line_starts
+from zpr2.text.writing import is_chinese
+
+DOUBTFUL, MOST_LISTED = 0.5, 20
+GOLDEN_ANGLE = 137.5
+"""Hues this far apart stay distinct however many chains there are."""
+
+
+class ShownMark(NamedTuple):
+    start: int
+    end: int
+    chain: int
+    confidence: float | None = None
+    antecedent: tuple[int, int] | None = None
+    zero: Zero | None = None
+
+
+def as_page(text: str, marks: Sequence[ShownMark]) -> str:
+    """Mentions may nest or overlap, so the text is cut at the ends of them all. A piece shows its shortest mention."""
+    sizes = Counter(mark.chain for mark in marks)
+    hues = {
+        chain: round(rank * GOLDEN_ANGLE) % 360 for rank, (chain, size) in enumerate(sizes.most_common()) if size > 1
+    }
+    zeros_at, covering = defaultdict(list), defaultdict(list)
+    for number, mark in sorted(enumerate(marks), key=lambda each: each[1].end - each[1].start):
+        zeros_at[mark.start] += [number] if mark.zero else []
+        for offset in range(mark.start, mark.end):
+            covering[offset].append(number)
+    cuts = sorted({0, len(text), *(edge for mark in marks for edge in mark[:2])})
+    pieces = [(zeros_at[start], covering[start], text[start:end]) for start, end in pairwise([*cuts, len(text)])]
+    doubtful = sorted(
+        (mark.confidence, number)
+        for number, mark in enumerate(marks)
+        if mark.confidence is not None and mark.confidence < DOUBTFUL
+    )
+    lines = line_starts(text)
+    templates = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
+    return templates.get_template("page.html").render(
+        text=text,
+        marks=marks,
+        pieces=pieces,
+        hues=hues,
+        numbers={mark[:2]: number for number, mark in enumerate(marks) if not mark.zero},
+        doubtful={number for _, number in doubtful},
+        listed=[number for _, number in doubtful[:MOST_LISTED]],
+        context=lambda mark: context(text, mark.start, mark.end),
+        line_of=lambda mark: bisect_right(lines, mark.start),
+        unnamed=UNNAMED,
+        language="zh" if is_chinese(text) else "",
+    )

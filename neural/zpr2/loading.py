@@ -1,0 +1,15 @@
+"""Opening a model's folder, whichever network it holds."""
+
+from pathlib import Path
+
+from zpr2.joint.model import JointModel
+from zpr2.network.devices import Hardware
+from zpr2.network.folder import reading_folder
+from zpr2.network.model import ZPR2Model
+
+EitherModel = JointModel | ZPR2Model
+
+
+def load_model(folder: Path, hardware: Hardware) -> EitherModel:
+    with reading_folder(folder) as stored:
+        return (JointModel if stored.manifest["network"] == "joint" else ZPR2Model).of(stored, hardware)
