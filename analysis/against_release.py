@@ -1,6 +1,6 @@
 """Whole jobs under this checkout and under an earlier commit, one after the other, each in a new process.
 
-    python analysis/against_release.py mandarin five-models pooled annotate sweep [--commit 691b8ad]
+    python analysis/against_release.py mandarin five-models pooled sweep [--commit 691b8ad]
 
 Both use the libraries of this environment, and read the same mention table, since readers get corrected.
 `sweep` runs under this checkout alone.
@@ -18,8 +18,6 @@ import pandas as pd
 import xarray as xr
 from arviz_stats.base import array_stats
 from measuring import machine, measure
-
-from zpr2.text.sources import read_recovery
 
 ROOT = Path(__file__).parents[1]
 TABLES = {
@@ -84,28 +82,8 @@ def race(job, folder, sources):
     return table.assign(times_as_fast=speed / speed.iloc[0])
 
 
-def race_annotators(folder, commit):
-    """The earlier commit shipped no model, so it trains one of the same size. How well does not change its speed."""
-    passages = [each for each in read_recovery(["guofeng"]) if each.split == "development"]
-    (folder / "text.txt").write_text("\n".join(each.text for each in passages)[:20_000], "utf-8")
-    (folder / "toy.zh").write_text("[doc]\n他来了，<他>走了。\n" * 20, "utf-8")
-    old, training = (
-        folder / "old/neural",
-        ["--recovery", folder / "toy.zh", "--resolution", "sample", "--layers", 0, "--epochs", 1],
-    )
-    start = "import sys; sys.path[:0] = ['.', '..']; from zpr2.cli import app; app()"
-    measure("-c", start, "train", *training, "--out", folder / "model", cwd=old)
-    models = {commit: (old, folder / "model"), "now": (ROOT / "neural", "zpr2-zh")}
-    runs = {
-        name: measure("-c", start, "annotate", model, folder / "text.txt", cwd=cwd)
-        for name, (cwd, model) in models.items()
-    }
-    table = pd.DataFrame(runs.values(), runs).drop(columns="output")
-    return table.assign(times_as_fast=table["seconds"].iloc[0] / table["seconds"])
-
-
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("jobs", nargs="+", choices=[*TABLES, "annotate", "sweep"])
+parser.add_argument("jobs", nargs="+", choices=[*TABLES, "sweep"])
 parser.add_argument("--commit", default="691b8ad")
 given = parser.parse_args()
 print(machine())
@@ -118,5 +96,5 @@ for job in given.jobs:
             subprocess.run(["git", "archive", "--output", folder / "old.zip", given.commit], cwd=ROOT, check=True)
             shutil.unpack_archive(folder / "old.zip", folder / "old")
             sources = {given.commit: folder / "old", "cold": ROOT} | ({} if job == "pooled" else {"warm": ROOT})
-            table = race_annotators(folder, given.commit) if job == "annotate" else race(job, folder, sources)
+            table = race(job, folder, sources)
     print(job, table.round(2).to_string(), sep="\n", flush=True)

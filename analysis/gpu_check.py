@@ -104,7 +104,8 @@ def check_zpr2(folder):
     record("ZPR²: last epoch's loss over the first's", found["loss_ratio"], found["loss_ratio"] < 1)
     gap = found["float32_gap"]
     record("ZPR²: largest gap from the CPU's probabilities, in float32", gap, gap < MOST_GAP_IN_PROBABILITY)
-    record("ZPR²: the same in the precision that `auto` takes", found["auto_gap"])
+    record("ZPR²: the same for the joint network", found["joint_gap"], found["joint_gap"] < MOST_GAP_IN_PROBABILITY)
+    record("ZPR²: the paper's network, in the precision that `auto` takes", found["auto_gap"])
     record("ZPR²: the same between two trainings with one seed", found["seed_gap"])
     record("ZPR²: trains so many times as fast as on the CPU", found["training_gain"])
     record("ZPR²: annotates so many times as fast as on the CPU", found["annotating_gain"])

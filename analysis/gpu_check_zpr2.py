@@ -52,6 +52,15 @@ def probabilities(name, where, precision):
     return pd.concat([tables["resolution_gaps"]["p_zero"], tables["referents"]["score"]], ignore_index=True)
 
 
+def joint_gap():
+    """The joint network is trained on the device, and then listens there and on the CPU."""
+    stories = Path(__file__).parents[1] / "stories/development/novels.marked"
+    zpr2.train(folder / "joint", marked=stories, encoder=encoder, epochs=1, device=device, progress=False)
+    settings = {"model": folder / "joint", "precision": "float32", "progress": False}
+    one, other = (zpr2.listen(corpus.split("test"), device=where, **settings)["score"] for where in ("cpu", device))
+    return (one - other).abs().max()
+
+
 train("first", device)  # this one also waits for the libraries to start
 training_gain = seconds_of(train, "on_the_cpu", "cpu") / seconds_of(train, "second", device)
 loss = pd.read_csv(folder / "first/log.csv")["resolution_loss"]
@@ -59,6 +68,7 @@ reference, here = (probabilities("first", where, "float32") for where in ("cpu",
 figures = {
     "loss_ratio": loss.iloc[-1] / loss.iloc[0],
     "float32_gap": (here - reference).abs().max(),
+    "joint_gap": joint_gap(),
     "auto_gap": (probabilities("first", device, "auto") - reference).abs().max(),
     "seed_gap": (probabilities("second", device, "float32") - here).abs().max(),
     "training_gain": training_gain,

@@ -2,7 +2,7 @@
 
     python analysis/zpr2_ablation.py OUT.csv [--layers N] [--epochs N] [--seed N]
 
-Recovery is GuoFeng, and resolution the rewrites. No variant is pretrained, since pretraining trains every head.
+Recovery is GuoFeng, and resolution the rewrites.
 Each variant's gain over its task alone has an interval from resampling the same test documents for both.
 That leaves out the noise of training, so try more than one seed.
 """

@@ -1,73 +1,29 @@
-"""How much faster `zpr2 annotate` is than plain float32 loops with the same model, and whether they agree.
+"""`zpr2 annotate` beside an earlier commit's, each with its own model for Chinese, and how it grows with the text.
 
-    python analysis/zpr2_speed.py MODEL_FOLDER [CHARACTERS]
+python analysis/zpr2_speed.py TEXT [COMMIT]
 
-The text is the start of each domain of GuoFeng's development split. Loading the model is not timed.
+TEXT is plain Chinese of at least 200,000 characters. Each run is a new process, and includes loading the model.
 """
 
+import shutil
+import subprocess
 import sys
-import time
-from itertools import accumulate
+import tempfile
 from pathlib import Path
 
-import torch
+from measuring import machine, measure
 
-import zpr2
-from zpr2.network.devices import choose_hardware
-from zpr2.network.model import ZPR2Model
-from zpr2.network.prediction import decide, predict
-from zpr2.text.documents import AnnotatedDocument
-from zpr2.text.sources import read_recovery
+ROOT = Path(__file__).parents[1]
+START = "import sys; sys.path[:0] = ['.', 'neural']; from zpr2.cli import app; app()"
+text, commit = Path(sys.argv[1]).read_text("utf-8").replace("[doc]\n", ""), sys.argv[2] if sys.argv[2:] else "2224f6c"
 
-folder, characters = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 5000
-development = [passage for passage in read_recovery(["guofeng"]) if passage.split == "development"]
-domains = sorted({passage.domain for passage in development})
-text = "".join(
-    "\n".join(p.text for p in development if p.domain == domain)[: characters // len(domains)] + "\n"
-    for domain in domains
-)
-annotator, plain = zpr2.load(folder, device="cpu"), ZPR2Model.load(folder, choose_hardware("cpu", "float32"))
-
-
-def annotate():
-    return {zero.offset: zero.pronoun for zero in annotator.zeros(text)}
-
-
-def one_at_a_time(windows):
-    gaps = predict(plain.network, windows, spans="resolution" in plain.tasks, batch_tokens=1)
-    found = gaps[decide(gaps, "recovery", plain.thresholds)]
-    return dict(zip(found["offset"], found["pronoun"], strict=True))
-
-
-def sentences_alone():
-    lines = text.splitlines(keepends=True)
-    return {
-        start + offset: pronoun
-        for start, line in zip(accumulate(map(len, lines), initial=0), lines, strict=False)
-        for offset, pronoun in one_at_a_time(plain.windows([AnnotatedDocument("line", line)], "recovery")).items()
-    }
-
-
-def same_windows():
-    return one_at_a_time(plain.windows([AnnotatedDocument("text", text)], "recovery"))
-
-
-def timed(function):
-    start = time.perf_counter()
-    return function(), time.perf_counter() - start
-
-
-annotator.zeros(text[:300])
-plain.predict([AnnotatedDocument("warm-up", text[:300])], "recovery")
-gaps = sum(len(window.gaps) for window in plain.windows([AnnotatedDocument("text", text)], "recovery"))
-ours, seconds = timed(annotate)
-print(f"{len(text):,} characters, {gaps:,} gaps, {torch.get_num_threads()} thread(s)")
-print(f"annotate: {seconds:.1f} s, {len(text) / seconds:,.0f} characters a second, {len(ours)} zeros")
-for name, loop in (("each sentence alone", sentences_alone), ("annotate's windows", same_windows)):
-    theirs, slower = timed(loop)
-    either = ours.keys() | theirs.keys()
-    differ = sum(ours.get(offset) != theirs.get(offset) for offset in either)
-    print(
-        f"float32 loop over {name}: {slower:.1f} s, so annotate is {slower / seconds:.1f} times as fast; the same at "
-        f"{1 - differ / gaps:.2%} of gaps, and at {len(either) - differ} of the {len(either)} where either finds a zero"
-    )
+print(machine())
+with tempfile.TemporaryDirectory() as name:
+    old, story = Path(name, commit), Path(name, "story.txt")
+    subprocess.run(["git", "archive", "--output", f"{old}.zip", commit], cwd=ROOT, check=True)
+    shutil.unpack_archive(f"{old}.zip", old)
+    for source, size in ((ROOT, 200), (old, 20_000), (ROOT, 20_000), (ROOT, 200_000)):
+        story.write_text(text[:size], "utf-8")
+        run = measure("-c", START, "annotate", source / "models/zh/zpr2_zh", story, cwd=source)
+        version = commit if source == old else "now"
+        print(f"{version}, {len(text[:size]):,} characters: {run.seconds:.1f} s, {run.gigabytes:.2f} GB", flush=True)

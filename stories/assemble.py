@@ -15,6 +15,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from bayes_zp.corpus.corpus import SPLITS
 from bayes_zp.corpus.readers.marked.marks import ROLES, Mark, read_stories, with_marks
 from bayes_zp.files import read_plain
 
@@ -32,7 +33,7 @@ class Excerpt(NamedTuple):
 
 
 def own() -> Iterator[Excerpt]:
-    for story in read_stories(sorted(HERE.glob("*/*.marked"))):
+    for story in read_stories(sorted(path for split in SPLITS for path in HERE.glob(f"{split}/*.marked"))):
         yield Excerpt(story.split, story.file.stem, story.name, with_marks(story.text, story.marks))
 
 
@@ -41,23 +42,34 @@ def works_in(path: Path) -> list[str]:
     return [work.strip() for work in read_plain(path).split("[doc]\n") if work.strip()]
 
 
-def from_offsets(texts: Path, offsets: Path = HERE / "offsets.tsv") -> Iterator[Excerpt]:
-    for row in csv.DictReader(read_plain(offsets).splitlines(), delimiter="\t"):
+def checksum(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def marks_of(cell: str) -> list[Mark]:
+    found = re.findall(r"(\d+)-(\d+):(\d+)([sox])(\S*)", cell)
+    return [Mark(int(start), int(end), int(referent), ROLES[role], word) for start, end, referent, role, word in found]
+
+
+def from_offsets(texts: Path) -> Iterator[Excerpt]:
+    for row in csv.DictReader(read_plain(HERE / "offsets.tsv").splitlines(), delimiter="\t"):
         work = f"{row['genre']} {row['work']}"
         text = works_in(texts / f"{row['genre']}.txt")[int(row["work"])][int(row["start"]) : int(row["end"])]
-        if not hashlib.sha256(text.encode()).hexdigest().startswith(row["sha256"]):
+        if checksum(text) != row["sha256"]:
             sys.exit(f"{work} in {texts} is not the text that was labelled")
-        marks = [
-            Mark(int(start), int(end), int(referent), ROLES[role], pronoun)
-            for start, end, referent, role, pronoun in re.findall(r"(\d+)-(\d+):(\d+)([sox])(\S*)", row["marks"])
-        ]
-        yield Excerpt(row["split"], row["genre"], work, with_marks(text, marks))
+        yield Excerpt(row["split"], row["genre"], work, with_marks(text, marks_of(row["marks"])))
 
 
 def more(folder: Path) -> Iterator[Excerpt]:
     for genre in MORE_TEST:
         for number, story in enumerate(read_stories([folder / f"{genre}.marked"])):
-            split = "test" if number in MORE_TEST[genre] else "development" if number in MORE_DEVELOPMENT[genre] else "train"
+            split = (
+                "test"
+                if number in MORE_TEST[genre]
+                else "development"
+                if number in MORE_DEVELOPMENT[genre]
+                else "train"
+            )
             work = f"{genre} {number}" if genre == "fan_fiction" else story.name
             yield Excerpt(split, genre, work, with_marks(story.text, story.marks))
 

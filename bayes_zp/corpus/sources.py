@@ -35,7 +35,8 @@ NOTES = {
 }
 DRAFTS = (
     "This is a draft: a model marked {:,} of its {}, and nobody has checked the marks. The model chose each zero's "
-    "referent partly by its salience, which flatters any account of salience. Correct the draft, then delete its first line."
+    "referent partly by its salience, which flatters any account of salience. "
+    "Correct the draft, then delete its first line."
 )
 
 

@@ -5,6 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from neural.toy_chinese import ALPHABET, guofeng_text, multicast_text, story
+from neural.toy_joint import TOY_MODEL, write_marked_stories
 from tiny_encoder import make_tiny_encoder
 from zpr2.cli import app
 from zpr2.settings import PRESETS
@@ -51,8 +52,8 @@ def stories(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def joint_model(tmp_path_factory, zpr2_command, encoder, recovery_file, stories):
-    folder = tmp_path_factory.mktemp("joint")
+def paper_model(tmp_path_factory, zpr2_command, encoder, recovery_file, stories):
+    folder = tmp_path_factory.mktemp("paper")
     data = ["--recovery", recovery_file, "--resolution", stories]
     schedule = ["--epochs", 20, "--learning-rate", 0.005, "--precision", "float32"]
     with pytest.MonkeyPatch.context() as patch:
@@ -60,3 +61,13 @@ def joint_model(tmp_path_factory, zpr2_command, encoder, recovery_file, stories)
         patch.setitem(PRESETS, "default", replace(PRESETS["default"], patience=20))
         zpr2_command("train", *data, "--encoder", encoder, *schedule, "--out", folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def marked_folder(tmp_path_factory):
+    return write_marked_stories(tmp_path_factory.mktemp("marked"))
+
+
+@pytest.fixture(scope="session")
+def joint_model():
+    return TOY_MODEL

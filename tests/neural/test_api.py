@@ -14,8 +14,8 @@ import bayes_zp as zp
 import zpr2
 from bayes_zp.cli.reading import Reading
 from neural.toy_chinese import multicast_text, story
+from zpr2.annotation.annotator import Annotator
 from zpr2.cli import app
-from zpr2.network.annotation import Annotator
 
 
 @pytest.mark.parametrize("name", ["train", "evaluate", "listen"])
@@ -28,7 +28,7 @@ def test_every_option_of_a_command_is_a_keyword_with_the_same_default(name):
 
 
 @pytest.mark.parametrize(
-    "function", [*(getattr(zpr2, name) for name in zpr2.__all__), Annotator.zeros, Annotator.restore]
+    "function", [*(getattr(zpr2, name) for name in zpr2.__all__), Annotator.zeros, Annotator.restore, Annotator.marked]
 )
 def test_docstrings_have_every_argument_the_result_and_an_example(function):
     for heading in (*inspect.signature(function).parameters.keys() - {"self"}, "Returns", "Example"):
@@ -36,20 +36,20 @@ def test_docstrings_have_every_argument_the_result_and_an_example(function):
 
 
 def test_train_returns_the_model_that_the_command_saves(zpr2_command, encoder, short_file, tmp_path, capsys):
-    options = ("--recovery", short_file, "--encoder", encoder, "--epochs", 1, "--learning-rate", 0.01, "--seed", 3)
+    options = ("--recovery", short_file, "--encoder", encoder, "--epochs", 4, "--learning-rate", 0.01, "--seed", 3)
     zpr2_command("train", *options, "--out", tmp_path / "command")
     capsys.readouterr()
-    keywords = {"encoder": encoder, "epochs": np.int64(1), "learning_rate": 0.01, "seed": 3, "progress": False}
+    keywords = {"encoder": encoder, "epochs": np.int64(4), "learning_rate": 0.01, "seed": 3, "progress": False}
     annotator = zpr2.train(str(tmp_path / "python"), recovery=short_file, **keywords)
     assert capsys.readouterr() == ("", "")
     assert (tmp_path / "python/zpr2.json").read_bytes() == (tmp_path / "command/zpr2.json").read_bytes()
     assert annotator.zeros("想了，走了。") == zpr2.load(tmp_path / "command").zeros("想了，走了。") != []
 
 
-def test_evaluate_returns_the_tables_that_the_command_writes(zpr2_command, joint_model, short_file, stories, tmp_path):
-    zpr2_command("evaluate", joint_model, "--recovery", short_file, "--resolution", stories, "--out", tmp_path)
-    tables = zpr2.evaluate(joint_model, recovery=short_file, resolution=stories)
-    assert not (joint_model / "evaluation").exists()
+def test_evaluate_returns_the_tables_that_the_command_writes(zpr2_command, paper_model, short_file, stories, tmp_path):
+    zpr2_command("evaluate", paper_model, "--recovery", short_file, "--resolution", stories, "--out", tmp_path)
+    tables = zpr2.evaluate(paper_model, recovery=short_file, resolution=stories)
+    assert not (paper_model / "evaluation").exists()
     assert tables.keys() == {path.stem for path in tmp_path.iterdir()} and len(tables) == 5
     for name, table in tables.items():
         assert table.to_csv(index=False, lineterminator="\n") == (tmp_path / f"{name}.csv").read_text("utf-8")

@@ -16,12 +16,12 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def project(tmp_path, monkeypatch, encoder, joint_model, short_file):
+def project(tmp_path, monkeypatch, encoder, paper_model, short_file):
     """A working directory with one input of every kind."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BAYES_ZP_DATA", str(tmp_path / "downloads"))
     shutil.copytree(encoder, "encoder")
-    shutil.copytree(joint_model, "model")
+    shutil.copytree(paper_model, "model")
     corpus = multicast_text({f"n{n}": story(random.Random(100 + n), 30) for n in range(6)})
     recovery = short_file.read_text("utf-8")
     files = {"corpus/c.tsv": corpus, "downloads/multicast/mandarin/c.tsv": corpus, "out/referents.csv": corpus}
@@ -89,7 +89,7 @@ def test_a_corpus_that_was_read_earlier_and_a_models_weights_are_protected_too(p
     ("line", "room", "failing"),
     [
         ("listen corpus --model model --out out/scores.csv", 1000, "out/scores.csv"),
-        ("train --encoder encoder --recovery recovery --epochs 1 --out model", 1000, "model/pretraining.safetensors"),
+        ("train --encoder encoder --recovery recovery --epochs 1 --out model", 1000, "model/checkpoint.safetensors"),
         # There is room for the scores, but not for the gaps.
         ("evaluate model --recovery recovery --split all --out out", 10_000, "out/recovery_gaps.csv"),
     ],

@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 from contextlib import chdir
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -13,9 +14,11 @@ import zpr2
 from bayes_zp.errors import UnavailableError
 from neural.toy_chinese import multicast_text, story
 from zpr2 import shipped
-from zpr2.text.documents import from_corpus, seen_among
-from zpr2.text.sources import Sources
+from zpr2.text.documents import from_corpus, from_story, sharing_clauses
+from zpr2.text.sources import read_marked
 
+TEXT, RESTORED = "我来，鸟来，鱼来，狗来，飞。", "我来，鸟来，鱼来，狗来，<它>飞。"
+STORIES = Path(__file__).parents[2] / "stories"
 needs_the_model = pytest.mark.skipif(not shipped.installed_folder(), reason="needs the package zpr2-zh")
 
 
@@ -39,17 +42,16 @@ def corpus_of(tmp_path, seeds):
 
 
 def test_annotate_needs_no_folder(installed, zpr2_command, tmp_path):
-    (text := tmp_path / "story.txt").write_text("好了，走了。", encoding="utf-8")
+    (text := tmp_path / "story.txt").write_text(TEXT, encoding="utf-8")
     for arguments in ([text], [], ["-"], [shipped.NAME, text], [installed, text]):
-        assert zpr2_command("annotate", *arguments, stdin="好了，走了。").stdout == "好了，<他>走了。"
-    assert zpr2.load().restore("好了，走了。") == "好了，<他>走了。"
+        assert zpr2_command("annotate", *arguments, stdin=TEXT).stdout == RESTORED
+    assert zpr2.load().restore(TEXT) == RESTORED
     assert "No such file" in zpr2_command("annotate", tmp_path / "absent", status=2).stderr
 
 
-def test_an_evaluation_is_not_written_into_the_package(installed, zpr2_command, short_file, tmp_path):
-    shutil.rmtree(installed / "evaluation", ignore_errors=True)
+def test_an_evaluation_is_not_written_into_the_package(installed, zpr2_command, marked_folder, tmp_path):
     with chdir(tmp_path):
-        zpr2_command("evaluate", "--recovery", short_file)
+        zpr2_command("evaluate", "--marked", marked_folder)
     assert (tmp_path / "evaluation/scores.csv").exists() and not (installed / "evaluation").exists()
 
 
@@ -61,17 +63,17 @@ def test_without_it_the_command_that_installs_it_is_named(absent, zpr2_command):
 
 def test_listen_starts_from_it(installed, tmp_path):
     corpus = corpus_of(tmp_path, [100, 101])
-    pd.testing.assert_frame_equal(zpr2.listen(corpus, epochs=1), zpr2.listen(corpus, init=installed, epochs=1))
+    pd.testing.assert_frame_equal(zpr2.listen(corpus), zpr2.listen(corpus, init=installed))
 
 
 @pytest.mark.parametrize(("state", "said"), [("installed", "was trained on some"), ("absent", "pip install")])
-def test_listen_says_when_it_starts_from_plain_bert(request, monkeypatch, encoder, tmp_path, capsys, state, said):
+def test_listen_says_when_it_starts_from_plain_bert(request, monkeypatch, encoder, marked_folder, capsys, state, said):
     request.getfixturevalue(state)
     monkeypatch.setattr("zpr2.network.model.CHINESE_ENCODER", encoder)
-    corpus = corpus_of(tmp_path, [2, 101])  # the toy was trained on the first
-    scores = zpr2.listen(corpus, epochs=1)
+    corpus = marked_folder / "development"  # the toy was calibrated on it
+    scores = zpr2.listen(corpus)
     assert said in capsys.readouterr().err
-    pd.testing.assert_frame_equal(scores, zpr2.listen(corpus, encoder=encoder, epochs=1))
+    pd.testing.assert_frame_equal(scores, zpr2.listen(corpus, encoder=encoder))
 
 
 @needs_the_model
@@ -79,21 +81,19 @@ def test_it_is_small_and_has_seen_no_test_document(corpora):
     folder = shipped.installed_folder()
     assert sum(path.stat().st_size for path in folder.iterdir()) < 15e6
     seen = json.loads((folder / "zpr2.json").read_text("utf-8"))["seen"]
-    sources = Sources.read(corpora / "guofeng", corpora / "dialogue", "utf-8")
-    held_out = [*sources.documents("test").values(), from_corpus(zp.read(corpora / "multicast/mandarin"))]
-    assert not {document.name for documents in held_out for document in documents} & set(seen)
-    # The rewrites have three test lines that stand among their other lines too.
-    assert [len(seen_among(documents, seen)) for documents in held_out] == [0, 3, 0]
-    assert all(len(seen_among(each, seen)) == len(each) for each in sources.documents("train").values())
+    train, test = ([from_story(each) for each in read_marked(STORIES / split, "utf-8")] for split in ("train", "test"))
+    others = [each for corpus in (corpora / "multicast/mandarin", "sample") for each in from_corpus(zp.read(corpus))]
+    assert sharing_clauses([*test, *others], seen) == [] and len(sharing_clauses(train, seen)) == len(train)
 
 
 @pytest.mark.slow
 @needs_the_model
-def test_it_restores_and_resolves():
+def test_it_drafts_a_story():
     try:
         annotator = zpr2.load(precision="float32")
     except UnavailableError as error:
         pytest.skip(str(error))
-    assert annotator.restore("你去哪儿了？\n去了一趟超市。") == "你去哪儿了？\n<我>去了一趟超市。"
-    last = annotator.zeros("甲：你看过《流浪地球》吗？\n乙：看过，很好看。")[-1]
-    assert last.pronoun == "它" and last.antecedent_text.strip("《》") == "流浪地球"
+    assert annotator.restore("他看了看表，就走了。") == "他看了看表，<他>就走了。"
+    for text in ("妈妈下班回来了。进门以后，先洗了手。", "媽媽下班回來了。進門以後，先洗了手。"):
+        zeros = [(zero.offset, zero.pronoun, zero.antecedent) for zero in annotator.zeros(text)]
+        assert zeros == [(8, "她", (0, 2)), (13, "她", (0, 2))]

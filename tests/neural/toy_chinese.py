@@ -33,6 +33,22 @@ def story(random, clauses):
     return rows
 
 
+def marked_story(random, clauses):
+    """As `story`, in marked text. A speaker is there too, and one who is never named."""
+    numbers, said = {animal: n for n, animal in enumerate(EATER_OF.values(), 1)}, ["[我|4s]来"]
+    said += [f"[{animal}|{numbers[animal]}s]来" for animal in random.sample(list(numbers), 3)]
+    for _ in range(clauses):
+        verb, animal = random.choice(list(EATER_OF.items()))
+        number = numbers[animal]
+        kinds = [f"[∅它|{number}s]{verb}"] * 2 + [
+            f"[小{animal}|{number}s]来",
+            f"[∅我|4s]看[{animal}|{number}o]",
+            "天气很好",
+        ]
+        said.append(random.choice(kinds))
+    return "，".join(said) + "。"
+
+
 def multicast_text(texts):
     lines = ["corpus\ttext\tuid\tgword\tgloss\tgraid\tgform\tganim\tgfunc\trefind\tisnref"]
     for name, rows in texts.items():

@@ -101,7 +101,7 @@ def _require_text(text: str) -> None:
 
 
 def _drafts(model: JointModel, text: str) -> Iterator[tuple[int, str, list[Proposal]]]:
-    """Each story's offset, text and marks. As in the guideline, a lone mention that is no subject or object has none."""
+    """Each story's offset, text and marks. As in the guideline, an `x` is marked only if its referent recurs."""
     if has_marks(text):
         raise InputError("this text has marks already; give the plain text")
     require_chinese(text)
@@ -123,8 +123,9 @@ def _chained(model: JointModel, text: str) -> Iterator[ShownMark]:
     for shift, _, found in _drafts(model, text):
         for mark, p_zero, p_chain, p_pronoun, span, confidence in found:
             start, antecedent = mark.start + shift, span and (span[0] + shift, span[1] + shift)
-            resolved = (antecedent, text[slice(*antecedent)], p_chain) if antecedent else (None, None, None)
-            zero = Zero(start, bisect_right(lines, start), p_zero, mark.pronoun, p_pronoun, *resolved, confidence)
+            words, p_words = (text[slice(*antecedent)], p_chain) if antecedent else (None, None)
+            line = bisect_right(lines, start)
+            zero = Zero(start, line, p_zero, mark.pronoun, p_pronoun, antecedent, words, p_words, confidence)
             # A story has fewer referents than characters, so its offset keeps its chains apart from the others'.
             yield ShownMark(
                 start, mark.end + shift, shift + mark.referent, confidence, antecedent, zero if mark.is_zero else None

@@ -32,7 +32,8 @@ def as_page(text: str, marks: Sequence[ShownMark]) -> str:
     hues = {
         chain: round(rank * GOLDEN_ANGLE) % 360 for rank, (chain, size) in enumerate(sizes.most_common()) if size > 1
     }
-    zeros_at, covering = defaultdict(list), defaultdict(list)
+    zeros_at: dict[int, list[int]] = defaultdict(list)
+    covering = defaultdict(list)
     for number, mark in sorted(enumerate(marks), key=lambda each: each[1].end - each[1].start):
         zeros_at[mark.start] += [number] if mark.zero else []
         for offset in range(mark.start, mark.end):

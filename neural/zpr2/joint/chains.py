@@ -46,7 +46,7 @@ class Mention(NamedTuple):
 
 
 @dataclass
-class Chain:
+class ReferentChain:
     size: int = 0
     latest: int = 0
     name: int = 0
@@ -69,13 +69,13 @@ class Pairs(NamedTuple):
     features: Int[np.ndarray, "candidate feature"]
 
 
-class History:
+class ChainHistory:
     """Adding a mention, and pairing one, take a time that does not grow with the text."""
 
     def __init__(self) -> None:
         self.mentions: list[Mention] = []
         self.chain_of: list[int] = []
-        self.chains: dict[int, Chain] = {}
+        self.chains: dict[int, ReferentChain] = {}
         """The most recently mentioned is last."""
         self._counts: list[tuple[int, ...]] = []
         self._latest_with: dict[tuple[int, str], int] = {}
@@ -83,7 +83,7 @@ class History:
 
     def add(self, mention: Mention, referent: int, pronoun: int) -> None:
         """`pronoun` is the number of the one that was said or dropped."""
-        row, chain = len(self.mentions), self.chains.pop(referent, None) or Chain(name=len(self.mentions))
+        row, chain = len(self.mentions), self.chains.pop(referent, None) or ReferentChain(name=len(self.mentions))
         self.chains[referent] = chain
         chain.prominence = (self._prominence(chain, mention) if chain.size else 0) + (mention.role == "subject")
         chain.size, chain.latest = chain.size + 1, row
@@ -151,11 +151,11 @@ class History:
         }
         return Pairs(numbers, name, np.stack([features[each] for each in FEATURES], 1) + FIRST_VALUES[:-1])
 
-    def _prominence(self, chain: Chain, mention: Mention) -> float:
+    def _prominence(self, chain: ReferentChain, mention: Mention) -> float:
         distance = max(mention.place.clause - self.mentions[chain.latest].place.clause, 0)
         return chain.prominence * 2 ** (-distance / MEMORY_CLAUSES)
 
-    def _about(self, chain: Chain, mention: Mention) -> tuple[int, ...]:
+    def _about(self, chain: ReferentChain, mention: Mention) -> tuple[int, ...]:
         voice = mention.place.voice
         return (
             chain.size,

@@ -11,7 +11,16 @@ from torch import Tensor
 
 from bayes_zp.corpus.readers.marked.marks import Mark
 from bayes_zp.corpus.table import ROLES
-from zpr2.joint.chains import NO_PRONOUN, PLURAL, PRONOUNS, THIRD_PERSON, Chain, History, Mention, pronoun_number
+from zpr2.joint.chains import (
+    NO_PRONOUN,
+    PLURAL,
+    PRONOUNS,
+    THIRD_PERSON,
+    ReferentChain,
+    ChainHistory,
+    Mention,
+    pronoun_number,
+)
 from zpr2.joint.network import WIDTH, JointNetwork
 from zpr2.joint.script import Script, Stretch
 from zpr2.progress import progress
@@ -106,7 +115,7 @@ def _overt(
 
 
 def _linked(network: JointNetwork, script: Script, found: list[Proposal], vectors: Tensor) -> list[Proposal]:
-    history, linked = History(), []
+    history, linked = ChainHistory(), []
     for row, proposal in enumerate(found):
         mark, mention = proposal.mark, mention_at(script, proposal.mark)
         pairs = history.pairs(mention, history.candidates(mention))
@@ -136,7 +145,7 @@ def _linked(network: JointNetwork, script: Script, found: list[Proposal], vector
     return linked
 
 
-def _agreeing(history: History, chain: Chain, script: Script, zero: Mark) -> np.ndarray:
+def _agreeing(history: ChainHistory, chain: ReferentChain, script: Script, zero: Mark) -> np.ndarray:
     """Which pronouns a zero of this chain may have, given the pronouns that were said for it."""
     numbers, allowed = np.arange(len(PRONOUNS)), np.ones(len(PRONOUNS), bool)
     if chain.latest_overt is None:

@@ -1,7 +1,7 @@
 """A marked story as windows to train on, and the loss of each."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from torch.nn.functional import nll_loss
 
 from bayes_zp.corpus.readers.marked.marks import Mark, Story
 from bayes_zp.corpus.table import ROLES
-from zpr2.joint.chains import NO_PRONOUN, THIRD_PERSON, History, pronoun_number
+from zpr2.joint.chains import NO_PRONOUN, THIRD_PERSON, ChainHistory, pronoun_number
 from zpr2.joint.drafting import mention_at, reading_order
 from zpr2.joint.network import LONGEST_MENTION, WIDTH, JointNetwork, padded
 from zpr2.joint.script import PAUSES, Script, Stretch
@@ -31,9 +31,9 @@ def retold(story: Story, random: np.random.Generator) -> Story:
     for number, mark in enumerate(marks):
         words, opens_clause = text[mark.start : mark.end], text[mark.start - 1 : mark.start] in f"{PAUSES}\n“"
         is_pronoun = mark.role == "subject" and pronoun_number(words) != NO_PRONOUN and edges[mark.start] == 1
-        if is_pronoun and opens_clause and text[mark.end : mark.end + 1].isalpha() and text[mark.end] not in "呢啊呀吧":
-            if random.random() < CHANCE_TO_DROP:
-                gone[mark.start : mark.end], marks[number] = True, mark._replace(pronoun=words)
+        goes_on = text[mark.end : mark.end + 1].isalpha() and text[mark.end] not in "呢啊呀吧"
+        if is_pronoun and opens_clause and goes_on and random.random() < CHANCE_TO_DROP:
+            gone[mark.start : mark.end], marks[number] = True, mark._replace(pronoun=words)
     if random.random() < CHANCE_TO_RUN_ON:
         ends = [at for at in range(1, len(text)) if text[at] == "\n" and text[at - 1].isalpha()]
         gone[ends] = random.random(len(ends)) < 0.5
@@ -42,7 +42,6 @@ def retold(story: Story, random: np.random.Generator) -> Story:
     return replace(story, text=kept, marks=[m._replace(start=offsets[m.start], end=offsets[m.end]) for m in marks])
 
 
-@dataclass(init=False)
 class Lesson:
     """One story. Its windows are read in order, and each links to the mentions' vectors that earlier ones left."""
 
@@ -52,7 +51,7 @@ class Lesson:
         self.spans = np.array([script.span(mark) for mark in self.marks], int).reshape(-1, 2)
         self.mentions = [mention_at(script, mark) for mark in self.marks]
         self.pronouns = [pronoun_number(mark.pronoun) for mark in self.marks]
-        self.pairs, self.right, history = [], [], History()
+        self.pairs, self.right, history = [], [], ChainHistory()
         # The listener is not told the pronouns of earlier third-person zeros, so some stories do without them.
         hides = random.random() < CHANCE_OF_NO_PRONOUN
         for mark, mention, pronoun in zip(self.marks, self.mentions, self.pronouns, strict=True):

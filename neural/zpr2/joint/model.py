@@ -78,7 +78,7 @@ class JointModel:
     def of(cls, stored: Stored, hardware: Hardware) -> "JointModel":
         network = JointNetwork(stored.encoder())
         stored.fill(network, network.encoder)
-        network.to(hardware.device).encoder.choose_precision(hardware.precision)
+        network.to(hardware.device).encoder.choose_precision(hardware.precision, low_rank=stored.settings.rank > 0)
         network.encoder.for_inference()
         plain = {name: stored.manifest[name] for name in PLAIN_FIELDS}
         return cls(network.eval(), stored.tokeniser, stored.settings, **plain)

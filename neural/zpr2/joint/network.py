@@ -70,7 +70,7 @@ class JointNetwork(nn.Module):
         self.norm = nn.Sequential(nn.LayerNorm(WIDTH), nn.Dropout(DROPOUT))
         self.linker = Linker()
         for head in (self.gap, self.role):
-            head[-1].bias.data[0] = 3  # at most tokens there is nothing
+            head.get_parameter("3.bias").data[0] = 3  # at most tokens there is nothing
 
     def detect(
         self, H: Float[Tensor, "token width"], stretch: Stretch
@@ -99,7 +99,7 @@ class JointNetwork(nn.Module):
         self, H: Float[Tensor, "token width"], stretch: Stretch, spans: np.ndarray, mentions: Sequence[Mention]
     ) -> Float[Tensor, "mention vector"]:
         """From the states at each mention's first and last token, and just outside them."""
-        edges = spans.reshape(-1, 2)[:, [0, 0, 1, 1]] + (-1, 0, 0, 1)  # noqa: RUF005
+        edges = spans.reshape(-1, 2)[:, [0, 0, 1, 1]] + (-1, 0, 0, 1)
         kinds = [ROLES.index(mention.role) + len(ROLES) * bool(mention.words) for mention in mentions]
         kind = self.kind(torch.tensor(kinds, dtype=torch.long, device=H.device))
         return self.norm(self.mention(H[stretch.positions(edges)].flatten(1)) + kind)

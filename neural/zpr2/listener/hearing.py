@@ -17,7 +17,7 @@ from scipy.special import softmax
 
 from bayes_zp.corpus import Text
 from bayes_zp.cues.candidates import Candidates, Discourse
-from zpr2.joint.chains import NO_PRONOUN, PRONOUNS, History, Mention, Pairs, pronoun_number
+from zpr2.joint.chains import NO_PRONOUN, PRONOUNS, ChainHistory, Mention, Pairs, pronoun_number
 from zpr2.joint.model import JointModel
 from zpr2.joint.network import JointNetwork
 from zpr2.joint.script import Place, Script, Stretch, count_places, simplified
@@ -34,7 +34,7 @@ CHOICES_AT_ONCE = 1000
 PARTICIPANTS = {"1": PRONOUNS.index("我"), "2": PRONOUNS.index("你")}
 
 
-class Passage:
+class Extract:
     """Some units as the encoder reads them."""
 
     def __init__(self, units: tuple[tuple[int, str], ...], tokeniser: Tokeniser) -> None:
@@ -52,8 +52,8 @@ class Passage:
 class Question(NamedTuple):
     """The network's input for one choice."""
 
-    readings: dict[Passage, list[tuple[int, Mention, tuple[int, int]]]]
-    """The mentions that are read in each passage, with their rows and tokens. The choice's own row is -1."""
+    readings: dict[Extract, list[tuple[int, Mention, tuple[int, int]]]]
+    """The mentions that are read in each extract, with their rows and tokens. The choice's own row is -1."""
     pairs: Pairs
 
 
@@ -72,7 +72,7 @@ class Transcript:
         }
         ordered = words.sort_values("sentence", kind="stable")
         self._sentences, self._places = ordered["sentence"].to_numpy(), count_places(ordered["word"])
-        self._passage = lru_cache(CHOICES_AT_ONCE)(lambda units: Passage(units, tokeniser))
+        self._extract = lru_cache(CHOICES_AT_ONCE)(lambda units: Extract(units, tokeniser))
 
     def place(self, sentence: int) -> Place:
         """It depends on the earlier sentences alone."""
@@ -80,7 +80,7 @@ class Transcript:
 
     def questions(self, mentions: list[Any], choices: np.ndarray, found: Candidates) -> Iterator[Question | None]:
         """None where the text could not change the score: the true referent is the only candidate, or is none."""
-        history, heard = History(), self._heard(mentions)
+        history, heard = ChainHistory(), self._heard(mentions)
         for number, row in enumerate(choices.tolist()):
             choice, own = mentions[row], found.of_choices(np.array([number]))
             while (known := mentions[len(history.mentions)]).position < choice.position:
@@ -114,7 +114,7 @@ class Transcript:
         gap = int(np.searchsorted(rows, choice.gap))
         first = max(gap - BEFORE, 0)
         after = takewhile(lambda unit: unit[0] == choice.sentence, (self.units[n] for n in kept[gap : gap + AFTER]))
-        excerpt = self._passage((*(self.units[n] for n in kept[first:gap]), (choice.sentence, ""), *after))
+        excerpt = self._extract((*(self.units[n] for n in kept[first:gap]), (choice.sentence, ""), *after))
         readings = {excerpt: [(-1, zero, excerpt.span(gap - first, 0))]}
         for row in sorted({*pairs.rows.tolist(), *pairs.names.tolist()}):
             each = mentions[row]
@@ -122,20 +122,20 @@ class Transcript:
             words = (each.gap,) * 2 if each.form == "zero" and each.role == "subject" else (each.start, each.end)
             start, stop = np.searchsorted(rows, words).tolist()
             if (last := max(start, stop - 1)) >= gap - BEFORE + MARGIN:
-                passage, span = excerpt, (start - first + (start > gap), stop - first + (stop > gap))
+                extract, span = excerpt, (start - first + (start > gap), stop - first + (stop > gap))
             else:
                 page = last // PAGE * PAGE
                 opening = max(page - MARGIN, 0)
-                passage = self._passage(tuple(self.units[n] for n in kept[opening : page + PAGE + MARGIN]))
+                extract = self._extract(tuple(self.units[n] for n in kept[opening : page + PAGE + MARGIN]))
                 span = start - opening, stop - opening
-            readings.setdefault(passage, []).append((row, heard[row], passage.span(*span)))
+            readings.setdefault(extract, []).append((row, heard[row], extract.span(*span)))
         return Question(readings, pairs)
 
 
 def hear(
     model: JointModel, text: Text, asked: Mapping[str, tuple[Discourse, np.ndarray, Candidates]], batch_tokens: int
 ) -> dict[str, np.ndarray]:
-    """Each candidate's probability. `asked` has each document's mentions, the rows of its choices and their candidates."""
+    """Each candidate's probability. `asked` has each document's mentions, choices and candidates."""
     words = dict(list(text.words.groupby("document")))
 
     def questions(name: str, discourse: Discourse, choices: np.ndarray, found: Candidates) -> Iterator[Question | None]:
@@ -165,13 +165,14 @@ def hear(
 @torch.no_grad()
 def _answer(network: JointNetwork, question: Question) -> np.ndarray:
     """A new referent is not among the answers, since the score is of a zero that has an antecedent."""
-    vectors, places = [], {}
-    for passage, read in question.readings.items():
+    vectors = []
+    places: dict[int, int] = {}
+    for extract, read in question.readings.items():
         rows, mentions, spans = zip(*read, strict=True)
-        H = network.encoder([passage.stretch.ids])[0]
-        vectors.append(network.represent(H, passage.stretch, np.array(spans), mentions))
+        H = network.encoder([extract.stretch.ids])[0]
+        vectors.append(network.represent(H, extract.stretch, np.array(spans), mentions))
         places |= {row: place for place, row in enumerate(rows, len(places))}
     pairs, joined = question.pairs, torch.cat(vectors)
-    rows, names = (np.array([places[row] for row in each.tolist()]) for each in pairs[:2])
-    links, _ = network.link(joined[:1], joined, [Pairs(rows, names, pairs.features)])
+    linked, names = (np.array([places[row] for row in each.tolist()]) for each in pairs[:2])
+    links, _ = network.link(joined[:1], joined, [Pairs(linked, names, pairs.features)])
     return softmax(links[0, 1:].cpu().double().numpy())

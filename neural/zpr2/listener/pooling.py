@@ -50,7 +50,7 @@ class Beliefs(NamedTuple):
 def pooled_table(
     model: JointModel, corpus: Corpus, settings: Settings, fold_of: pd.Series | None = None, *, zeros_only: bool = False
 ) -> pd.DataFrame:
-    """As `referent_table`. Without `fold_of` nothing is fitted: the cues are the shipped ones, and the powers the prior's."""
+    """As `referent_table`. Without `fold_of` nothing is fitted, and the cues are the shipped ones."""
     cues, asked = CrossFitter(corpus, "cues", settings.seed, INNER_FOLDS), {}
     for name, discourse in cues.documents.items():
         choices = np.flatnonzero(discourse.has("choice", "true") & (discourse.has("form", "zero") | (not zeros_only)))

@@ -95,7 +95,8 @@ def from_passages(passages: Iterable[Passage]) -> list[AnnotatedDocument]:
 
 
 def from_story(story: Story) -> AnnotatedDocument:
-    chains, zeros = defaultdict(list), []
+    chains: dict[int, list[Span]] = defaultdict(list)
+    zeros = []
     for mark in story.marks:
         if mark.is_zero:
             zeros.append(

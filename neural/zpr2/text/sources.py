@@ -218,9 +218,8 @@ class Sources:
             )
         for task, found in documents.items():
             if not (found or may_be_empty):
-                raise InputError(
-                    f"the {'marked' if self.stories else task} data has no {split} documents; --split all takes every document"
-                )
+                kind = "marked" if self.stories else task
+                raise InputError(f"the {kind} data has no {split} documents; --split all takes every document")
         return documents
 
     def for_training(self, split: str, *, hold_out: bool = False) -> tuple[Documents, Documents]:
@@ -234,9 +233,7 @@ class Sources:
         for task, documents in training.items():
             if not development.get(task):
                 if len(documents) < 2:
-                    raise InputError(
-                        f"{'training' if self.stories else task} needs two documents: one to train on, and one to know when to stop"
-                    )
+                    raise InputError(f"{task} needs two documents: one to train on, and one to know when to stop")
                 development[task] = documents[1::5]
                 training[task] = [document for n, document in enumerate(documents) if n % 5 != 1]
         for purpose, each in (("training", training), ("development", development)):

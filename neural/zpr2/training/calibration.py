@@ -24,14 +24,14 @@ def calibrate_drafts(model: JointModel, stories: Sequence[Story]) -> None:
     true = sum(mark.is_zero for story in stories for mark in story.marks)
     best = best_threshold(zeros["p_zero"].to_numpy(float), zeros["detection_right"].to_numpy(bool), true)
     model.threshold = max(best, LEAST_THRESHOLD)
-    outcomes = defaultdict(list)
+    seen = defaultdict(list)
     for story in stories:
-        for key, p, right in _outcomes(model.draft(story.text), story):
-            outcomes[key].append((p, right))
-    model.calibration = {key: _platt(*np.array(pairs, float).T) for key, pairs in sorted(outcomes.items())}
+        for key, p, right in outcomes(model.draft(story.text), story):
+            seen[key].append((p, right))
+    model.calibration = {key: _platt(*np.array(pairs, float).T) for key, pairs in sorted(seen.items())}
 
 
-def _outcomes(proposals: Sequence[Proposal], story: Story) -> Iterator[tuple[str, float, bool]]:
+def outcomes(proposals: Sequence[Proposal], story: Story) -> Iterator[tuple[str, float, bool]]:
     """Each probability of a draft, and whether what it speaks of is so."""
     chains: dict[int, list[int]] = defaultdict(list)
     truth = {}

@@ -54,10 +54,8 @@ def train_joint(
     pronouns = Counter(mark.pronoun for story in training for mark in story.marks if mark.is_zero)
     model.commonest_pronoun = pronouns.most_common(1)[0][0]
     model.seen = sorted({each for story in (*training, *development) for each in clause_fingerprints(story.text)})
-    characters = sum(len(story.text) for story in training)
-    tell(
-        f"{len(training):,} stories with {characters:,} characters and {pronouns.total():,} zeros; {len(development):,} to stop on."
-    )
+    size = f"{sum(len(story.text) for story in training):,} characters and {pronouns.total():,} zeros"
+    tell(f"{len(training):,} stories with {size}; {len(development):,} to stop on.")
 
     state = new_state(model.network, settings)
     data = [[(story.text, story.marks) for story in each] for each in (training, development)]

@@ -92,6 +92,31 @@ def test_multicast(tmp_path, overt, zero, id):
     assert_only_the_form_differs(*corpora, f"toy/tale:2:{id}")
 
 
+MARKED = {
+    "after a connective": ("然后[他|1s]就走了。", "[∅他|1s]然后就走了。", "2:1:subject"),
+    "a zero placed late": ("[老王|1s]然后看[门|3o]。", "然后[∅他|1s]看[门|3o]。", "2:1:subject"),
+    "possessor": ("[[她|2x]的朋友|1s]走了。", "[∅他|1s]走了。", "2:1:subject"),
+    "commas inside": ("[又高、又瘦，还黑的他|1s]走了。", "[∅他|1s]走了。", "2:1:subject"),
+    "a choice inside": ("[[她|2s]喜欢的人|1s]走了。", "[∅他|1s]走了。", "2:1:subject"),
+    "inside a mention": ("[[他|1s]喜欢的人|2s]走了。", "[[∅他|1s]喜欢的人|2s]走了。", "2:1:subject"),
+    "after a topic": ("[她|2x][他|1s]见过。", "[∅他|1s][她|2x]见过。", "2:1:subject"),
+    "a late subject": ("“好。”答道[他|1s]", "“好。”[∅他|1s]答道", "3:1:subject"),
+    "in speech": ("[她|2s]说：“[你|1s]走吧。”", "[她|2s]说：“[∅你|1s]走吧。”", "3:1:subject"),
+    "a second subject": ("[她|2s]知道[他|1s]走了。", "[她|2s]知道[∅他|1s]走了。", "2:1:subject"),
+    "object": ("[她|2s]看[他|1o]了。", "[她|2s]看了[∅他|1o]。", "2:1:object"),
+    "object with 把": ("[她|2s]把[他|1o]打了。", "[她|2s]打了[∅他|1o]。", "2:1:object"),
+    "object before a recipient": ("[她|2s]交[他|1o]给[我|3x]。", "[她|2s]交给[我|3x][∅他|1o]。", "2:1:object"),
+    "a clause of its own": ("[他|1s]，[她|2s]走了。", "[∅他|1s]，[她|2s]走了。", "2:1:subject"),
+    "English": ("Then [the old man|1s] left.", "[∅he|1s] Then left.", "2:1:subject"),
+}
+
+
+@pytest.mark.parametrize(("overt", "zero", "id"), MARKED.values(), ids=MARKED)
+def test_marked_text(tmp_path, overt, zero, id):
+    corpora = (zp.read(save(tmp_path / "t.marked", f"[老王|1s]看见[她|2o]。\n{each}")) for each in (overt, zero))
+    assert_only_the_form_differs(*corpora, f"t:{id}")
+
+
 FINITE = "Number=Sing|Person=3|VerbForm=Fin"
 COREFUD = {
     "possessor and relative clause": (

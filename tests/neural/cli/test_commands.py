@@ -20,8 +20,8 @@ app(["annotate", out, recovery])
 
 @pytest.mark.parametrize("code_page", ["cp1252", "cp437", "cp936"])
 @pytest.mark.slow
-def test_help_and_output_survive_a_windows_code_page(code_page, joint_model, short_file, tmp_path):
-    command = [sys.executable, "-c", PROGRAM, joint_model, short_file, tmp_path / "结果"]
+def test_help_and_output_survive_a_windows_code_page(code_page, paper_model, short_file, tmp_path):
+    command = [sys.executable, "-c", PROGRAM, paper_model, short_file, tmp_path / "结果"]
     result = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": code_page})
     assert result.returncode == 2, result.stderr.decode(code_page)
     assert "no ZPR² model".encode(code_page, "backslashreplace") in result.stderr
@@ -32,9 +32,9 @@ def test_help_and_output_survive_a_windows_code_page(code_page, joint_model, sho
 
 @pytest.mark.slow
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
-def test_annotating_onto_a_full_disk_gives_one_message(joint_model):
+def test_annotating_onto_a_full_disk_gives_one_message(paper_model):
     with Path("/dev/full").open("wb") as full:
-        command = [sys.executable, "-m", "zpr2", "annotate", joint_model]
+        command = [sys.executable, "-m", "zpr2", "annotate", paper_model]
         result = subprocess.run(command, input="走了".encode(), stdout=full, stderr=subprocess.PIPE)
     assert result.returncode == 2
     assert result.stderr == b"error: standard output: cannot be written: No space left on device\n"

@@ -9,9 +9,9 @@ from zpr2.evaluation.scoring import micro_scores
 
 
 @pytest.fixture
-def evaluate(zpr2_command, joint_model, tmp_path):
+def evaluate(zpr2_command, paper_model, tmp_path):
     def run(*options):
-        zpr2_command("evaluate", joint_model, *options, "--out", tmp_path / "out")
+        zpr2_command("evaluate", paper_model, *options, "--out", tmp_path / "out")
         scores = pd.read_csv(tmp_path / "out" / "scores.csv").set_index(["system", "task", "subset"]).sort_index()
         return scores, {path.stem: pd.read_csv(path) for path in (tmp_path / "out").glob("*.csv")}
 
@@ -65,9 +65,9 @@ def test_a_zero_whose_antecedent_left_the_window_still_counts(evaluate, tmp_path
     assert zeros["all"] == 100 > zeros["antecedent in window"] > 0
 
 
-def test_training_documents_are_no_test(zpr2_command, joint_model, recovery_file, tmp_path):
+def test_training_documents_are_no_test(zpr2_command, paper_model, recovery_file, tmp_path):
     result = zpr2_command(
-        "evaluate", joint_model, "--recovery", recovery_file, "--split", "development", "--out", tmp_path
+        "evaluate", paper_model, "--recovery", recovery_file, "--split", "development", "--out", tmp_path
     )
     assert "3 of these 3 documents" in result.stderr
 

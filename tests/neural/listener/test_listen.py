@@ -11,6 +11,7 @@ import torch
 import bayes_zp as zp
 from neural.toy_chinese import OPEN, multicast_text, row, story
 from zpr2.evaluation.referents import referent_table
+from zpr2.loading import load_model
 from zpr2.network.devices import choose_hardware
 from zpr2.network.model import ZPR2Model
 from zpr2.settings import Settings
@@ -57,14 +58,14 @@ def test_a_document_has_no_part_in_its_own_resolver(listen, encoder, features_on
 
 
 @pytest.mark.parametrize("option", ["--model", "--init"])
-def test_a_trained_model_serves_new_documents(listen, joint_model, option):
-    assert true_zeros(listen(STRANGERS, option, joint_model)).mean() > 0.7
+def test_a_trained_model_serves_new_documents(listen, paper_model, option):
+    assert true_zeros(listen(STRANGERS, option, paper_model)).mean() > 0.7
 
 
 @pytest.mark.parametrize("option", ["--model", "--init"])
-def test_a_trained_model_refuses_its_own_documents_under_any_name(listen, joint_model, option):
+def test_a_trained_model_refuses_its_own_documents_under_any_name(listen, paper_model, option):
     assert "was trained on toy/renamed" in listen(
-        STRANGERS | {"renamed": story(random.Random(2), 40)}, option, joint_model, status=2
+        STRANGERS | {"renamed": story(random.Random(2), 40)}, option, paper_model, status=2
     )
 
 
@@ -76,7 +77,7 @@ def test_recovery_data_changes_the_scores(listen, encoder, short_file):
     assert not joint["score"].equals(alone["score"])
 
 
-def test_a_speaker_without_an_antecedent_is_a_candidate_and_a_long_chain_keeps_its_referent(tmp_path, joint_model):
+def test_a_speaker_without_an_antecedent_is_a_candidate_and_a_long_chain_keeps_its_referent(tmp_path, paper_model):
     rows = [OPEN, row("鱼", "np", "s", "fish"), OPEN, row("狗", "np", "s", "dog")]
     rows += [OPEN, row("ZERO", "0", "s", "dog"), row("来", "v", "pred")] * 40
     rows += [
@@ -88,16 +89,16 @@ def test_a_speaker_without_an_antecedent_is_a_candidate_and_a_long_chain_keeps_i
         row("想", "v", "pred"),
     ]
     (tmp_path / "a.tsv").write_text(multicast_text({"a": rows}).replace("\ts\tme", "1\ts\tme"), encoding="utf-8")
-    model = ZPR2Model.load(joint_model, choose_hardware("cpu"))
+    model = load_model(paper_model, choose_hardware("cpu"))
     *_, dog, fish, speaker = model.queries(zp.read(tmp_path / "a.tsv"), participants=True)
     assert (dog.right.sum(), fish.right.sum()) == (24, 1)
     assert speaker.right.tolist()[-3:] == [False, True, False]
 
 
-def test_bad_input(listen, encoder, joint_model, tmp_path):
+def test_bad_input(listen, encoder, paper_model, tmp_path):
     assert "at least two documents" in listen({"one": STRANGERS["new0"]}, status=2)
     assert "cannot be downloaded or loaded" in listen(STRANGERS, "--encoder", tmp_path / "absent", status=2)
-    assert "trains nothing" in listen(STRANGERS, "--model", joint_model, "--epochs", 1, status=2)
+    assert "trains nothing" in listen(STRANGERS, "--model", paper_model, "--epochs", 1, status=2)
     assert "has no encoder" in listen(STRANGERS, "--features-only", "--encoder", encoder, status=2)
     no_zeros = {name: story(random.Random(0), 3) for name in "ab"}
     assert "too few zeros" in listen(no_zeros, "--encoder", encoder, status=2)

@@ -12,6 +12,7 @@ from bayes_zp.corpus.sources import SAMPLE
 from neural.toy_chinese import OPEN, multicast_text, row, story
 from tiny_encoder import make_tiny_encoder
 from zpr2.evaluation.referents import referent_table
+from zpr2.loading import load_model
 from zpr2.network.devices import choose_hardware
 from zpr2.network.encoder import load_pretrained
 from zpr2.network.model import ZPR2Model
@@ -41,8 +42,8 @@ SUBJECTS = {
 
 
 @pytest.fixture(scope="module")
-def resolver(joint_model):
-    return ZPR2Model.load(joint_model, choose_hardware("cpu"))
+def resolver(paper_model):
+    return load_model(paper_model, choose_hardware("cpu"))
 
 
 def assert_alike(model, corpora, pick):

@@ -59,10 +59,10 @@ def test_an_encoder_reads_as_many_tokens_as_its_limit(architecture, settings, li
 
 
 @pytest.mark.parametrize("fast", [False, True])
-def test_auto_follows_the_hardware_and_a_named_precision_does_not(zpr2_command, joint_model, monkeypatch, fast):
+def test_auto_follows_the_hardware_and_a_named_precision_does_not(zpr2_command, paper_model, monkeypatch, fast):
     monkeypatch.setattr("zpr2.network.encoder.gains_from_bfloat16", lambda device: fast)
     auto, single, half = (
-        zpr2_command("annotate", joint_model, "--jsonl", "--precision", precision, stdin="好了，走了。").stdout
+        zpr2_command("annotate", paper_model, "--jsonl", "--precision", precision, stdin="好了，走了。").stdout
         for precision in ("auto", "float32", "bfloat16")
     )
     assert auto == (half if fast else single) and half != single

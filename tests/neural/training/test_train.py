@@ -7,6 +7,7 @@ import pytest
 
 import zpr2
 from bayes_zp import InputError
+from zpr2.loading import load_model
 from zpr2.network.devices import choose_hardware
 from zpr2.network.model import ZPR2Model
 from zpr2.outputs import CHECKPOINT
@@ -28,9 +29,9 @@ def manifest(folder):
     return json.loads((folder / "zpr2.json").read_text(encoding="utf-8"))
 
 
-def test_a_model_is_safetensors_and_json_with_a_log(joint_model):
-    assert sorted(path.suffix for path in joint_model.glob("*.*")) == [".csv", ".json", ".json", ".safetensors"]
-    log = pd.read_csv(joint_model / "log.csv")
+def test_a_model_is_safetensors_and_json_with_a_log(paper_model):
+    assert sorted(path.suffix for path in paper_model.glob("*.*")) == [".csv", ".json", ".json", ".safetensors"]
+    log = pd.read_csv(paper_model / "log.csv")
     losses = log[["recovery_loss", "resolution_loss", "detection_loss", "ranking_loss"]]
     assert (losses.iloc[-1] < losses.iloc[0]).all()
 
@@ -56,10 +57,10 @@ def test_a_crash_while_saving_resumes_to_the_same_model(train, tmp_path, monkeyp
     assert resumed == whole != other
 
 
-def test_a_crash_while_replacing_a_model_leaves_the_old_one(joint_model, tmp_path, monkeypatch):
-    folder = shutil.copytree(joint_model, tmp_path / "model")
+def test_a_crash_while_replacing_a_model_leaves_the_old_one(paper_model, tmp_path, monkeypatch):
+    folder = shutil.copytree(paper_model, tmp_path / "model")
     before = zpr2.load(folder).zeros("好了，走了。")
-    model = ZPR2Model.load(folder, choose_hardware("cpu"))
+    model = load_model(folder, choose_hardware("cpu"))
     model.network.recovery_head.weight.data.zero_()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(Path, "replace", lambda path, to: 1 / 0 if to.name == "zpr2.json" else path.rename(to))
@@ -113,15 +114,15 @@ def test_bad_training_data(zpr2_command, tmp_path, text, cause):
 @pytest.mark.parametrize(
     ("pattern", "damage", "cause"),
     [
-        ("zpr2.json", lambda data: data.replace(b'"format": 3', b'"format": 4'), "upgrade bayes-zp"),
+        ("zpr2.json", lambda data: data.replace(b'"format": 4', b'"format": 5'), "upgrade bayes-zp"),
         ("zpr2.json", lambda data: data[:100], "damaged"),
         ("zpr2.json", lambda data: data.replace(b'"tasks"', b'"other"'), "has no 'tasks'"),
         ("weights-*", lambda data: data[:-4] + b"flip", "checksum"),
         ("tokenizer-*", lambda data: b"", "checksum"),
     ],
 )
-def test_a_damaged_or_newer_model_is_refused(joint_model, tmp_path, pattern, damage, cause):
-    (path,) = shutil.copytree(joint_model, tmp_path / "model").glob(pattern)
+def test_a_damaged_or_newer_model_is_refused(paper_model, tmp_path, pattern, damage, cause):
+    (path,) = shutil.copytree(paper_model, tmp_path / "model").glob(pattern)
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(InputError, match=cause):
         zpr2.load(tmp_path / "model")

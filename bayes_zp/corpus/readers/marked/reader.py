@@ -85,11 +85,7 @@ def corpus_of(stories: list[Story]) -> Corpus:
         notes.append(
             f"No personal pronoun was recognised, so there are no participants. The reader knows those of {LANGUAGES}."
         )
-    unused = [
-        column
-        for column in ("split", "draft", "direct_speech")
-        if not mentions[column].fillna(False).astype(bool).any()
-    ]
+    unused = [column for column in ("split", "direct_speech") if not mentions[column].dropna().astype(bool).any()]
     return replace(corpus, mentions=mentions.drop(columns=unused), notes=tuple(notes), unit="clause")
 
 
@@ -129,7 +125,7 @@ class Wording:
                 clause, has_ended = clause + has_ended, False
                 self.zero_clauses[start] = clause
                 self.quoted.setdefault(clause, quoted)
-            for offset, word in _words(text[start:end]):
+            for offset, word in _words(text[start:end], bool(inside)):
                 if inside or word[0].isalnum():
                     clause, has_ended = clause + has_ended, False
                     self.quoted.setdefault(clause, quoted)
@@ -152,9 +148,10 @@ class Wording:
         return range(bisect_left(self.clauses, clause), bisect_right(self.clauses, clause))
 
 
-def _words(text: str) -> Iterator[tuple[int, str]]:
+def _words(text: str, in_mention: bool) -> Iterator[tuple[int, str]]:
+    """Outside a mention a Chinese character is a word. A segmenter would join those that an overt form had parted."""
     for match in WORD.finditer(text):
-        pieces = rjieba.cut(match[0]) if re.match(HAN, match[0]) else [match[0]]
+        pieces = (rjieba.cut if in_mention else list)(match[0]) if re.match(HAN, match[0]) else [match[0]]
         yield from zip(accumulate(map(len, pieces), initial=match.start()), pieces, strict=False)
 
 

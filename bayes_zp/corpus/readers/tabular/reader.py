@@ -21,7 +21,8 @@ from bayes_zp.corpus.readers.tabular.spreadsheet import DATAFRAME, first_rows, f
 from bayes_zp.corpus.table import KNOWN, OPEN_FORM, mention_table, token_table
 from bayes_zp.errors import InputError
 
-# A table with all of these was written from Multi-CAST, so its column `sentence` counts clauses.
+# A table with all the columns of either set was written from such a corpus, so its column `sentence` counts clauses.
+WRITTEN_FROM_MARKED = {"no_choice", "person", "genre", "draft"}
 WRITTEN_FROM_MULTICAST = {"animacy", "function", "clause_type", "direct_speech", "bound", "no_choice"}
 READ_AS_TOKENS = (
     "With no column referent, this is read as a token table, and its model is a logistic regression. If it does "
@@ -84,7 +85,7 @@ def _corpus(tables: Tables, options: ReadOptions, tokens: bool) -> Corpus:
         )
     if (mentions["referent"] == "NA").any():
         notes.append("The referent NA is read as a name, not as a missing value.")
-    unit = "clause" if set(frame) >= WRITTEN_FROM_MULTICAST else "sentence"
+    unit = "clause" if set(frame) >= WRITTEN_FROM_MULTICAST or set(frame) >= WRITTEN_FROM_MARKED else "sentence"
     return Corpus(mentions, notes=tuple(notes), unit=unit)
 
 
