@@ -11,16 +11,21 @@ import bayes_zp as zp
 from release_files import by_distance
 from release_interface import interface
 
+CHANGELOG = (Path(__file__).parents[2] / "CHANGELOG.md").read_text("utf-8")
+
 
 @pytest.fixture(params=sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda folder: folder.name)
 def release(request):
     return request.param
 
 
-def test_every_name_argument_command_and_flag_is_still_there(release):
+def test_every_name_argument_command_and_flag_is_still_there_or_has_an_upgrade_step(release):
     today, released = interface(), json.loads((release / "interface.json").read_text("utf-8"))
     for name, arguments in released.items():
         for argument, (place, default) in arguments.items():
+            if argument not in today[name]:
+                assert f"`{argument}`" in CHANGELOG, (name, argument)
+                continue
             assert today[name][argument][0] == place or place is None, (name, argument)
             assert today[name][argument][1] == default or default == "required", (name, argument)
         required = {argument for argument, (_, default) in today[name].items() if default == "required"}
