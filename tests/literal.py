@@ -72,7 +72,7 @@ def slow_probabilities(corpus, model, p, scores=None, distance=None, previous_fo
 
         own = (1 if choice.participant else p["dropping_ratio"]) * salience(mine)
         participants = salience(row for row in theirs if row.participant)
-        others = salience(row for row in theirs if not row.participant)
+        others = salience(row for row in theirs if not row.participant) + (not history)
         listener = own / (own + participants + p["dropping_ratio"] * others)
         if scores is not None and not math.isnan(scores[choice.id]):
             listener = p["trust"] * scores[choice.id] + (1 - p["trust"]) * listener

@@ -97,14 +97,14 @@ class Cells:
         """One of the `allowed` words in any letter case. `synonyms` gives other spellings of them."""
         values = self._words(column, synonyms or {})
         wrong = ~values.isin(allowed) & (values.notna() | (column in self.required))
-        self._refuse_codes(wrong, column, f"not one of {', '.join(allowed)}")
+        self._refuse_codes(values, wrong, column, f"not one of {', '.join(allowed)}")
         return values
 
     def truth(self, column: str, default: bool) -> pd.Series:
         """True or false, and `default` where the cell is empty."""
         values = self._known(column)
         given = values.notna()
-        self._refuse_codes(given & ~values.isin(TRUTH), column, "not true or false (or yes or no, 1 or 0)")
+        self._refuse_codes(values, given & ~values.isin(TRUTH), column, "not true or false (or yes or no, 1 or 0)")
         return values.isin(TRUE).where(given, default)
 
     def number(self, column: str) -> pd.Series:
@@ -148,10 +148,12 @@ class Cells:
             return pd.Series(math.nan, index=self.frame.index, dtype=TEXT)
         return each_text(self.frame[column], change)
 
-    def _refuse_codes(self, wrong: pd.Series, column: str, cause: str) -> None:
+    def _refuse_codes(self, values: pd.Series, wrong: pd.Series, column: str, cause: str) -> None:
         if wrong.any():
             codes = self._read(column, trimmed)[wrong.to_numpy()].fillna("").unique().tolist()
-            self.refuse(wrong, column, f"{cause}. {value_hint(column, codes)}")
+            self.refuse(
+                wrong, column, f"{cause}. {value_hint(column, codes, values[~wrong].dropna().unique().tolist())}"
+            )
 
     def _has_decimal_commas(self) -> bool:
         """Whether the file has semicolons between its cells, or any column of numbers with a clear decimal comma.

@@ -140,7 +140,7 @@ class Corpus:
                 mentions.insert(place, "no_choice", pd.Series(dtype=TEXT))
             mentions["no_choice"] = mentions["no_choice"].mask(fails, f"not {condition}")
             mentions["choice"] = mentions["choice"] & meets
-            if column in OVERT_ONLY:
+            if column in OVERT_ONLY or (column == "word" and self.text is not None):
                 notes.append(
                     f"{condition} selects on the outcome: probabilities hold among the forms that are kept, "
                     "and cannot be compared with a fit to other choices."

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 MOST_CODES = 8
 # These only fill in the examples of a message. No table is ever read by them.
@@ -16,7 +16,10 @@ USUAL_NAMES = {
 }
 USUAL_CODES: dict[str, dict[str, tuple[str, ...]]] = {
     "form": {
-        "zero": ("", "0", "z", "na", "n/a", "-", "zp", "drop", "dropped", "nul", "nil", "none", "*pro*"),
+        "zero": (
+            *("", "0", "z", "na", "n/a", "-", "zp", "drop", "dropped", "nul", "nil", "none", "*pro*", "null"),
+            *("absent", "omitted", "deleted", "deletion", "unexpressed", "implicit", "tacit"),
+        ),
         "pronoun": ("pro", "pron", "prn"),
         "name": ("pn", "propn", "proper", "proper name"),
         "description": ("np", "n", "noun", "lex", "lexical", "full np"),
@@ -44,17 +47,27 @@ def likely_column(ours: str, columns: Iterable[str]) -> str | None:
     return next((column for column in columns if column.casefold() in USUAL_NAMES.get(ours, ())), None)
 
 
-def _likely_meaning(column: str, code: str) -> str:
-    """By the whole code, or else by one of its words, as in `Subj.` and `zero anaphor`."""
+def _likely_meaning(column: str, code: str) -> str | None:
+    """By the whole code, or else by one of its words, as in `Subj.` and `zero anaphor`, but not `non-null`."""
     meanings = {each: ours for ours, usual in USUAL_CODES.get(column, {}).items() for each in (ours, *usual)}
-    known = (meanings[each] for each in (code, *re.findall(r"\w\w+", code)) if each in meanings)
-    return next(known, OTHERWISE.get(column, "false"))
+    words = [] if re.match(r"no[nt]?\W", code) else re.findall(r"\w\w+", code)
+    return next((meanings[each] for each in (code, *words) if each in meanings), None)
 
 
-def value_hint(column: str, codes: list[str]) -> str:
-    """What to type so that these codes of a column are read."""
-    options = [option("--value", f"{column}:{code}={_likely_meaning(column, code.lower())}") for code in codes]
-    hint = f"say what each code means. Check these guesses: {' '.join(options[:MOST_CODES])}"
+def value_hint(column: str, codes: list[str], read: Collection[str] = ()) -> str:
+    """What to type so that these codes of a column are read. `read` has its cells that are understood already."""
+    otherwise = OTHERWISE.get(column, "false")
+    guesses = {code: _likely_meaning(column, code.lower()) or otherwise for code in codes}
+    meanings, needed = {*guesses.values(), *read}, next(iter(USUAL_CODES.get(column, ["true"])))
+    # Guesses that leave no contrast must be wrong.
+    if meanings == {otherwise} or (column == "form" and needed not in meanings):
+        hint = (
+            f"say what each code means, as in {option('--value', f'{column}:CODE={needed}')} and "
+            f"{option('--value', f'{column}:CODE={otherwise}')}. Yours are {', '.join(codes[:MOST_CODES])}"
+        )
+    else:
+        options = [option("--value", f"{column}:{code}={meaning}") for code, meaning in guesses.items()]
+        hint = f"say what each code means. Check these guesses: {' '.join(options[:MOST_CODES])}"
     if column == "participant":
         return (
             "This column says whether a mention is first or second person. If yours holds speakers' ids, "

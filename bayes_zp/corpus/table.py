@@ -16,8 +16,8 @@ COLUMNS = ("id", "document", "sentence", "position", "referent", "form", "role",
 FORMS = ("zero", "pronoun", "name", "description", "overt")
 ZERO_SPELLINGS = dict.fromkeys(("null", "ø", "∅", "⌀"), "zero")
 ROLES = ("subject", "object", "other")
-OVERT_ONLY = ("form", "length", "bound")
-"""The columns that give a choice's outcome away."""
+OVERT_ONLY = ("form", "length", "bound", "token_id")
+"""The columns that give a choice's outcome away, even where zeros have a value in them."""
 OPEN_FORM = "open_form"
 """In a table that is read for `choose`, this column is true where the form was left empty."""
 # What the readers add. Labels are text even where they look like numbers.
@@ -34,6 +34,8 @@ LABELS = (
     "animacy",
     "function",
     "clause_type",
+    "sentence_id",
+    "token_id",
     "split",
     "no_choice",
 )

@@ -35,7 +35,8 @@ def with_codes(model: Specification, choices: pd.DataFrame) -> pd.DataFrame:
             given, first = labels(choices, column)[unknown].replace(MISSING, ""), choices["id"][unknown].iloc[0]
             raise InputError(
                 f"the term {column} needs one of {', '.join(codes)} for every choice, but {first!r} has "
-                f"{repr(given.iloc[0]) if given.iloc[0] else 'none'}; {value_hint(column, given.unique().tolist())}"
+                f"{repr(given.iloc[0]) if given.iloc[0] else 'none'}; "
+                + value_hint(column, given.unique().tolist(), values[~unknown].unique().tolist())
             )
     return choices.assign(**coded)
 

@@ -45,6 +45,10 @@ class Constants:
     own_columns: dict[str, list[str]] = field(default_factory=dict)
     """The levels of each column that the user's cost function reads."""
     has_chains: bool = True
+    opening: float = 1.0
+    """What the other referents weigh at a text's opening."""
+    functions: dict[str, list[float]] = field(default_factory=dict)
+    """What the user's own `salience` and `cost_function` gave at made-up inputs."""
 
     @property
     def has_scores(self) -> bool:
@@ -117,6 +121,10 @@ def _groups(model: Specification, choices: pd.DataFrame, formula: FormulaCoding 
     for column in dict.fromkeys([*named, *(formula["groups"] if formula else ())]):
         for each in columns.split_columns(choices, column):
             columns.refuse_if_outcome(choices, each, "group")
+            if (empty := columns.labels(choices, each) == columns.MISSING).any():
+                rows = f"{counted(empty.sum(), 'choice')}, such as {choices['id'][empty].iloc[0]!r}"
+                where = option("--where", f"{each}!=")
+                raise InputError(f"the group {each} is empty for {rows}. Fill it in, or leave them out with {where}")
         if named.count(column) > 1:
             example = option("--by", f"{column}:cost,decay")
             raise InputError(f"{column} is named twice as a group; list its parameters once, as in {example}")

@@ -196,6 +196,7 @@ class Design:
             "named": to_grid(history.own_total(history.mentions["form"] == "name") > 0, bool),
             "columns": own_columns.on_grid(rows, constants.own_columns, self.grid),
             "score": to_grid(np.nan if self.scores is None else self.scores),
+            "opening": to_grid(constants.opening * (history.document.total(history.heard) == 0)),
             "features": FeatureArray(features),
             "groups": tuple(each[:, :1] if (each == each[:, :1]).all() else each for each in groups),
             "observed": to_grid(True if self.observed is None else self.observed, bool) & (self.grid.places >= 0),

@@ -1,9 +1,10 @@
 """From a formula's terms to coefficients, and the feature that each of them multiplies."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
 from itertools import combinations, product
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,11 @@ import pandas as pd
 from bayes_zp.design.columns import column_named, refuse_if_outcome, split_columns
 from bayes_zp.design.transforms import FACTORS, Learnt, Parts, learn_levels, parts_of
 from bayes_zp.errors import InputError
-from bayes_zp.model.formula import Interaction, Variable, parse, written
+from bayes_zp.model.formula import Interaction, Variable, parse, respelt, written
 from bayes_zp.model.parameters import INTERCEPT, Parameter, storable
 from bayes_zp.model.priors import Prior
 
-MOST_COEFFICIENTS = 200
+MOST_COEFFICIENTS = MOST_CORRELATIONS = 200
 PRIOR_WIDTH = 2.5
 """In log odds, for a change of level or one standard deviation of a number."""
 Product = tuple[Interaction, list[str]]
@@ -43,7 +44,7 @@ class FormulaCoding(TypedDict):
 
 def encode(text: str, choices: pd.DataFrame, taken: Collection[str]) -> FormulaCoding:
     """`taken` has the names of the model's other parameters."""
-    formula, learnt = parse(text), Learnt()
+    formula, learnt = parse(text := _spelt_alike(text, choices)), Learnt()
     for column in columns_of(text, choices):
         refuse_if_outcome(choices, column, "term of the formula")
     for variable in formula.variables.values():
@@ -59,11 +60,14 @@ def encode(text: str, choices: pd.DataFrame, taken: Collection[str]) -> FormulaC
         known.setdefault(
             name, Coefficient(parts=names, term=written(term), in_population=in_population, unit=unit, width=1)
         )
-        if len(known) > MOST_COEFFICIENTS:
-            raise InputError(f"with {written(term)}, the formula passes the limit of {MOST_COEFFICIENTS} coefficients")
+        _require_few(len(known), term)
         return name
 
-    products = list(_products(formula.terms, choices, learnt))
+    @cache
+    def part_names(variable: Variable, whole: bool) -> list[str]:
+        return list(parts_of(variable, choices, learnt, whole))
+
+    products = list(_products(formula.terms, learnt, part_names))
     population = [coding["coefficients"][add(term, names, True)] for term, names in products]
     numbers = {name: parts[name].mean() for name in parts if len(np.unique(parts[name])) > 2 or parts[name].max() > 1}
     for coefficient in population:
@@ -71,13 +75,30 @@ def encode(text: str, choices: pd.DataFrame, taken: Collection[str]) -> FormulaC
     for group in formula.groups:
         named = split_columns(choices, group.column)
         column = next((each for each in coding["groups"] if {*each.split(":")} == {*named}), ":".join(named))
-        own, blocks = list(_products(group.terms, choices, learnt)), coding["groups"].setdefault(column, [])
+        own, blocks = list(_products(group.terms, learnt, part_names)), coding["groups"].setdefault(column, [])
         spelling = "{}" if _coded_alike(own, products) else "offset({})"
         names = [add(term, each, False, spelling) for term, each in own]
         if twice := [name for block in blocks for name in block if name in names]:
             raise InputError(f"the formula lets {twice[0]} vary by {column} twice; start the second term with 0 +")
         blocks += [names] if group.correlated else [[name] for name in names]
+        pairs = sum(math.comb(len(block), 2) for each in coding["groups"].values() for block in each)
+        if pairs > MOST_CORRELATIONS:
+            raise InputError(
+                f"with {len(names)} coefficients that vary by {column}, the formula has {pairs:,} correlations, past "
+                f"the limit of {MOST_CORRELATIONS}; let fewer vary, or write || for |"
+            )
     return coding
+
+
+def _spelt_alike(text: str, choices: pd.DataFrame) -> str:
+    """A column answers to its name in any case. Each keeps the formula's first spelling, so that terms are matched."""
+    first: dict[str, str] = {}
+    return respelt(text, {name: first.setdefault(column_named(choices, name), name) for name in parse(text).names})
+
+
+def _require_few(coefficients: float, term: Interaction) -> None:
+    if coefficients > MOST_COEFFICIENTS:
+        raise InputError(f"with {written(term)}, the formula passes the limit of {MOST_COEFFICIENTS} coefficients")
 
 
 def _coded_alike(one: list[Product], other: list[Product]) -> bool:
@@ -99,16 +120,21 @@ def _coded_alike(one: list[Product], other: list[Product]) -> bool:
 
 def columns_of(text: str, choices: pd.DataFrame) -> list[str]:
     """Those that the formula's terms read, as the table spells them."""
-    names = (name for variable in parse(text).variables.values() for name in variable.columns)
+    names = (name for variable in parse(_spelt_alike(text, choices)).variables.values() for name in variable.columns)
     return list(dict.fromkeys(column_named(choices, name) for name in names))
 
 
 def levels_of(coding: FormulaCoding, choices: pd.DataFrame, column: str) -> list[str]:
     """The column's levels, the reference first, if the formula takes it as a factor."""
+    found = (known["levels"] for name, known in _factors(coding) if column_named(choices, name) == column)
+    return next(found, [])
+
+
+def _factors(coding: FormulaCoding) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each column that is taken as a factor, with its levels."""
     for text, variable in parse(coding["text"]).variables.items():
-        if "levels" in coding["learnt"].get(text, {}) and column_named(choices, variable.columns[0]) == column:
-            return coding["learnt"][text]["levels"]
-    return []
+        if "levels" in coding["learnt"].get(text, {}) and not variable.is_comparison:
+            yield variable.columns[0], coding["learnt"][text]
 
 
 def _parts(text: str, choices: pd.DataFrame, learnt: Learnt) -> Parts:
@@ -120,27 +146,38 @@ def _parts(text: str, choices: pd.DataFrame, learnt: Learnt) -> Parts:
     return parts
 
 
-def _products(terms: tuple[Interaction, ...], choices: pd.DataFrame, learnt: Learnt) -> Iterator[Product]:
-    """Each term's features, as lists of parts. A factor keeps its reference level unless earlier terms cover that."""
+def _products(
+    terms: tuple[Interaction, ...], learnt: Learnt, part_names: Callable[[Variable, bool], list[str]]
+) -> Iterator[Product]:
+    """Each term's features, as lists of parts. They span what R's `model.matrix` does, and repeat nothing.
+
+    A margin of a term is its product with some of its factors left out, and the others without their reference.
+    """
     covered: set[frozenset[Variable]] = set()
-    for term in terms:
+    count, needs_intercept = 0, () not in terms
+    for number, term in enumerate(terms):
         factors = [variable for variable in term if "levels" in learnt.get(variable.text, {})]
         if constant := [each for each in factors if len(learnt[each.text]["levels"]) < 2]:
             raise InputError(
                 f"the term {written(term)} cannot be estimated: {constant[0].text} is the same for every choice"
             )
-        if np.prod([len(learnt[each.text]["levels"]) - 0.5 for each in factors]) > 2 * MOST_COEFFICIENTS:
-            raise InputError(f"with {written(term)}, the formula passes the limit of {MOST_COEFFICIENTS} coefficients")
+        _require_few(2 ** len(factors), term)
+        # R drops a factor's reference if an earlier term holds the rest of this one. Without an intercept, one stays.
+        reduced = [each for each in factors if any({*term} - {each} <= {*other} for other in ((), *terms[:number]))]
+        if needs_intercept and reduced:
+            needs_intercept, reduced = False, reduced[1:]
         numbers = {variable: True for variable in term if variable not in factors}
         margins = [
             numbers | dict.fromkeys(some, False)
             for size in range(len(factors) + 1)
             for some in combinations(factors, size)
+            if {*reduced} <= {*some} and frozenset((*numbers, *some)) not in covered
         ]
-        margins = [margin for margin in margins if frozenset(margin) not in covered]
+        count += sum(math.prod(len(part_names(*each)) for each in margin.items()) for margin in margins)
+        _require_few(count, term)
         covered.update(map(frozenset, margins))
         for margin in _merged(margins):
-            names = [list(parts_of(each, choices, learnt, margin[each])) for each in reversed(term) if each in margin]
+            names = [part_names(each, margin[each]) for each in reversed(term) if each in margin]
             yield from ((term, list(reversed(each))) for each in product(*names))
 
 
@@ -202,14 +239,11 @@ def row(name: str, coefficient: Coefficient) -> Parameter:
 
 
 def describe(coding: FormulaCoding) -> Iterator[str]:
+    for name, known in _factors(coding):
+        if known["summed"]:
+            yield f"{name} is coded to sum to 0, so {known['levels'][-1]} has minus the sum of the others."
+        else:
+            yield f"For the coefficients, the reference level of {name} is {known['levels'][0]}."
     for name, known in coding["learnt"].items():
-        if "levels" in known:
-            name = parse(coding["text"]).variables[name].columns[0]
-            summed = f"{name} is coded to sum to 0, so {known['levels'][-1]} has minus the sum of the others."
-            yield (
-                summed
-                if known["summed"]
-                else f"For the coefficients, the reference level of {name} is {known['levels'][0]}."
-            )
-        elif name.startswith("scale("):
+        if name.startswith("scale("):
             yield f"{name} counts standard deviations of {known['sd']:.3g} from the mean, {known['mean']:.3g}."

@@ -41,8 +41,23 @@ def averaged(scores: pd.Series, choices: pd.DataFrame) -> pd.Series:
     """Each score replaced by the mean of those at its distance, in its role and language. An empty one stays empty.
 
     The means give L the same floor, and know nothing of referents. Shuffled scores would also be noisy, and
-    so easier to beat.
+    so easier to beat. A choice's form bears on the later scores of its document, so the means are of other documents.
     """
-    keys = [np.digitize(choices["distance"].astype(float).fillna(-1), DISTANCE_CLASSES)]
-    keys += [pd.factorize(choices[column])[0] for column in ("role", "language") if column in choices]
-    return scores.groupby(keys).transform("mean").where(scores.notna())
+    classes = [np.digitize(choices["distance"].astype(float).fillna(-1), DISTANCE_CLASSES)]
+    classes += [pd.factorize(choices[column])[0] for column in ("role", "language") if column in choices]
+    documents, positions = (choices[column].to_numpy() for column in ("document", "position"))
+    tally = pd.DataFrame({"sum": scores.fillna(0), "count": scores.notna().astype(int)})
+
+    def in_other_documents(keys: list[np.ndarray]) -> pd.DataFrame:
+        return tally.groupby(keys).transform("sum") - tally.groupby([*keys, documents]).transform("sum")
+
+    def earlier(keys: list[np.ndarray]) -> pd.DataFrame:
+        until = tally.groupby(keys).cumsum()
+        return (until - tally).groupby([*keys, positions]).transform("first")
+
+    # A corpus of one document has only the earlier choices. Where a class has no scores to give, a wider one serves.
+    among, means = in_other_documents if choices["document"].nunique() > 1 else earlier, scores * np.nan
+    for kept in reversed(range(len(classes) + 1)):
+        totals = among([np.zeros(len(scores)), *classes[:kept]])
+        means = means.fillna(totals["sum"] / totals["count"].where(totals["count"] > 0))
+    return means.clip(0, 1).where(scores.notna())

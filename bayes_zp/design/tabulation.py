@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bayes_zp.design import columns, formula_coding, predictors
 from bayes_zp.design.constants import Constants
+from bayes_zp.design.own_functions import as_it_is_now, require_as_fitted
 from bayes_zp.errors import InputError
 from bayes_zp.model.cost import COST_FUNCTIONS
 from bayes_zp.model.listener import LISTENERS
@@ -13,15 +14,20 @@ from bayes_zp.model.priors import Prior
 from bayes_zp.model.regression import SLOPE_OF_SCORES, Regression
 from bayes_zp.model.salience import SALIENCES
 from bayes_zp.model.speaker import Speaker
-from bayes_zp.model.specification import WHOLE_KINDS, Specification
+from bayes_zp.model.specification import FUNCTIONS, WHOLE_KINDS, Specification
 
 CORRELATIONS = Prior("LKJ", (2,))
 
 
 def speaker_of(model: Specification, constants: Constants, table: ParameterTable) -> Speaker:
+    """The first call notes in `constants` what the user's own functions compute, and later ones hold them to it."""
     if not constants.has_chains:
         return Regression(table, SALIENCES["whole"], COST_FUNCTIONS["constant"], constants.has_scores, OUTCOMES["zero"])
-    return Speaker(table, model.salience_equation, model.cost_equation, constants.has_scores, OUTCOMES[model.outcome])
+    equations = {"salience": model.salience_equation, "cost_function": model.cost_equation}
+    for part in (part for part in FUNCTIONS if callable(getattr(model, part))):
+        equations[part], values = as_it_is_now(equations[part], part, constants.own_columns)
+        require_as_fitted(part, values, constants.functions.setdefault(part, values))
+    return Speaker(table, **equations, has_scores=constants.has_scores, outcome=OUTCOMES[model.outcome])
 
 
 def settable(table: ParameterTable) -> list[str]:

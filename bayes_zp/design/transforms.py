@@ -1,7 +1,7 @@
 """The values of a formula's variables. They agree with those of R's functions of the same names."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,9 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
 
 def learn_levels(variable: Variable, choices: pd.DataFrame) -> Learnt:
     """A factor's `levels`, the reference first, and whether it is `summed` to zero. A number has neither."""
+    if variable.is_comparison:  # as in R, this is a factor
+        found = np.unique(_numbers(variable, choices, {}))
+        return {variable.text: {"levels": [str(bool(each)).lower() for each in found], "summed": False}}
     column, settings = variable.operands[0] if variable.function in FACTORS else variable, dict(variable.settings)
     if column.function != "column":
         if variable.function in FACTORS:
@@ -63,6 +66,9 @@ def level_named(name: str, given: Any, levels: list[str]) -> str:
 
 def parts_of(variable: Variable, choices: pd.DataFrame, learnt: Learnt, whole: bool = True) -> Parts:
     """A `whole` factor has a part for each level, and any other has one fewer. What is not `learnt` yet is added."""
+    if variable.is_comparison:
+        holds = _numbers(variable, choices, learnt)
+        return ({f"{variable.text}[false]": 1 - holds} if whole else {}) | {variable.text: holds}
     if "levels" in (known := learnt.get(variable.text, {})):
         column, levels = (variable.operands or [variable])[0].value, known["levels"]
         values = predictors.known_labels(choices, column_named(choices, column), levels).to_numpy()
@@ -79,10 +85,10 @@ def _numbers(variable: Variable, choices: pd.DataFrame, learnt: Learnt) -> np.nd
     function, operands = variable.function, variable.operands
     if function == "column":
         return predictors.numbers_in(choices, column_named(choices, variable.value)).to_numpy()
-    if function in ("==", "!=") and operands[0].function == "column" and isinstance(level := operands[1].value, str):
-        values = labels(choices, column_named(choices, operands[0].value), [level])
-        if operands[1].function == "constant":
-            return ELEMENTWISE[function](values, level).to_numpy(float)
+    if function in ("==", "!=") and _are_words(operands, choices):
+        other, column = sorted(operands, key=lambda each: each.function == "column")
+        theirs = _words(other, choices)
+        return ELEMENTWISE[function](_words(column, choices, theirs.unique().tolist()), theirs).to_numpy(float)
     if function == "constant" and not isinstance(variable.value, str):
         return np.full(len(choices), variable.value, float)
     if function not in (*ELEMENTWISE, "scale", "center"):
@@ -101,6 +107,22 @@ def _numbers(variable: Variable, choices: pd.DataFrame, learnt: Learnt) -> np.nd
             + (f"; log1p({operands[0].text}) allows 0" if function.startswith("log") and values[0].min() == 0 else "")
         )
     return result
+
+
+def _are_words(operands: tuple[Variable, ...], choices: pd.DataFrame) -> bool:
+    """Whether these are plain columns or constants, and not all of them numbers."""
+    return all(each.function in ("column", "constant") for each in operands) and not all(
+        predictors.is_numeric(choices, column_named(choices, each.value))
+        if each.function == "column"
+        else not isinstance(each.value, str)
+        for each in operands
+    )
+
+
+def _words(operand: Variable, choices: pd.DataFrame, known: Collection[str] = ()) -> pd.Series:
+    if operand.function == "column":
+        return labels(choices, column_named(choices, operand.value), known)
+    return pd.Series(str(operand.value), choices.index)
 
 
 def _whole_number(variable: Variable, name: str, default: int, least: int, most: int) -> int:

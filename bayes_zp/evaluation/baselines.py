@@ -91,18 +91,18 @@ def _groups(choices: pd.DataFrame, model: Model) -> dict[str, list[str]]:
 
 def without_listener(corpus: Corpus, model: Model) -> Model:
     """The same speaker with a rationality of 0, less the groups and priors of the parameters that then do nothing."""
-    idle = {name for name, row in model.rows.items() if row.kind in ("salience", "listener")} | {TRUST.name}
+    table = Design.of(model, corpus, pd.Series(0.5, corpus.choices["id"])).table  # with the scores' parameters too
+    idle = {row.name for row in table.rows if row.kind in ("salience", "listener")} | {"rationality"}
     by = [
         f"{column}:{','.join(name for name in listed if name not in idle)}" if listed else column
         for column, listed in _groups(corpus.choices, model).items()
         if not listed or not idle.issuperset(listed)
     ]
-    # A spread's name starts with its parameter's. The salience's own settings stay, since a user's function needs them.
-    gone = {"rationality", TRUST.name, *["spreads"] * (not by and not parse(model.formula or "1").groups)}
-    spreads = tuple(f"{name}_sd_" for name in (*idle, "rationality"))
+    # The salience's own settings stay, since a user's function needs them.
+    gone = {"rationality", *(idle & {TRUST.name}), *(each.spread(name) for each in table.groupings for name in idle)}
+    gone |= set() if by or parse(model.formula or "1").groups else {"spreads"}
     priors, fixed = (
-        {name: value for name, value in each.items() if name not in gone and not name.startswith(spreads)}
-        for each in (model.priors, model.fixed)
+        {name: value for name, value in each.items() if name not in gone} for each in (model.priors, model.fixed)
     )
     return model.replace(by=by, priors=priors, fixed=fixed | {"rationality": 0})
 

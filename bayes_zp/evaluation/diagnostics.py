@@ -70,7 +70,7 @@ def cautions(sensitivity: pd.DataFrame) -> list[str]:
 
 
 def prior_sensitivity(table: ParameterTable, posterior: xr.Dataset, log_likelihood: np.ndarray) -> pd.DataFrame:
-    """Power-scaling of the population's priors and of the likelihood, on each parameter's link scale."""
+    """Power-scaling of the population's priors and of the likelihood, as ArviZ's `psense` does it."""
     names = list(table.priors)
     result = pd.DataFrame(
         index=pd.Index(names, name="parameter"), columns=["prior", "likelihood", "width"], dtype=float
@@ -78,9 +78,9 @@ def prior_sensitivity(table: ParameterTable, posterior: xr.Dataset, log_likeliho
     if log_likelihood.size < LEAST_DRAWS_FOR_SENSITIVITY:
         return result
     draws = {name: posterior[name].to_numpy() for name in names}
-    linked = [link(draws[name], table[name].domain) for name in names]
     log_prior = sum(prior.log_density(draws[name]) for name, prior in table.priors.items())
-    result["prior"], result["likelihood"] = (_moved_by_scaling(linked, each) for each in (log_prior, log_likelihood))
+    for scaled, log_density in (("prior", log_prior), ("likelihood", log_likelihood)):
+        result[scaled] = _moved_by_scaling(list(draws.values()), log_density)
     result["width"] = [_width(table, name, draws[name]) for name in names]
     return result
 

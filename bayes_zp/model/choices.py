@@ -48,6 +48,8 @@ class Choices(NamedTuple):
     """The user's own columns that the model names: `columns["age"]`, or `columns["mood"]["asks"]` for a level."""
     score: Float[Array, "rows width"]
     """The listener's score, or NaN where there is none."""
+    opening: Float[Array, "rows width"]
+    """1 where nothing has been mentioned yet, and else 0."""
     features: Features
     histories: Histories
     groups: tuple[Int[Array, "rows #width"], ...]

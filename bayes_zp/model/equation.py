@@ -15,6 +15,8 @@ class Equation:
     """Its arguments after the first name its parameters. `print(model)` shows a built-in one's docstring."""
     needs: str | None = None
     """The column of the mention table that the function needs, if any: `role` or `length`."""
+    code: str = ""
+    """For a user's function, a hash of what it computes now. Compiled code is shared only by equal equations."""
 
     @property
     def parameters(self) -> tuple[str, ...]:

@@ -19,7 +19,8 @@ TRANSFORMS = {
     "C": ("contrast",),
 }
 """By name, the settings that each takes after its column."""
-OPERATORS = ("+", "-", "*", "/", "^", "<", "<=", ">", ">=", "==", "!=")
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+OPERATORS = ("+", "-", "*", "/", "^", *COMPARISONS)
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class Variable:
     def columns(self) -> list[str]:
         return [self.value] if self.function == "column" else [name for each in self.operands for name in each.columns]
 
+    @property
+    def is_comparison(self) -> bool:
+        return self.function in COMPARISONS or (self.function == "I" and self.operands[0].is_comparison)
+
 
 Interaction = tuple[Variable, ...]
 """One term, such as `animacy:role`. The intercept has no variables."""
@@ -55,6 +60,8 @@ class GroupTerm(NamedTuple):
 class Formula(NamedTuple):
     terms: tuple[Interaction, ...]
     groups: tuple[GroupTerm, ...]
+    names: tuple[str, ...]
+    """Every column that it names, in order, even in a term that it takes away."""
 
     @property
     def variables(self) -> dict[str, Variable]:
@@ -71,13 +78,30 @@ def parse(text: str) -> Formula:
     if len(text) > MOST_CHARACTERS:
         raise InputError(f"the formula is longer than the limit of {MOST_CHARACTERS:,} characters")
     try:
-        terms = _with_intercept(_syntax_tree(text))
+        terms = _with_intercept(tree := _syntax_tree(text))
+        names = tuple(dict.fromkeys(_names(tree)))
     except InputError as error:
         raise InputError(f"cannot read the formula {text!r}: {error}") from None
     except RecursionError:
         raise InputError("the formula is nested too deeply") from None
     groups = tuple(each for each in terms if isinstance(each, GroupTerm))
-    return Formula(tuple(sorted((each for each in terms if not isinstance(each, GroupTerm)), key=len)), groups)
+    return Formula(tuple(sorted((each for each in terms if not isinstance(each, GroupTerm)), key=len)), groups, names)
+
+
+def respelt(text: str, spellings: dict[str, str]) -> str:
+    """The formula with some columns' names spelt otherwise."""
+
+    def respell(match: re.Match[str]) -> str:
+        name = match[0].strip("`")
+        return f"`{spellings[name]}`" if spellings.get(name, name) != name else match[0]
+
+    return re.sub(r"""'[^']*'|"[^"]*"|`[^`]*`|[\w.]+\s*\(|[\w.]+""", respell, text)
+
+
+def _names(node: Any) -> list[str]:
+    children = [getattr(node, side) for side in ("left", "expression", "right") if hasattr(node, side)]
+    is_leaf = _kind(node) not in ("Binary", "Unary", "Grouping")
+    return _variable(node).columns if is_leaf else [name for child in children for name in _names(child)]
 
 
 def _syntax_tree(text: str) -> Any:

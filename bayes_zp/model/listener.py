@@ -20,6 +20,11 @@ class Salience(NamedTuple):
     """Other referents' mentions that the same pronoun could stand for."""
 
 
+def at_opening(salience: Salience, opening: Array) -> Salience:
+    """Before the first mention a zero could mean anyone. Smoothing alone would give every referent a third."""
+    return salience._replace(others=salience.others + opening)
+
+
 def counts_listener(salience: Salience, participant: Array, dropping_ratio: Array) -> Array:
     """Eq. 5 for a participant and Eq. 6 for any other referent."""
     own = jnp.where(participant, 1.0, dropping_ratio) * salience.own

@@ -9,7 +9,7 @@ from bayes_zp.deferred import Array, jnp
 from bayes_zp.model.choices import Choices
 from bayes_zp.model.equation import Equation
 from bayes_zp.model.likelihood import ChoiceRule
-from bayes_zp.model.listener import counts_listener, scored_listener, share_of_score, with_floor
+from bayes_zp.model.listener import at_opening, counts_listener, scored_listener, share_of_score, with_floor
 from bayes_zp.model.outcomes import Outcome, informativeness
 from bayes_zp.model.parameters import ParameterTable, Values
 from bayes_zp.model.pooling import link, per_choice, sample_parameters
@@ -52,7 +52,7 @@ class Speaker:
         """
         parameters = per_choice(self.table, values, choices.groups)
 
-        salience = choices.histories.salience(self.salience, parameters)
+        salience = at_opening(choices.histories.salience(self.salience, parameters), choices.opening)
         listener = counts = counts_listener(salience, choices.participant, parameters["dropping_ratio"])  # Eq. 5 and 6
         if self.has_scores:
             listener = scored_listener(counts, choices.score, parameters["trust"])

@@ -31,6 +31,8 @@ BUILT_IN = {
     )
 }
 """The rows that a salience or cost function gets by naming them as its arguments."""
+FUNCTIONS = ("salience", "cost_function")
+"""The arguments of `Model` that may be functions of the user's."""
 WHOLE_KINDS = ("coefficients", "spreads", "correlations")
 """Each takes one prior for all the parameters of its kind."""
 
@@ -173,7 +175,7 @@ class Specification:
         return written_out(self, self.rows | {row.name: self.with_settings(row) for row in predictors})
 
 
-def written_out(model: Specification, rows: Mapping[str, Parameter]) -> str:
+def written_out(model: Specification, rows: Mapping[str, Parameter], opening: float = 1) -> str:
     """The equations and priors, for these rows of a parameter table."""
     factors = [name for name, row in rows.items() if row.kind == "factor"]
     lines = [
@@ -181,6 +183,7 @@ def written_out(model: Specification, rows: Mapping[str, Parameter]) -> str:
         *["       times subject_salience for an earlier subject"] * ("subject_salience" in rows),
         "L    = w·own / (w·own + participants + dropping_ratio·others)",
         "       each sum is smoothing + Σ k(d); w = 1 for a participant, else dropping_ratio",
+        *[f"       others is smoothing + {opening:g} where nothing has been mentioned yet"] * bool(opening),
         *["       then trust·score + (1 − trust)·L, where there is a score"] * (TRUST.name in rows),
         *["       then listener_floor + (1 − listener_floor)·L"] * ("listener_floor" in rows),
         f"C    = {_written(model.cost_function, model.cost_equation)}",

@@ -37,7 +37,7 @@ class Fit(FitRecord):
         model, corpus: what was fitted, and to what.
         diagnostics: `trusted`, and the figures behind it. Printing it gives the verdict in plain words.
         checks: observed drop rates by role, person and distance, beside the 95% posterior predictive interval.
-        sensitivity: for each parameter, how much its prior matters, on the log or logit scale if it is bounded.
+        sensitivity: for each parameter, how much its prior matters, as ArviZ's `psense` measures it.
         about: the sampler's settings, the device and the libraries' versions.
 
     >>> fit.diagnostics.trusted

@@ -14,10 +14,11 @@ LOO = re.compile(r"LOO is unreliable for ([\d,]+) choices")
 MULTICAST_COLUMNS = {"clause_type", "direct_speech", "function", "bound"}
 
 
-def constants_from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 knew two listeners, and told them apart by a flag."""
-    others = {name: value for name, value in stored.items() if name != "neural"}
-    return others | {"listener": "neural" if stored["neural"] else "counts"}
+def migrated_constants(stored: dict[str, Any], version: int) -> dict[str, Any]:
+    """Format 1 knew two listeners, and told them apart by a flag. Formats 1 and 2 had no rule for a text's opening."""
+    if version == 1:
+        stored["listener"] = "neural" if stored.pop("neural") else "counts"
+    return stored | {"opening": 0.0} if version <= 2 else stored
 
 
 def from_format_1(fit: FitRecord, priors: dict[str, str]) -> FitRecord:

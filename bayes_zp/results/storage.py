@@ -18,16 +18,15 @@ from bayes_zp.errors import InputError
 from bayes_zp.model.equation import Equation
 from bayes_zp.model.parameters import Grouping, Parameter, ParameterTable
 from bayes_zp.model.priors import Prior
-from bayes_zp.model.specification import name_of
+from bayes_zp.model.specification import FUNCTIONS, name_of
 from bayes_zp.outputs import require_output, write_files
-from bayes_zp.results.migration import constants_from_format_1, from_format_1
+from bayes_zp.results.migration import from_format_1, migrated_constants
 from bayes_zp.results.netcdf_tables import from_dataset, to_dataset
-from bayes_zp.results.record import Diagnostics, FitRecord
+from bayes_zp.results.record import Diagnostics, FitRecord, fitted_design
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SPEAKER = "speaker"
 Restored = TypeVar("Restored")
-FUNCTIONS = ("salience", "cost_function")
 DATASETS = ("posterior", "sample_stats", "prior", "log_prior", "prior_predictive", "observed_data", "salience_curve")
 CORPUS_FIELDS = ("name", "left_out", "notes", "citations", "conditions", "unit", "has_chains")
 
@@ -100,7 +99,8 @@ def _stand_in(part: str, name: str, parameters: list[str]) -> Callable[..., Any]
 def write(fit: FitRecord, path: Path, text: bool) -> None:
     corpus = fit.corpus
     require_output(path, corpus.files)
-    tables = {"mentions": corpus.mentions, "checks": fit.checks, "sensitivity": fit.sensitivity.reset_index()}
+    mentions = corpus.mentions if text or corpus.text is None else _without_words(fit)
+    tables = {"mentions": mentions, "checks": fit.checks, "sensitivity": fit.sensitivity.reset_index()}
     if text and corpus.text is not None:
         spans = corpus.text.spans.loc[corpus.mentions["id"].tolist()]
         tables |= {"words": corpus.text.words, "spans": spans.assign(cut=[json.dumps(cut) for cut in spans["cut"]])}
@@ -117,6 +117,13 @@ def write(fit: FitRecord, path: Path, text: bool) -> None:
     groups = fit.datasets | {"choices": choices.assign_coords(fit.datasets["observed_data"].coords)}
     groups |= {name: to_dataset(table) for name, table in tables.items()}
     write_files({path: as_netcdf(SPEAKER, fit.diagnostics, record, groups)})
+
+
+def _without_words(fit: FitRecord) -> pd.DataFrame:
+    """The mention table, less the columns in which a reader quotes the corpus, unless the model reads them."""
+    groups = (column for grouping in fit.table.groupings for column in grouping.column.split(":"))
+    unread = {"word", "lemma"}.difference(groups, fitted_design(fit).own_columns())
+    return fit.corpus.mentions.drop(columns=list(unread), errors="ignore")
 
 
 def as_netcdf(kind: str, diagnostics: Diagnostics, record: dict[str, Any], groups: dict[str, xr.Dataset]) -> memoryview:
@@ -165,7 +172,7 @@ def _restore(tree: xr.DataTree, functions: dict[str, Any]) -> FitRecord:
         text = Text(from_dataset(groups["words"]), spans.assign(cut=[tuple(json.loads(cut)) for cut in spans["cut"]]))
     fields: Any = {name: tuple(value) if isinstance(value, list) else value for name, value in record["corpus"].items()}
     is_format_1 = tree.attrs["bayes_zp_format"] == 1
-    constants = constants_from_format_1(record["constants"]) if is_format_1 else record["constants"]
+    constants = migrated_constants(record["constants"], tree.attrs["bayes_zp_format"])
     fit = FitRecord(
         _restore_model(record["model"], functions),
         Corpus(mentions, text=text, **fields),

@@ -59,7 +59,8 @@ class DelayedAcceptance(ExactGradient):
         new_excess = after.potential_energy - exact(after.z)
         pick: Any = partial(jnp.where, jnp.log(jax.random.uniform(coin)) < new_excess - excess)
         kept = {name: pick(getattr(after, name), getattr(before, name)) for name in ("z", "z_grad", "potential_energy")}
-        return after._replace(rng_key=key, **kept), pick(new_excess, excess)
+        passes = jnp.nan_to_num(jnp.exp(jnp.minimum(new_excess - excess, 0)))
+        return after._replace(rng_key=key, accept_prob=after.accept_prob * passes, **kept), pick(new_excess, excess)
 
     def has_failed(self, points: np.ndarray) -> bool:
         """A chain sticks where the cheaper density is far too low, and such a place is then visited too seldom."""

@@ -57,10 +57,11 @@ def chunk(
         step_size = jnp.exp(jnp.where(tuning.adapt, averaging[0], averaging[1]))
         moved = transition(before._replace(adapt_state=before.adapt_state._replace(step_size=step_size)))
         state, excess = dynamics.correct(partial(whitening.potential, target, arrays), before, moved, excess)
-        adapted = average(tuning.target_accept - state.accept_prob, averaging)
+        adapted = average(tuning.target_accept - moved.accept_prob, averaging)
+        # Less the excess, the density and the energy are the exact model's, whatever NUTS followed.
         statistics = {
             "lp": excess - state.potential_energy,
-            "energy": state.energy,
+            "energy": state.energy - excess,
             "diverging": state.diverging,
             "n_steps": state.num_steps,
             "acceptance_rate": state.accept_prob,

@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import h5py
 import jax.numpy as jnp
@@ -42,6 +43,74 @@ def coded(formula, table=CELLS, new=None):
 )
 def test_the_coefficients_are_those_of_r(formula, names):
     assert " ".join(coded(formula)) == names
+
+
+def test_random_formulas_span_what_rs_model_matrix_does():
+    """model_matrices.R drew the formulas, and has the same table and outcome."""
+    n, letters = np.arange(90), np.array(list("pqr"))
+    columns = {
+        "a": letters[n % 3],
+        "b": np.where(n // 3 % 2, "v", "u"),
+        "d": n // 6 % 2 == 1,
+        "e": letters[n // 12 % 3],
+    }
+    table = pd.DataFrame(columns).assign(x=np.sin(n**2), y=2 + np.cos(n**3 % 97), form="zero", id=n.astype(str))
+    outcome, stored = np.sin(n**2 % 31), pd.read_csv(Path(__file__).with_name("model_matrices.csv"))
+    assert len(stored) > 250
+    for formula, columns, rank, rss in stored.itertuples(index=False):
+        ours = coded(formula, table).to_numpy()
+        residuals = outcome - ours @ np.linalg.lstsq(ours, outcome)[0]
+        assert np.linalg.matrix_rank(ours) == rank <= ours.shape[1] <= columns, formula
+        assert residuals @ residuals == pytest.approx(rss, abs=1e-5), formula
+
+
+@pytest.mark.parametrize(
+    "formula, names",
+    [
+        ("I(x > 3) / b", ["Intercept", "I(x > 3)", "I(x > 3)[false]:b[v]", "I(x > 3):b[v]"]),
+        ("I('q' == a)", ["Intercept", "I('q' == a)"]),
+        ("A + b + log(X) - a - log(x)", ["Intercept", "b[v]"]),
+        ("A + a:x + I(b == 'u') - I(B == 'u')", ["Intercept", "A[q]", "A[r]", "A[p]:x", "A[q]:x", "A[r]:x"]),
+    ],
+)
+def test_a_comparison_is_a_factor_and_a_column_is_the_same_in_any_case(formula, names):
+    assert list(coded(formula)) == names
+
+
+def test_two_columns_of_words_are_compared():
+    assert coded("I(a == c)", CELLS.assign(c=list("ppprrr")))["I(a == c)"].tolist() == [1, 0, 0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("model", [{"formula": "(1 | who)"}, {"formula": "(1 | mood:who)"}, {"by": "who"}])
+def test_a_choice_without_a_group_is_refused_with_what_to_type(tangle, model):
+    table = zp.read(tangle.mentions.assign(who=tangle.mentions["referent"].replace("t", None)))
+    with pytest.raises(zp.InputError, match=r"who is empty for \d+ choices.*--where 'who!='"):
+        Design.of(zp.Model(**model), table)
+    assert "(none)" not in str(Design.of(zp.Model(**model), table.where("who!=")).levels)
+
+
+@pytest.mark.parametrize(
+    "formula, message",
+    [
+        ("(c0 * c1 * c2 * c3 * c4 | id)", "496 correlations"),
+        ("(c0 * c1 * c2 * c3 | id) + (c0 * c1 * c2 * c3 | c9)", "240 correlations"),
+        (f"({':'.join(f'c{n}' for n in range(14))} | id)", "200 coefficients"),
+        ("(ns(x, 20):poly(x, 6):bs(x, 20) || id)", "200 coefficients"),
+    ],
+)
+def test_group_terms_count_towards_the_limits(formula, message):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({f"c{n}": rng.choice(["u", "v"], 400) for n in range(14)})
+    with pytest.raises(zp.InputError, match=message):
+        coded(formula, table.assign(x=rng.random(400), form="zero", id=np.arange(400).astype(str)))
+
+
+def test_the_model_without_a_listener_keeps_a_coefficient_whatever_it_is_called(tangle):
+    table = tangle.choices[["form", "mood"]].assign(trust=tangle.choices["speed"], decay_sd_x=tangle.choices.index)
+    priors = {"trust": "Beta(2, 2)", "decay_sd_x": "Normal(0, 0.2)", "trust_sd_mood": "HalfNormal(0.3)"}
+    model = zp.Model(formula="trust + decay_sd_x + (0 + trust | mood)", priors=priors)
+    rivals = zp.baselines(table, model.replace(priors=priors | {"rationality": "Normal(0, 1)"}))
+    assert rivals["no-listener"].priors == model.priors
 
 
 def test_an_interaction_alone_gives_each_cell_a_value_of_its_own():
@@ -134,6 +203,7 @@ def test_correlated_offsets_have_an_lkj_prior(tangle):
     "formula, message",
     [
         ("mood + sped", "no column 'sped'; did you mean 'speed'?"),
+        ("mood - sped", "no column 'sped'"),
         ("speed + I(2 * speed)", "rank deficient at the term I(2 * speed)"),
         ("mood * gap", "rank deficient at the term mood:gap: no choice has mood[tells]:gap[true]"),
         ("same", "the term same cannot be estimated"),

@@ -59,11 +59,26 @@ def test_the_control_keeps_distance_role_and_language_and_nothing_else(sample):
     choices = sample.choices.assign(language=np.arange(len(sample.choices)) % 2)
     known = choices["distance"].fillna(9).clip(upper=9).replace({6: 5, 7: 9, 8: 9}).astype(float)
     known = pd.Series((known + 10 * choices["language"] + 20 * (choices["role"] == "object")).to_numpy(), choices["id"])
-    np.testing.assert_allclose(averaged(known, choices), known)
+    shared = (choices["document"].groupby(known.to_numpy()).transform("nunique") > 1).to_numpy()
+    assert shared.mean() > 0.9
+    np.testing.assert_allclose(averaged(known / 100, choices)[shared], known[shared] / 100)
     noise = pd.Series(np.random.default_rng(0).random(len(choices)), choices["id"]).mask(lambda each: each < 0.1)
     means = averaged(noise, choices)
-    assert means.isna().equals(noise.isna()) and means.sum() == pytest.approx(noise.sum())
+    assert means.isna().equals(noise.isna()) and means.mean() == pytest.approx(noise.mean(), abs=0.02)
     assert means.std() < noise.std() / 2
+
+
+@pytest.mark.parametrize("documents", [1, 2, 12])
+def test_a_controls_score_does_not_depend_on_the_later_scores_of_its_document(sample, documents):
+    choices = sample.choices[sample.choices["document"].isin(sample.choices["document"].unique()[:documents])]
+    scores = pd.Series(np.random.default_rng(0).random(len(choices)), choices["id"])
+    first = (choices["document"] == choices["document"].iloc[0]).to_numpy()
+    position = choices["position"].to_numpy()
+    before = averaged(scores, choices)
+    assert before.notna().mean() > 0.9
+    for now in np.unique(position[first])[::5]:
+        after = averaged(scores.mask(first & (position >= now), 1), choices)
+        np.testing.assert_allclose(after[first & (position <= now)], before[first & (position <= now)])
 
 
 def test_a_control_whose_sampler_failed_is_named_beside_its_gain(tangle):

@@ -67,7 +67,6 @@ def test_four_forms_export_their_own_likelihood_and_the_binary_one(tangle):
 
 def test_arviz_finds_the_same_prior_sensitivity(fitted):
     tree = fitted.to_arviz()
-    tree["posterior"] = np.log(fitted.posterior)
     for group in ("prior", "likelihood"):
         moved = arviz_stats.psense(tree, group=group)
         assert {name: float(moved[name]) for name in moved} == pytest.approx(fitted.sensitivity[group].to_dict(), 1e-4)

@@ -85,3 +85,9 @@ def test_the_cues_listener_hears_the_chosen_forms_and_never_the_hidden_ones(tang
 def test_a_table_with_open_forms_cannot_be_fitted(blanked):
     with pytest.raises(zp.InputError, match="only serves for `choose`"):
         zp.fit(zp.read(blanked, open_forms=True))
+
+
+def test_a_story_does_not_open_with_a_zero(fitted):
+    story = pd.DataFrame({"document": "story", "sentence": [1, 2], "referent": "fox", "role": "subject"})
+    chosen = fitted.choose(story)
+    assert chosen["form"][0] == "overt" and chosen["p_zero"][0] < 0.15

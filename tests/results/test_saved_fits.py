@@ -95,7 +95,7 @@ def test_format_1_gets_the_table_preset_and_unit_that_a_new_fit_has(tmp_path):
     assert old.table == new.table and old.model.arguments == new.model.arguments and old.corpus.unit == "clause"
     old.save(tmp_path / "fit.nc")
     with h5py.File(tmp_path / "fit.nc") as file:
-        assert file.attrs["bayes_zp_format"] == 2
+        assert file.attrs["bayes_zp_format"] == 3
     assert zp.load(tmp_path / "fit.nc").table == old.table
 
 

@@ -219,16 +219,43 @@ def test_an_impossible_choice_is_explained(tangle):
         zp.fit(zp.read(table), zp.Model(fixed={"smoothing": 0}))
 
 
-# Mean and standard deviation of the logarithms, and elpd, from importance sampling by another implementation.
-MANDARIN = {"dropping_ratio": (-0.395, 0.258), "decay": (-0.183, 0.178), "cost": (0.512, 0.077)}
+# By importance sampling in another implementation: the mean and standard deviation of the logarithms of
+# dropping_ratio, decay, cost and smoothing, and the elpd with the global and the local cost.
+REFERENCE = {
+    "bora": ([0.450, -1.511, -2.316, -2.000], [0.487, 0.685, 0.130, 1.520], [-327.6, -327.4]),
+    "cypgreek": ([-1.770, 0.299, 1.407, -2.545], [0.220, 0.246, 0.098, 0.320], [-626.6, -639.1]),
+    "english": ([-0.623, -0.140, -1.877, -3.449], [0.157, 0.165, 0.059, 0.302], [-1179.8, -1189.3]),
+    "jinghpaw": ([0.189, 0.744, 0.338, -2.009], [0.203, 0.199, 0.064, 0.257], [-939.1, -940.0]),
+    "kalamang": ([-0.269, -0.704, -0.649, -2.769], [0.237, 0.389, 0.075, 0.867], [-734.1, -734.3]),
+    "mandarin": ([-0.357, -0.177, 0.515, -3.935], [0.258, 0.178, 0.078, 0.312], [-684.6, -683.6]),
+    "matukar": ([-1.790, 0.375, 1.398, -2.167], [0.173, 0.170, 0.079, 0.226], [-983.7, -984.3]),
+    "nkurd": ([2.755, 1.218, 1.104, -3.226], [0.152, 0.214, 0.097, 0.293], [-874.6, -887.4]),
+    "sanzhi": ([-0.531, 0.627, 1.044, -2.150], [0.184, 0.172, 0.077, 0.254], [-684.8, -688.4]),
+    "teop": ([1.092, 0.695, -0.439, -1.473], [0.263, 0.276, 0.084, 0.307], [-768.1, -749.5]),
+}
 
 
 @pytest.mark.slow
-def test_mandarin_gives_the_reference_posterior(corpora):
-    fit = zp.fit(zp.read("multicast/mandarin"))
-    for name, (mean, deviation) in MANDARIN.items():
-        assert float(np.log(fit.posterior[name]).mean()) == pytest.approx(mean, abs=0.2 * deviation)
-    assert fit.choices["elpd"].sum() == pytest.approx(-685.6, abs=1.5)
+@pytest.mark.parametrize("language", REFERENCE)
+def test_each_language_gives_the_reference_posterior(corpora, language):
+    means, deviations, elpds = REFERENCE[language]
+    fits = zp.fit_all(f"multicast/{language}", {each: zp.Model(cost_function=each) for each in ("global", "local")})
+    logs = np.log(fits["global"].to_frame()[list(TRUTH)])
+    assert (np.abs(logs.mean() - means) < 0.2 * np.array(deviations)).all(), logs.mean()
+    assert [fit.choices["elpd"].sum() for fit in fits.values()] == pytest.approx(elpds, abs=0.6)
+
+
+def test_the_statistics_are_the_chains_and_not_its_stand_ins(sample, monkeypatch):
+    def wrong(target, source, data, *_):
+        return Surrogate(data.arrays._replace(mean_length=1.1 * (data.arrays.mean_length + 1) - 1))
+
+    monkeypatch.setattr(sampler, "choose_dynamics", wrong)
+    fit = zp.fit(sample, loo=False)
+    statistics, moved = fit.to_arviz(pointwise=False)["sample_stats"], np.diff(fit.posterior["cost"]) != 0
+    assert moved.mean() < 0.7 and float(statistics["acceptance_rate"].mean()) == pytest.approx(moved.mean(), abs=0.06)
+    # Where a chain has moved, what is left of the energy is kinetic: half a χ² with a degree for each parameter.
+    kinetic = (statistics["energy"] + statistics["lp"]).to_numpy()[:, 1:][moved]
+    assert kinetic.min() > 0 and kinetic.mean() == pytest.approx(2, abs=0.2)
 
 
 @pytest.mark.slow

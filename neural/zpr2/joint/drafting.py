@@ -16,9 +16,9 @@ from zpr2.joint.chains import (
     PLURAL,
     PRONOUNS,
     THIRD_PERSON,
-    ReferentChain,
     ChainHistory,
     Mention,
+    ReferentChain,
     pronoun_number,
 )
 from zpr2.joint.network import WIDTH, JointNetwork

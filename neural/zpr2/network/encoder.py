@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -12,10 +13,9 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from bayes_zp.errors import InputError, UnavailableError
+from bayes_zp.errors import InputError
 from zpr2.network.devices import gains_from_bfloat16, gains_from_int8
 from zpr2.network.projections import Projection
-from zpr2.text.tokens import Tokeniser
 
 Ids = tuple[int, ...]
 MOST_TOKENS = 512
@@ -59,10 +59,18 @@ class Encoder(nn.Module):
         changes = self.low_rank_weights()
         return {prefix + name: each for name, each in self.state_dict().items() if name not in changes}
 
-    def checksum(self) -> str:
-        """Of the first values of each pretrained parameter, which is enough to tell two encoders apart."""
-        own = (weight for name, weight in self.named_parameters() if "pooler" not in name)  # it may be left at random
-        return hashlib.sha256(b"".join(weight.data.flatten()[:256].numpy().tobytes() for weight in own)).hexdigest()
+    @cached_property
+    def pretrained_checksum(self) -> str:
+        """Ask for it before any training."""
+        return self.checksum()
+
+    def checksum(self, first: int | None = None) -> str:
+        """Of the pretrained parameters. Models of format 3 have one of the `first` values of each, in their order."""
+        weights = {name: each for name, each in self.named_parameters() if not is_unused(name)}
+        digest = hashlib.sha256()
+        for name in weights if first else sorted(weights):
+            digest.update(weights[name].data.flatten()[:first].numpy().data)
+        return digest.hexdigest()
 
     def merge_low_rank(self) -> None:
         for projection in _projections(self):
@@ -215,48 +223,6 @@ def _length_limit(transformer: "transformers.PreTrainedModel") -> int:
     return min(positions - max(first, 0 if positions == MOST_TOKENS else 2), MOST_TOKENS)
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Silence transformers, which would warn that the language-modelling head is unused. That is intended."""
-    log = transformers.logging
-    verbosity, bars = log.get_verbosity(), log.is_progress_bar_enabled()
-    log.set_verbosity_error()
-    log.disable_progress_bar()
-    try:
-        yield
-    finally:
-        log.set_verbosity(verbosity)
-        if bars:
-            log.enable_progress_bar()
-
-
-def load_pretrained(name: str, *, slots: bool = False) -> tuple[Encoder, Tokeniser]:
-    """An encoder by its Hugging Face name, or from a folder. With `slots`, its mask token serves as the slot."""
-    try:
-        with _quietly():
-            config = transformers.AutoConfig.from_pretrained(name)
-            if hasattr(config, "attention_probs_dropout_prob"):
-                config.attention_probs_dropout_prob = 0.0  # attention dropout rules out the CPU's fast attention
-            tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name)
-            transformer = transformers.AutoModel.from_pretrained(name, config=config, dtype=torch.float32)
-    except Exception as error:  # the hub, its HTTP client and each weight format have errors of their own
-        cause = str(error).strip().partition("\n")[0]
-        raise UnavailableError(f"the encoder {name} cannot be downloaded or loaded: {cause}") from None
-    special = {
-        "start": tokenizer.cls_token_id,
-        "separator": tokenizer.sep_token_id,
-        "padding": tokenizer.pad_token_id,
-        "unknown": tokenizer.unk_token_id,
-    } | ({"slot": tokenizer.mask_token_id} if slots else {})
-    if None in special.values() or not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise InputError(f"the encoder {name} has no BERT-like tokenizer, with a vocabulary, [CLS], [SEP] and [MASK]")
-    return Encoder(transformer, special["padding"]), Tokeniser(tokenizer.backend_tokenizer, special)
-
-
-def blank_encoder(config: dict[str, Any], padding: int) -> Encoder:
-    """An encoder of this shape, whose weights are yet to be loaded."""
-    from transformers.initialization import no_init_weights
-
-    with no_init_weights():
-        transformer = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(**config))
-    return Encoder(transformer, padding)
+def is_unused(name: str) -> bool:
+    """Only the tokens' states are read, and many published encoders have no pooler."""
+    return "pooler" in name

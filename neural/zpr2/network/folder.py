@@ -18,7 +18,8 @@ from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
 from bayes_zp.outputs import write_files
 from bayes_zp.version import __version__
-from zpr2.network.encoder import Encoder, blank_encoder, load_pretrained
+from zpr2.network.encoder import Encoder
+from zpr2.network.pretrained import blank_encoder, load_pretrained
 from zpr2.outputs import LOG, MANIFEST, PARTS, part_files
 from zpr2.settings import Settings
 from zpr2.text.queries import FEATURES
@@ -41,7 +42,8 @@ class Stored(NamedTuple):
         if not checksum:
             return blank_encoder(self.manifest["encoder_config"], self.tokeniser.special["padding"])
         encoder, _ = load_pretrained(name)
-        if encoder.checksum() != checksum:
+        first = self.manifest.get("base_values")
+        if checksum != (encoder.checksum(first) if first else encoder.pretrained_checksum):
             raise InputError(f"this model is a difference from the encoder {name}, whose weights have since changed")
         encoder.add_low_rank(self.settings.layers, self.settings.rank)
         return encoder
@@ -119,8 +121,11 @@ def _from_format_2(manifest: dict[str, Any], weights: Weights) -> None:
 
 
 def _from_format_3(manifest: dict[str, Any], weights: Weights) -> None:
-    """It always held the paper's network, and had settings for pretraining, which no answer depends on."""
-    manifest["network"] = "paper"
+    """It always held the paper's network, and had settings for pretraining, which no answer depends on.
+
+    Its encoder's checksum read only the first values of each parameter.
+    """
+    manifest |= {"network": "paper", "base_values": 256}
     for name in ("pretraining_epochs", "pretraining_characters", "stressed"):
         manifest["settings"].pop(name, None)
 

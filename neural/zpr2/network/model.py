@@ -10,10 +10,10 @@ import torch
 from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
 from zpr2.network.devices import Hardware
-from zpr2.network.encoder import load_pretrained
 from zpr2.network.folder import Stored, own_weights, write_folder
 from zpr2.network.heads import Network
 from zpr2.network.prediction import predict
+from zpr2.network.pretrained import load_pretrained
 from zpr2.settings import CHINESE_ENCODER, MULTILINGUAL_ENCODER, Settings, Task
 from zpr2.text.documents import AnnotatedDocument, are_chinese, seen_among
 from zpr2.text.queries import Query, make_queries
@@ -53,7 +53,7 @@ class ZPR2Model:
         name = str(encoder or (CHINESE_ENCODER if are_chinese(documents) else MULTILINGUAL_ENCODER))
         torch.manual_seed(settings.seed)
         pretrained, tokeniser = load_pretrained(name, slots=settings.slots)
-        base = pretrained.checksum() if settings.rank else None
+        base = pretrained.pretrained_checksum if settings.rank else None
         if settings.rank:
             pretrained.add_low_rank(settings.layers, settings.rank)
         return cls(_on(hardware, Network(pretrained), settings), tokeniser, settings, name, base=base)

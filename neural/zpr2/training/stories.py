@@ -17,7 +17,7 @@ from zpr2.joint.model import JointModel
 from zpr2.joint.network import JointNetwork
 from zpr2.joint.script import Stretch
 from zpr2.network.devices import Hardware
-from zpr2.network.encoder import load_pretrained
+from zpr2.network.pretrained import load_pretrained
 from zpr2.outputs import CHECKPOINT
 from zpr2.progress import progress, showing_progress, tell
 from zpr2.settings import CHINESE_ENCODER, Settings
@@ -45,7 +45,7 @@ def train_joint(
     settings = replace(
         settings, context=context, window=min(settings.window, int((pretrained.limit - 2 * context) / 1.1))
     )
-    base = pretrained.checksum() if settings.rank else None
+    base = pretrained.pretrained_checksum if settings.rank else None
     if settings.rank:
         pretrained.add_low_rank(settings.layers, settings.rank)
     model = JointModel(JointNetwork(pretrained).to(hardware.device), tokeniser, settings, name, base)

@@ -38,7 +38,7 @@ def test_mentions_choices_and_their_order(tmp_path):
     columns = ["sentence", "referent", "form", "role", "length", "no_choice"]
     assert corpus.mentions[columns].fillna("").to_numpy().tolist() == [
         [1, "e1", "description", "subject", 4, ""],
-        [1, "e1", "pronoun", "subject", 1, "a relative pronoun"],
+        [1, "e1", "description", "subject", 1, "a relative pronoun"],
         [1, "e2", "description", "other", 2, "neither subject nor object"],
         [2, "e4", "name", "subject", 3, ""],
         [2, "e1", "name", "subject", 1, "one part of a coordination"],
@@ -209,3 +209,59 @@ def test_a_file_without_coreference_is_named(tmp_path):
     write_corefud(tmp_path / "good.conllu", documents=1)
     save(tmp_path / "plain.conllu", conllu_text("1 Eva PROPN 0:root"))
     assert "plain.conllu has no Entity=" in zp.read(tmp_path).notes[0]
+
+
+@pytest.mark.parametrize(
+    "word, form",
+    [
+        ("Ella PRON 2:nsubj PronType=Prs", "pronoun"),
+        ("Eso PRON 2:nsubj PronType=Dem", "description"),
+        ("Todo DET 2:nsubj PronType=Tot", "description"),
+        ("Mío PRON 2:nsubj Poss=Yes|PronType=Prs", "description"),
+        ("Lo PRON 2:nsubj Case=Acc|PronType=Prs", "description"),
+    ],
+)
+def test_only_a_personal_pronoun_is_a_pronoun(tmp_path, word, form):
+    text = conllu_text(f"1 {word} (e1--1)\n2 cae VERB 0:root")
+    assert zp.read(save(tmp_path / "t.conllu", text)).mentions["form"].item() == form
+
+
+CLAUSES = """1 Ana PROPN 2:nsubj (e1--1)
+2 dijo/decir VERB 0:root Mood=Ind|Tense=Past|VerbForm=Fin
+2.1 _ PRON 3:nsubj (e2--1)
+3 venga/venir VERB 2:ccomp Mood=Sub|Tense=Pres|VerbForm=Fin
+4 coma VERB 3:conj VerbForm=Fin
+
+1 Él PRON 3:nsubj PronType=Prs (e2--1)
+2 ha AUX 3:aux Mood=Ind|Tense=Pres|VerbForm=Fin
+3 venido/venir VERB 0:root Tense=Past|VerbForm=Part
+
+1 Llueve VERB 0:root VerbForm=Fin
+1.1 _ PRON 2:nsubj (e2--1)
+2 corre VERB 1:parataxis VerbForm=Fin"""
+
+
+def test_the_table_has_what_a_study_of_subject_pronouns_needs(tmp_path):
+    text = conllu_text(CLAUSES).replace("1\tÉl", "# sent_id = s-2\n1\tÉl")
+    corpus = zp.read(save(tmp_path / "t.conllu", text))
+    columns = ["word", "sentence_id", "token_id", "lemma", "tense", "mood", "switch_reference"]
+    assert corpus.choices[columns].to_csv(index=False, header=False).split() == [
+        "Ana,,1,decir,past,ind,",
+        ",,2.1,venir,pres,sub,True",
+        "Él,s-2,1,venir,pres,ind,False",
+        ",,1.1,corre,,,True",
+    ]
+    for column in ("word", "token_id"):
+        with pytest.raises(zp.InputError, match="gives the outcome away"):
+            zp.fit(corpus, zp.Model(formula=column))
+
+
+def test_a_fit_that_is_saved_without_text_has_no_words_in_its_table(tmp_path, fixed_fit):
+    fixed_fit(zp.read(save(tmp_path / "t.conllu", conllu_text(CLAUSES)))).save(tmp_path / "fit.nc", text=False)
+    assert {"word", "lemma", "tense"}.intersection(zp.load(tmp_path / "fit.nc").corpus.mentions) == {"tense"}
+
+
+def test_a_zero_without_a_known_relation_is_named(tmp_path):
+    text = conllu_text("1 Baila VERB 0:root\n1.1 _ _ 1:null (e1--1)")
+    note = zp.read(save(tmp_path / "t.conllu", text)).notes[0]
+    assert "1 zero with the relation `null`" in note and "nsubj" in note

@@ -13,6 +13,7 @@ def known_about(corpus, id):
     mentions = corpus.mentions.set_index("id")
     choice = mentions.loc[id]
     history = mentions[(mentions["document"] == choice["document"]) & (mentions["position"] < choice["position"])]
+    history = history.drop(columns="token_id", errors="ignore")  # it counts the words before
     # The length of another referent's mention is in no cost.
     history = history.assign(length=history["length"].where(history["referent"] == choice["referent"]))
     text = []
@@ -21,7 +22,7 @@ def known_about(corpus, id):
         for row, word in enumerate([*words, "end"]):
             text += ["gap"] * int(row == span["gap"])
             text += [] if row in span["cut"] else [word + "*" * int(row == span["predicate"])]
-    return choice.drop(list(OVERT_ONLY), errors="ignore"), history, text
+    return choice.drop([*OVERT_ONLY, "word"], errors="ignore"), history, text
 
 
 def assert_only_the_form_differs(overt, zero, id):
@@ -69,11 +70,10 @@ def test_table(tmp_path):
             "0001:subject",
         ),
         ("## #rc sang/v:pred % boy/np.h:s/0001 left/v:pred", "## ZERO/0.h:s/0001 left/v:pred", "0001:subject"),
-        pytest.param(
+        (
             "## #rc ZERO/rel_0.h:s/0001 sang/v:pred % boy/np.h:s/0001 left/v:pred",
             "## ZERO/0.h:s/0001 left/v:pred",
             "0001:subject",
-            marks=pytest.mark.xfail(strict=True, reason="in spoken order, its own relative clause is its history"),
         ),
     ],
     ids=[

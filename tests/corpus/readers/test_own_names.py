@@ -112,3 +112,17 @@ def test_speakers_numbered_0_and_1_do_not_pass_for_persons_without_a_note():
     table = frame(["name"] * 4).assign(document=list("aaab"), referent=list("xyxz"))
     assert "--column speaker=participant" in zp.read(table.assign(participant=[1, 1, 1, 0])).notes[0]
     assert zp.read(table.assign(participant=[1, 0, 1, 1])).notes == ()
+
+
+@pytest.mark.parametrize(
+    "codes, hint",
+    [
+        (["Realized", "Deletion"], "form:Realized=overt --value form:Deletion=zero"),
+        (["non-null", "null"], "form:non-null=overt"),
+        (["A", "B"], "form:CODE=zero and --value form:CODE=overt. Yours are A, B"),
+        (["pro", "B"], "form:CODE=zero"),
+    ],
+)
+def test_no_hint_makes_every_code_overt(codes, hint):
+    with pytest.raises(zp.InputError, match=hint):
+        zp.read(pd.DataFrame({"form": codes, "stress": "weak"}))

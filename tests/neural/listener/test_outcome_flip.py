@@ -14,8 +14,8 @@ from tiny_encoder import make_tiny_encoder
 from zpr2.evaluation.referents import referent_table
 from zpr2.loading import load_model
 from zpr2.network.devices import choose_hardware
-from zpr2.network.encoder import load_pretrained
 from zpr2.network.model import ZPR2Model
+from zpr2.network.pretrained import load_pretrained
 from zpr2.settings import Settings
 
 BEFORE = [

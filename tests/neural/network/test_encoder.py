@@ -1,14 +1,18 @@
 """Encoders other than BERT, in either precision."""
 
+import shutil
+
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 
 import zpr2
 from bayes_zp import InputError
 from neural.toy_chinese import ALPHABET
 from tiny_encoder import make_tiny_encoder
-from zpr2.network.encoder import load_pretrained
+from zpr2.network import pretrained
+from zpr2.network.pretrained import load_pretrained
 
 RELATIVE = {"relative_attention": True, "pos_att_type": ["c2p", "p2c"]}
 XLNET = {"max_position_embeddings": None, "d_model": 32, "n_head": 2, "d_head": 16, "d_inner": 64}
@@ -93,3 +97,22 @@ def test_inputs_that_are_read_in_batches_do_not_affect_each_other(encoder):
 
     assert torch.equal(states(inputs), states(inputs[19::-1]))
     assert torch.allclose(states(inputs), states([]), atol=5e-3)
+
+
+def test_an_encoder_whose_weights_have_other_names_is_refused(encoder, tmp_path):
+    file = shutil.copytree(encoder, tmp_path / "encoder") / "model.safetensors"
+    save_file({f"student.{name}": each for name, each in load_file(file).items()}, file, {"format": "pt"})
+    with pytest.raises(InputError, match="would be left at random"):
+        load_pretrained(str(file.parent))
+
+
+def test_a_default_encoder_is_sought_in_the_cache_first_and_must_have_its_pinned_weights(encoder, monkeypatch):
+    load, asked, name = pretrained._load, [], str(encoder)
+    checksum = load_pretrained(name)[0].checksum()
+    monkeypatch.setattr(pretrained, "_load", lambda *given, **source: asked.append(source) or load(*given))
+    monkeypatch.setitem(pretrained.PINNED, name, ("abc", checksum))
+    load_pretrained(name)
+    assert asked == [{"revision": "abc", "local_files_only": True}]
+    monkeypatch.setitem(pretrained.PINNED, name, ("abc", "another checksum"))
+    with pytest.raises(InputError, match="not those of revision abc"):
+        load_pretrained(name)

@@ -11,8 +11,8 @@ from bayes_zp import InputError
 from neural.toy_chinese import ALPHABET
 from tiny_encoder import make_tiny_encoder
 from zpr2.network.devices import gains_from_int8
-from zpr2.network.encoder import load_pretrained
 from zpr2.network.prediction import allowed_spans
+from zpr2.network.pretrained import load_pretrained
 from zpr2.network.projections import Projection
 from zpr2.settings import Settings
 from zpr2.text.documents import AnnotatedDocument, TrueZero
@@ -44,7 +44,9 @@ def test_only_the_difference_is_stored(compact):
 def test_an_encoder_that_has_changed_is_refused(compact):
     file = compact / "encoder/model.safetensors"
     original = file.read_bytes()
-    save_file({name: 2 * weight for name, weight in load_file(file).items()}, file, {"format": "pt"})
+    weights = load_file(file)
+    max(weights.values(), key=torch.numel).view(-1)[-1] += 1
+    save_file(weights, file, {"format": "pt"})
     try:
         with pytest.raises(InputError, match="weights have since changed"):
             zpr2.load(compact / "model")

@@ -10,7 +10,7 @@ from bayes_zp.corpus.readers.collect import MAX_DEPTH, MAX_WORDS
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_plain, unquoted
 
-COMMENT = re.compile(r"#\s*(newdoc|global\.Entity|speaker)(?:[ _]id)?\s*(?:=(.*))?")
+COMMENT = re.compile(r"#\s*(newdoc|global\.Entity|speaker|sent)(?:[ _]id)?\s*(?:=(.*))?")
 BRACKET = re.compile(r"(\(?)([^()]+)(\)?)")
 PART = re.compile(r"(.+)\[(\d{1,4})/(\d{1,4})\]")
 MORE_COLUMNS = re.compile(
@@ -73,6 +73,7 @@ class ConlluSentence:
     nodes: list[Node] = field(default_factory=list)
     mentions: list[ConlluMention] = field(default_factory=list)
     speaker: str | None = None
+    id: str | None = None
 
 
 @dataclass
@@ -107,6 +108,8 @@ def read_documents(path: Path, encoding: str, left_out: Counter[str]) -> Iterato
                 brackets.fields = ["eid" if name == "GRP" else name for name in value.split("-")]
             elif key == "speaker":
                 sentence.speaker = value
+            elif key == "sent":
+                sentence.id = value
             else:
                 brackets.finish()
                 yield from [document] if document.sentences else []

@@ -8,7 +8,6 @@ from itertools import accumulate
 from bayes_zp.corpus.readers.corefud.conllu import ConlluMention, ConlluSentence, Node
 
 ROLE_OF_RELATION = {"nsubj": "subject", "obj": "object"}
-FORM_OF_TAG = {"PRON": "pronoun", "DET": "pronoun", "PROPN": "name"}
 AUXILIARIES = ("cop", "aux")
 NOT_FINITE = ("Inf", "Ger", "Conv", "Sup", "Vnoun")
 
@@ -42,13 +41,9 @@ class Tree:
     def argument(self, mention: ConlluMention) -> Argument:
         head = self.nodes[mention.head]
         role = ROLE_OF_RELATION.get(head.function, "other") if head.parent >= 0 else "other"
-        form = "zero" if head.empty else FORM_OF_TAG.get(head.upos, "description")
-        found = Argument(mention, form, role, self._subtree(mention.head).union(mention.nodes))
+        found = Argument(mention, _form(head, role), role, self._subtree(mention.head).union(mention.nodes))
         if role != "other":
-            found.predicate = head.parent
-            governor = self.nodes[head.parent]
-            if governor.function in AUXILIARIES and governor.parent >= 0:
-                found.predicate = governor.parent
+            found.predicate = self._predicate(head.parent)
             finite = (index for index in self._group(found.predicate) if self.nodes[index].feature("VerbForm") == "Fin")
             found.anchor = next(finite, found.predicate)
         found.no_choice = self._why_no_choice(found)
@@ -147,6 +142,44 @@ class Tree:
         verbs = [form for index in self._group(argument.predicate) if (form := self.nodes[index].feature("VerbForm"))]
         return "Fin" in verbs or not any(form in NOT_FINITE for form in verbs)
 
+    def about_predicate(self, argument: Argument) -> dict[str, str]:
+        """Its lemma, and the tense and mood of its finite verb."""
+        if argument.predicate < 0:
+            return dict.fromkeys(("lemma", "tense", "mood"), "")
+        features = {name.lower(): self.nodes[argument.anchor].feature(name).lower() for name in ("Tense", "Mood")}
+        return {"lemma": self.nodes[argument.predicate].lemma.strip("_")} | features
+
+    def clauses(self, arguments: list[Argument]) -> dict[int, set[str]]:
+        """In order, each finite clause's verb with the referents of its subject. A conjunct may share the first's."""
+        subjects, verbs = (
+            defaultdict(set),
+            {i for i, node in enumerate(self.nodes) if node.feature("VerbForm") == "Fin"},
+        )
+        for each in (each for each in arguments if each.role == "subject"):
+            subjects[each.predicate].add(each.mention.entity)
+            verbs |= {each.anchor} if self.is_finite(each) else set()
+
+        def subject_of(verb: int) -> set[str]:
+            node = self.nodes[predicate := self._predicate(verb)]
+            has_own = predicate in subjects or any(self.nodes[i].function == "nsubj" for i in self.children[predicate])
+            return subjects.get(node.parent if node.function == "conj" and not has_own else predicate, set())
+
+        return {verb: subject_of(verb) for verb in sorted(verbs)}
+
+    def switches(self, argument: Argument, clauses: dict[int, set[str]], before: set[str] | None) -> str:
+        """Whether a subject differs from the previous clause's. `before` is that of the earlier sentences' last.
+
+        A clause inside the subject does not count, since it would go if the subject were dropped.
+        """
+        own = {*argument.cut, *self._group(argument.predicate)}
+        earlier = (clauses[verb] for verb in reversed(clauses) if verb < argument.anchor and verb not in own)
+        previous = next(earlier, before) if argument.role == "subject" else None
+        return "" if previous is None else str(argument.mention.entity not in previous)
+
+    def _predicate(self, governor: int) -> int:
+        node = self.nodes[governor]
+        return node.parent if node.function in AUXILIARIES and node.parent >= 0 else governor
+
     def _subtree(self, top: int) -> set[int]:
         found, waiting = set(), [top]
         while waiting:
@@ -200,6 +233,18 @@ class Tree:
         if any(node.function == "conj" and index not in mention.nodes for index, node in children.items()):
             return "one part of a coordination"
         return None
+
+
+def _form(head: Node, role: str) -> str:
+    """Only a personal pronoun alternates with a zero. "This", "someone" and "mine" count as descriptions."""
+    if head.empty:
+        return "zero"
+    kinds = head.feature("PronType") or "Prs" * (head.upos == "PRON")
+    is_article = role == "subject" and head.feature("Case") == "Acc"  # as in Spanish "lo que"
+    is_possession = role != "other" and head.feature("Poss")
+    if head.upos in ("PRON", "DET") and "Prs" in kinds and not (is_article or is_possession):
+        return "pronoun"
+    return "name" if head.upos == "PROPN" else "description"
 
 
 def _agreement_of(nodes: list[Node], layer: str = "") -> dict[str, str | None]:

@@ -1,7 +1,7 @@
 """CorefUD: dependency treebanks with coreference, whose zeros are empty nodes."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from bayes_zp.corpus.corpus import Corpus
@@ -9,10 +9,11 @@ from bayes_zp.corpus.readers.collect import Collector, overt_length, positions
 from bayes_zp.corpus.readers.corefud.conllu import ConlluDocument, ConlluSentence, read_documents
 from bayes_zp.corpus.readers.corefud.dependencies import ROLE_OF_RELATION, Argument, Tree
 from bayes_zp.corpus.readers.options import ReadOptions
-from bayes_zp.errors import InputError
+from bayes_zp.errors import InputError, counted
 
 FILE_NAME = re.compile(r"(?P<dataset>(?P<language>[a-z]{2,3})_\w+)-.*?(?P<split>train|dev|test)?")
 SPLIT_OF_NAME = {"train": "train", "dev": "development", "test": "test"}
+NO_RELATIONS = ("null", "dep", "_", "")
 NOTE = (
     "Most CorefUD corpora leave out referents that are mentioned only once, so first mentions are a selected "
     "sample; --where first_mention=false leaves them out."
@@ -37,7 +38,16 @@ def read_corefud(paths: list[Path], options: ReadOptions) -> Corpus:
         found.notes += [
             f"{path} has no Entity= annotation, so it gives no mentions." for path in files if path not in linked
         ]
-        if not droppable:
+        heads = (tree.nodes[each.mention.head] for sentences in trees for tree, own in sentences for each in own)
+        relations = Counter(head.function for head in heads if head.empty and head.function not in ROLE_OF_RELATION)
+        unread = {name: count for name, count in relations.items() if name in NO_RELATIONS or not droppable}
+        if unread:
+            counts = (f"{counted(count, 'zero')} with the relation `{name or '_'}`" for name, count in unread.items())
+            found.notes.append(
+                f"{files[0].name} has {' and '.join(counts)}. A zero is a choice only as a subject or object: "
+                "in its ninth column, DEPS, write nsubj or obj after its governor, as in 2:nsubj."
+            )
+        elif not droppable:
             found.notes.append(f"{files[0].name} marks no zero subjects or objects, so it holds no choices.")
         for count, ((path, document), sentences) in enumerate(zip(documents, trees, strict=True), 1):
             label = (f"{dataset}/" if len(datasets) > 1 else "") + (document.name or f"{path.stem}-{count}")
@@ -73,12 +83,12 @@ def _add_document(
     droppable: set[str],
     path: Path,
 ) -> None:
-    position = 0
+    position, last_subject = 0, None
     persons: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for number, (sentence, (tree, arguments)) in enumerate(zip(document.sentences, trees, strict=True), 1):
         tree.arrange(arguments, droppable)
         position_of = positions((each.key for each in arguments), position)
-        choices = [each for each in arguments if not each.no_choice]
+        choices, clauses = [each for each in arguments if not each.no_choice], tree.clauses(arguments)
         for each in sorted(arguments, key=lambda each: (each.key, bool(each.no_choice))):
             entity, position, agreement = each.mention.entity, position_of[each.key], tree.agreement(each)
             # Where the verb shows no person, as for an object, the referent's earlier mentions tell it.
@@ -100,6 +110,12 @@ def _add_document(
                 "person": person,
                 "finite": tree.is_finite(each),
                 **{f"verb_{name}": value for name, value in tree.verb_agreement(each).items()},
+                **tree.about_predicate(each),
+                "switch_reference": tree.switches(each, clauses, last_subject),
+                "word": "" if each.form == "zero" else sentence.nodes[each.mention.head].form,
+                "sentence_id": sentence.id,
+                "token_id": sentence.nodes[each.mention.head].id,
             }
             found.add(shared | mention, each.no_choice, tree.place(each, len(found.words)), (path, each.mention.line))
+        last_subject = next(reversed(clauses.values()), last_subject)
         found.words += [(shared["document"], number, node.form) for node in sentence.nodes if not node.empty]

@@ -15,8 +15,8 @@ import rjieba
 from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.readers.collect import MAX_WORDS, Collector, overt_length, positions
 from bayes_zp.corpus.readers.marked.marks import Mark, Story, has_marks, read_stories
-from bayes_zp.corpus.readers.marked.pronouns import LANGUAGES, person_of
 from bayes_zp.corpus.readers.options import ReadOptions
+from bayes_zp.corpus.readers.pronouns import LANGUAGES, person_of
 from bayes_zp.corpus.table import ROLES
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_bytes

@@ -90,8 +90,7 @@ def number_clauses(rows: list[Row], phrase: Callable[[int], range]) -> None:
     Rows outside every clause have the number 0.
 
     `phrase` gives an argument's rows with its relative clauses. A relative clause before its head would go if the
-    argument were dropped, so it should not add to the argument's distance. It follows the argument's clause, unless
-    it holds a mention, which keeps its place in the order of speech.
+    argument were dropped, so it follows the argument's clause, and is no part of the argument's history.
     """
     opened_at: dict[int, int] = {}
     spoken_at: dict[int, int] = {}
@@ -99,8 +98,7 @@ def number_clauses(rows: list[Row], phrase: Callable[[int], range]) -> None:
         opened_at.setdefault(row.marker_number, index)
         if row.function in CORE_FUNCTIONS and not (row.opens_clause or row.closes_clause):
             start = phrase(index).start if row.form and row.role != "other" else index
-            holds_mention = any(each.refind and each.marker_number != row.marker_number for each in rows[start:index])
-            spoken_at.setdefault(row.marker_number, index if holds_mention else start)
+            spoken_at.setdefault(row.marker_number, start)
     starts = sorted((index, number) for number, index in (opened_at | spoken_at).items() if number)
     clause_of = {number: clause for clause, (_, number) in enumerate(starts, 1)}
     for row in rows:

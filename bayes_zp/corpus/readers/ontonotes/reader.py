@@ -11,6 +11,7 @@ from bayes_zp.corpus.readers.collect import Collector, overt_length, positions
 from bayes_zp.corpus.readers.ontonotes.files import AlignedSentence, Link, document_number, read_sentences
 from bayes_zp.corpus.readers.ontonotes.trees import Constituent, Parse
 from bayes_zp.corpus.readers.options import ReadOptions
+from bayes_zp.corpus.readers.pronouns import person_of
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_plain
 
@@ -220,7 +221,7 @@ def _mention(link: Link, parse: Parse, nodes: list[Constituent]) -> ChainMention
     argument = next((node for node in nodes if {"SBJ", "OBJ"} & set(node.tags)), None)
     if not words:
         form = "zero"
-    elif all(leaf.label == "PN" for leaf in words):
+    elif all(leaf.label == "PN" and person_of(leaf.token or "") for leaf in words):  # 这 and 那 are tagged PN too
         form = "pronoun"
     else:
         form = "name" if words[-1].category == "NR" or any("PN" in node.tags for node in nodes) else "description"

@@ -1,4 +1,4 @@
-"""The personal pronouns that the reader knows. A mark has no other way to say that its referent is a participant."""
+"""Personal pronouns, for formats that do not say which words are, or of which person."""
 
 import re
 
