@@ -24,8 +24,9 @@ from bayes_zp.errors import (
 )
 from bayes_zp.evaluation.baselines import baselines as baseline_models
 from bayes_zp.evaluation.baselines import baselines_for
-from bayes_zp.evaluation.comparison import compare, side_by_side
+from bayes_zp.evaluation.comparison import side_by_side
 from bayes_zp.evaluation.refitting import folds_of
+from bayes_zp.evaluation.robustness import on_usual_population, usual_population
 from bayes_zp.evaluation.robustness import robustness as check_robustness
 from bayes_zp.fitting import fit_all
 from bayes_zp.job.folder import RunFolder
@@ -95,7 +96,8 @@ def run(
         priors, fixed: as in `Model`. Each goes to the speakers that have its parameter.
         terms, preset, predictors, by, outcome, formula, columns: as in `Model`, for every speaker.
         baselines: also fit the models of `baselines`, as rivals of the speaker that the report features.
-        robustness: put that speaker through `robustness`, and write robustness.csv.
+        robustness: put that speaker through `robustness`, and write robustness.csv. Without it, the speaker is
+            fitted again only to later mentions that are zeros or pronouns, for population.csv.
         scores: for the neural listener. Without them, ZPR² makes them in a process of its own.
         encoder: ZPR²'s encoder, as a Hugging Face name or a folder.
         chains, draws, seed, device, warmup, target_accept, loo, refits, kfold, mean_length: as in `fit`.
@@ -139,9 +141,9 @@ def run(
     rivals = list(baseline_models(corpus, next(iter(speakers.values()))[1])) if baselines else []
 
     folder = RunFolder(Path(out), say)
-    inputs, checked = [*corpus.files, scores], [folder.robustness] * robustness
+    inputs, checked = [*corpus.files, scores], folder.robustness if robustness else folder.population
     require_report_output(folder.report, inputs)
-    for file in (folder.choices, folder.comparison, *map(folder.fit_file, [*speakers, *rivals]), *checked):
+    for file in (folder.choices, folder.comparison, *map(folder.fit_file, [*speakers, *rivals]), checked):
         require_output(file, inputs)
     require_output(folder.scores, corpus.files)  # it may well be the scores that were given
     if neural := "neural" in listeners:
@@ -174,22 +176,23 @@ def run(
             return folder.fit_once(name, model, make, text, data, source, own | {"device": None})
 
         fits = {name: fit_once(name, *speaker) for name, speaker in speakers.items()}
-        main, variants = Study(fits).featured if baselines or robustness else "", None
+        main, variants = Study(fits).featured, None
         if baselines:
             # A fit that was loaded again has its default priors spelt out, so take the model that was asked for.
             rival = replace(fits[main], model=speakers[main][1])
             fits |= {name: fit_once(name, "counts", model) for name, model in baselines_for(rival).items()}
-        if robustness:
-            check = partial(check_robustness, fits[main], device=device, progress=progress)
-            variants = folder.robustness_once(main, check)
+        if robustness or usual_population(fits[main]):
+            check = check_robustness if robustness else on_usual_population
+            variants = folder.variants_once(checked, main, partial(check, fits[main], device=device, progress=progress))
 
-        study, comparison = Study(fits, robustness=variants), compare(fits) if loo else None
-        tables = {folder.choices: side_by_side(fits)} | ({folder.comparison: comparison} if loo else {})
+        comparison = (study := Study(fits, robustness=variants)).comparison
+        tables = {folder.choices: side_by_side(fits)} | ({} if comparison is None else {folder.comparison: comparison})
         with folder.writing([folder.report, *tables]):
             write_study(study, folder.report, text, figures)
             write_files(tables)
-        folder.set_aside_all_but([*tables, *checked, *map(folder.fit_file, fits), *[folder.scores] * neural])
-    say(f"\n{in_brief(study)}\n\nwrote {folder.report}")
+        sometimes = [checked] * (variants is not None) + [folder.scores] * neural
+        folder.set_aside_all_but([*tables, *map(folder.fit_file, fits), *sometimes])
+    say(f"{in_brief(study)}\n\nwrote {folder.report}")
     return Run(fits, comparison)
 
 

@@ -22,7 +22,7 @@ def show_comparison(table: pd.DataFrame) -> None:
         if f"{prefix}elpd" in table:
             part = table[[prefix + name for name in names]].set_axis(names, axis=1).dropna(subset="elpd")
             text = part.sort_values("elpd", ascending=False).to_string(
-                float_format="{:.1f}".format, formatters={"log_loss": "{:.4f}".format}
+                float_format="{:z.1f}".format, formatters={"log_loss": "{:.3f}".format}
             )
             typer.echo(f"{title}\n{text}")
         if len((gains := table.filter(regex=f"^{prefix}control_")).columns):

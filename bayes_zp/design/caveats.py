@@ -9,6 +9,7 @@ from bayes_zp.design import columns
 from bayes_zp.model.speaker import Speaker
 
 FEW_PARTICIPANTS, FEW_PARTICIPANTS_SHARE = 20, 0.05
+WIDE_POPULATION = "The choices include"
 NO_PARTICIPANTS = (
     "The corpus marks no first or second person mentions, so dropping_ratio is fixed at 1: it would otherwise act as "
     "a second smoothing constant and come out confidently wrong. Add a `participant` column to infer it."
@@ -47,8 +48,8 @@ def _of_population(choices: pd.DataFrame) -> Iterator[str]:
     )
     if included:
         yield (
-            f"The choices include {', and '.join(included)}. The dropping ratio can change greatly with that; "
-            "the option --robustness shows which conclusions do."
+            f"{WIDE_POPULATION} {', and '.join(included)}. The dropping ratio can change greatly with that; "
+            "`run` checks it on later mentions that are zeros or pronouns."
         )
 
 

@@ -103,7 +103,9 @@ def clustered_multiple(documents: np.ndarray) -> float:
 def verdict_of(gap: float, error: float, clustered: float, documents: np.ndarray) -> str:
     if abs(gap) < max(SMALL_GAP, 2 * error):
         return "within noise"
-    return "worse" if abs(gap) > clustered_multiple(documents) * clustered else "worse on these texts"
+    # A few documents would rank a large gap below a small one by the luck of how alike they are.
+    carries_over = documents.max() + 1 >= FEW_DOCUMENTS and abs(gap) > clustered_multiple(documents) * clustered
+    return "worse" if carries_over else "worse on these texts"
 
 
 class Gap(NamedTuple):
@@ -182,7 +184,7 @@ def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.D
     - `elpd_diff`, `dse`: the model's elpd minus the best one's, and that difference's standard error.
     - `se_clustered`, `dse_clustered`: the same errors, allowing that choices within a document go together.
     - `verdict`: `best`; `within noise` (under 4 nats or two `dse`); `worse`; or `worse on these texts`, where the
-      clustered error leaves open whether other texts would agree.
+      clustered error leaves open whether other texts would agree, or there are under ten documents to tell by.
     - `kfold_...`: the same from K-fold by document, for the fits that have the same folds.
     - `control_gain`, `control_dse`, `control_dse_clustered`, `control_verdict`: for a fit that has a control, its elpd
       minus the control's. The verdict may also be `better`. `control_trusted` is the verdict on the control's sampler.
@@ -228,6 +230,6 @@ def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.D
     table.insert(0, "model", table.index)
     compares = len(table) > 1 or "control_gain" in table
     if compares and (count := int(documents.max()) + 1) < FEW_DOCUMENTS:
-        message = f"with only {counted(count, 'document')}, standard errors clustered by document are themselves rough"
+        message = f"with only {counted(count, 'document')}, the data cannot show whether a gap holds for other texts"
         warn(message, FewDocumentsWarning)
     return table.sort_values("elpd", ascending=False, kind="stable")

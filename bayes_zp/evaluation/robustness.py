@@ -17,28 +17,40 @@ from bayes_zp.errors import InputError
 from bayes_zp.evaluation.refitting import sample_without
 from bayes_zp.model.parameters import INTERCEPT, Parameter, Values
 from bayes_zp.results.draws import INTERVAL, MEDIAN_AND_INTERVAL, unlabelled
-from bayes_zp.results.effects import Effect, applies_to, least_clear, mean_p_zero, occurring, usual_effects
+from bayes_zp.results.effects import (
+    Effect,
+    applies_to,
+    contrast_name,
+    draws_to_report,
+    least_clear,
+    mean_p_zero,
+    occurring,
+    usual_effects,
+)
 from bayes_zp.results.fit import Fit
-from bayes_zp.results.prediction import thinned
 from bayes_zp.results.record import fitted_design
 from bayes_zp.sampling.devices import on_device
 from bayes_zp.sampling.sampler import SamplerSettings
 
 AS_FITTED, WIDER_PRIORS, UNKNOWN = "as fitted", "wider priors", "cannot be estimated"
+PRONOUNS_ONLY, LATER = "later mentions, zero against pronoun", "without first mentions"
 POPULATIONS = {
-    "without first mentions": "first_mention=false",
-    "subjects only": "role=subject",
-    "third person only": "participant=false",
-    "zero against pronoun": "form=zero,pronoun",
+    LATER: ["first_mention=false"],
+    "subjects only": ["role=subject"],
+    "third person only": ["participant=false"],
+    "zero against pronoun": ["form=zero,pronoun"],
+    PRONOUNS_ONLY: ["first_mention=false", "form=zero,pronoun"],
 }
-LEAST_OF_EACH_OUTCOME, MOST_DRAWS_FOR_EFFECTS = 5, 1000
+LEAST_OF_EACH_OUTCOME = 5
+Variant = tuple[str, Design, np.ndarray]
+"""Its name, its design, and which choices it is fitted to."""
 
 
 def robustness(fit: Fit, *, device: str = "auto", progress: bool = True) -> pd.DataFrame:
     """Fit a model again on the usual populations of choices and with wider priors, to see which conclusions hold.
 
-    The populations are: without first mentions, subjects only, third person only, and zero against pronoun. All
-    mentions stay in the histories. The wider priors are twice as wide.
+    The populations are: without first mentions, subjects only, third person only, zero against pronoun, and
+    that among later mentions. All mentions stay in the histories. The wider priors are twice as wide.
 
     Args:
         fit: its chains, draws and seed are used again.
@@ -50,7 +62,7 @@ def robustness(fit: Fit, *, device: str = "auto", progress: bool = True) -> pd.D
         - `choices`: how many the variant has.
         - `kind`: `parameter`, or `effect` for a difference in P(zero), averaged over the variant's choices. Those
           of distance and score leave out first mentions, and must lie over 0.01 from 0 to be clear.
-        - `estimate`, `low`, `high`: the median and the 95% interval.
+        - `estimate`, `low`, `high`: the median, or an effect's mean, and the 95% interval.
         - `conclusion`: where the interval lies, `above` or `below` the `neutral` value, or `unclear`. It is empty
           where no value means "no effect", or the prior rules that value out. It may be `cannot be estimated`.
         - `holds`: whether every variant that can estimate the parameter has the same conclusion.
@@ -59,18 +71,35 @@ def robustness(fit: Fit, *, device: str = "auto", progress: bool = True) -> pd.D
     >>> zp.robustness(fit).query("parameter == 'dropping_ratio'")  # doctest: +SKIP
     """
     design = fitted_design(fit)
-    effects, everything = usual_effects(design), np.ones(len(design.rows), bool)
+    widened = WIDER_PRIORS, _widened(design), np.ones(len(design.rows), bool)
+    return _refitted(fit, design, [*_populations(design), widened], device, progress)
+
+
+def usual_population(fit: Fit) -> list[Variant]:
+    """The one variant that `run` always fits, if it narrows the choices: the population of most studies of pro-drop.
+
+    First mentions and full noun phrases are nearly all third persons, so they can hide or reverse an effect of person.
+    """
+    if not (fit.corpus.has_chains and fit.table.priors):
+        return []
+    narrower = {name: (name, design, among) for name, design, among in _populations(fitted_design(fit))}
+    found = (narrower[name] for name in (PRONOUNS_ONLY, LATER) if name in narrower)
+    return [each for each in found if each[2].any() and not each[2].all()][:1]
+
+
+def on_usual_population(fit: Fit, *, device: str, progress: bool) -> pd.DataFrame:
+    return _refitted(fit, fitted_design(fit), usual_population(fit), device, progress)
+
+
+def _refitted(fit: Fit, design: Design, variants: list[Variant], device: str, progress: bool) -> pd.DataFrame:
+    effects = usual_effects(design)
     settings = SamplerSettings(fit.about["chains"], fit.about["draws"], fit.about["seed"], device)
     original = unlabelled(fit.table, fit.posterior), fit.diagnostics.trusted
 
     rows = []
-    for name, variant, among in [
-        (AS_FITTED, design, everything),
-        *_populations(design),
-        (WIDER_PRIORS, _widened(design), everything),
-    ]:
+    for name, variant, among in [(AS_FITTED, design, np.ones(len(design.rows), bool)), *variants]:
         draws, trusted = original
-        if among.any() and not (variant is design and among.all()):
+        if among.any() and (name == WIDER_PRIORS or not among.all()):
             posterior, diagnostics = sample_without(variant, ~among, settings, name if progress else None)
             draws, trusted = posterior.draws, diagnostics.trusted
         about, hidden = {"variant": name, "choices": int(among.sum())}, _hidden_directions(design, among)
@@ -89,16 +118,16 @@ def robustness(fit: Fit, *, device: str = "auto", progress: bool = True) -> pd.D
     return table
 
 
-def _populations(design: Design) -> Iterator[tuple[str, Design, np.ndarray]]:
+def _populations(design: Design) -> Iterator[Variant]:
     """A population that cannot be fitted has no choices. A token table gets only those that narrow it."""
     zero, has_chains = (design.rows["form"] == "zero").to_numpy(), design.constants.has_chains
-    for name, condition in (POPULATIONS if has_chains else POPULATIONS | {"third person only": "person=3"}).items():
+    for name, conditions in (POPULATIONS if has_chains else POPULATIONS | {"third person only": ["person=3"]}).items():
         with suppress(InputError):
-            column, meets = select(design.rows, condition)
-            among = meets.to_numpy(bool)
+            met = dict(select(design.rows, each) for each in conditions)
+            among = np.all([each.to_numpy(bool) for each in met.values()], axis=0)
             enough = min(zero[among].sum(), (~zero[among]).sum()) >= LEAST_OF_EACH_OUTCOME
             if has_chains or (enough and not among.all()):
-                yield name, design, among & enough & (column != "form" or design.model.outcome == "zero")
+                yield name, design, among & enough & ("form" not in met or design.model.outcome == "zero")
 
 
 def _widened(design: Design) -> Design:
@@ -152,19 +181,17 @@ def _neutral(design: Design, row: Parameter) -> float | None:
 def _effect(
     design: Design, effect: Effect, draws: Values, among: np.ndarray, hidden: pd.DataFrame
 ) -> Iterator[dict[str, Any]]:
-    among, draws = among & applies_to(design, effect.column), thinned(draws, MOST_DRAWS_FOR_EFFECTS)
+    among, draws = among & applies_to(design, effect.column), draws_to_report(draws, len(among))
     levels, means, features = occurring(design, effect, among), {}, {}
     for level in levels if effect.reference in levels and len(levels) > 1 else ():
         supposed = suppose(design, {effect.column: level})
         means[level], features[level] = mean_p_zero(supposed, draws, among - 1)[0], _features(supposed)[among].mean()
     for level in (each for each in effect.levels if each != effect.reference):
-        one, other = (x if isinstance(x, str) else f"{x:.4g}" for x in (level, effect.reference))
         known = level in means and _is_estimable(features[level] - features[effect.reference], hidden)
         difference = means[level] - means[effect.reference] if known else None
         if difference is None or difference.any():  # else the model takes the two levels for one
-            yield _finding(
-                f"{effect.column}: {one} against {other}", "effect", difference, 0, least_clear(effect.column)
-            )
+            name = contrast_name(effect.column, level, effect.reference)
+            yield _finding(name, "effect", difference, 0, least_clear(effect.column))
 
 
 def _finding(name: str, kind: str, draws: np.ndarray | None, neutral: float | None, least: float = 0) -> dict[str, Any]:
@@ -172,7 +199,7 @@ def _finding(name: str, kind: str, draws: np.ndarray | None, neutral: float | No
     if draws is None:
         return row | {"conclusion": UNKNOWN}
     low, estimate, high = np.quantile(draws, MEDIAN_AND_INTERVAL)
-    row |= {"estimate": estimate, "low": low, "high": high}
+    row |= {"estimate": draws.mean() if kind == "effect" else estimate, "low": low, "high": high}
     if neutral is None:
         return row | {"conclusion": None}
     return row | {"conclusion": "above" if low > neutral + least else "below" if high < neutral - least else "unclear"}

@@ -11,6 +11,9 @@ from bayes_zp.report.page import page_files
 from bayes_zp.report.style import COLOURS, GREY, MARKERS, WIDE, Figure, new_figure, styled
 from bayes_zp.report.tables import Table
 
+LOSSES = ("log_loss", "gap", "gap_low", "gap_high", "log_loss_se", "trials")
+FITS = ("r", "r2", "mse", "cross_entropy_bits")
+
 
 def predicted_against_observed(result: Continuation) -> Figure:
     """A panel for each prompt and pooled model, with a point for each cell and referent."""
@@ -47,7 +50,8 @@ def _by_condition(biases: pd.DataFrame, across: str) -> pd.DataFrame:
 def report_files(result: Continuation, path: Path) -> dict[Path, bytes | pd.DataFrame]:
     is_mention, trusted = result.biases["bias"] == "next mention", result.diagnostics.trusted
     tables = {
-        "models": Table(result.comparison.assign(trusted=trusted).drop(columns=["gap", "gap_low", "gap_high"])),
+        "ranking": Table(result.ranking.assign(trusted=trusted), ["model", *LOSSES]),
+        "models": Table(result.comparison.assign(trusted=trusted), ["model", "estimate", "prompt", *LOSSES, *FITS]),
         "next_mention": Table(_by_condition(result.biases[is_mention], "referent")),
         "production": Table(_by_condition(result.biases[~is_mention], "bias")),
         "parameters": Table(

@@ -24,7 +24,7 @@ class RunFolder:
         self.path, self.say = path, say
         self.report, self.scores = path / "report.html", path / "scores.csv"
         self.choices, self.comparison = path / "choices.csv", path / "comparison.csv"
-        self.robustness = path / "robustness.csv"
+        self.robustness, self.population = path / "robustness.csv", path / "population.csv"
 
     def fit_file(self, name: str) -> Path:
         return self.path / "fits" / f"{name}.nc"
@@ -54,7 +54,7 @@ class RunFolder:
         try:
             for folder in (self.path / "fits", self.path / "report_files"):
                 remove_scratch(folder)
-            for file in (self.report, self.scores, self.choices, self.comparison, self.robustness):
+            for file in (self.report, self.scores, self.choices, self.comparison, self.robustness, self.population):
                 remove_scratch(self.path, file.name)
                 remove_scratch(self.path, stamp_of(file).name)
             yield
@@ -88,7 +88,8 @@ class RunFolder:
                     move_with_stamp(found, file)
                 else:
                     make()
-        self.say(f"{'reusing' if found else 'wrote'} {file}")
+        if found:
+            self.say(f"reusing {file}")
         return not found
 
     def fit_once(self, name: str, model: Model, fit: Callable[[], Fit], text: bool, *inputs: Any) -> Fit:
@@ -105,16 +106,16 @@ class RunFolder:
             inputs += (getsource(model.salience_equation.function), getsource(model.cost_equation.function), str(model))
         return made[0] if self.make_once(file, make, describe_model(model), text, *inputs) else load_speaker(file)
 
-    def robustness_once(self, name: str, check: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+    def variants_once(self, file: Path, name: str, check: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """`name` is that of the fit that is checked."""
-        self.make_once(self.robustness, lambda: write_csv(check(), self.robustness), self.fit_file(name))
+        self.make_once(file, lambda: write_csv(check(), file), self.fit_file(name))
         text = {"variant": str, "parameter": unprotected}
-        return pd.read_csv(self.robustness, converters=text, dtype={"holds": "boolean", "trusted": bool})
+        return pd.read_csv(file, converters=text, dtype={"holds": "boolean", "trusted": bool})
 
     def set_aside_all_but(self, files: Collection[Path]) -> None:
         """Move the fits, scores and tables that are not this run's, so that nobody takes them for its own."""
-        fits = [file for file in sorted(self.path.glob("fits/*.nc")) if stamp_of(file).exists()]
-        results = [*fits, self.scores, self.comparison, *[self.robustness] * stamp_of(self.robustness).exists()]
+        stamped = (*sorted(self.path.glob("fits/*.nc")), self.robustness, self.population)
+        results = [*(file for file in stamped if stamp_of(file).exists()), self.scores, self.comparison]
         if stale := [file for file in results if file.exists() and file not in files]:
             for file in stale:
                 self._set_aside(file)

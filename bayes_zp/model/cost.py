@@ -48,12 +48,12 @@ def constant(choices: Choices, cost: Array) -> Array:
 
 
 COST_FUNCTIONS = {
-    "global": Equation(global_length),
-    "local": Equation(local_length, needs="length"),
-    "power": Equation(power, needs="length"),
-    "exponential": Equation(exponential, needs="length"),
-    "centering": Equation(centering, needs="role"),
-    "constant": Equation(constant),
+    "global": Equation(global_length, "every overt form costs the same"),
+    "local": Equation(local_length, "the cost follows the length of the referent's earlier mentions", "length"),
+    "power": Equation(power, "the cost is a power of the earlier mentions' length", "length"),
+    "exponential": Equation(exponential, "each word of the earlier mentions multiplies the cost", "length"),
+    "centering": Equation(centering, "the cost depends on whether the topic continues or shifts", "role"),
+    "constant": Equation(constant, "one cost, whatever the corpus's mean length"),
 }
 USUAL_COSTS = ("global", "local", "power", "exponential", "centering")
 """Those that `run` fits unless it is told otherwise."""

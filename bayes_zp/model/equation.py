@@ -13,6 +13,8 @@ from bayes_zp.model.parameters import Values
 class Equation:
     function: Callable[..., Array]
     """Its arguments after the first name its parameters. `print(model)` shows a built-in one's docstring."""
+    meaning: str = "a function of your own"
+    """What it assumes, as a clause for the report."""
     needs: str | None = None
     """The column of the mention table that the function needs, if any: `role` or `length`."""
     code: str = ""

@@ -30,10 +30,10 @@ def power(distance: Array, decay_exponent: Array) -> Array:
 
 
 SALIENCES = {
-    "recency": Equation(recency),
-    "window": Equation(window),
-    "whole": Equation(whole),
-    "power": Equation(power),
+    "recency": Equation(recency, "mentions fade exponentially"),
+    "window": Equation(window, "only the latest mentions count"),
+    "whole": Equation(whole, "mentions never fade"),
+    "power": Equation(power, "mentions fade by a power law"),
 }
 PARAMETERS = (
     Parameter("decay", "how slowly a mention fades", "salience", Prior("LogNormal", (0, 1))),

@@ -8,13 +8,14 @@ import pandas as pd
 from bayes_zp.errors import counted
 from bayes_zp.evaluation.comparison import Gap
 from bayes_zp.evaluation.controls import control_failure
-from bayes_zp.evaluation.robustness import AS_FITTED, UNKNOWN
-from bayes_zp.report.effect_findings import effect_findings
+from bayes_zp.evaluation.robustness import AS_FITTED, PRONOUNS_ONLY, UNKNOWN, WIDER_PRIORS
+from bayes_zp.report.effect_findings import effect_findings, largest
 from bayes_zp.report.findings import nats
-from bayes_zp.report.parameter_findings import prior_allows, side
-from bayes_zp.report.robustness_findings import robustness_findings
-from bayes_zp.report.study import Study, listener_name
-from bayes_zp.report.wording import estimate, percent, some
+from bayes_zp.report.parameter_findings import main_titles, parameter_findings, prior_allows, side
+from bayes_zp.report.robustness_findings import change, in_usual_population, robustness_findings, usual_variant
+from bayes_zp.report.study import Study, listener_name, traits
+from bayes_zp.report.wording import estimate, percent, series, some
+from bayes_zp.results.effects import contrast_name
 
 MOST_NAMED = 3
 
@@ -28,11 +29,20 @@ def introduction(study: Study) -> str:
         ends = " to ".join(f"{percent(rates[group])} ({group})" for group in (rates.idxmin(), rates.idxmax()))
         spread = f" Among {counted(len(rates), 'group')} by {study.effects_by}, that runs from {ends}."
     return (
-        f"Speakers left the pronoun out (a zero) in {zero.sum():,} of {counted(len(zero), 'choice')}, or "
-        f"{zero.mean():.1%}, in {documents}{corpus.name}"
-        f"{' where ' + ' and '.join(corpus.conditions) if corpus.conditions else ''}.{spread} "
-        "What makes a zero likelier?"
+        f"In {documents}{corpus.name}, {percent(zero.mean())} of {_population(study)}"
+        f"{' where ' + ' and '.join(corpus.conditions) if corpus.conditions else ''} are left unsaid (zeros).{spread}"
     )
+
+
+def _population(study: Study) -> str:
+    choices, forms = study.choices, {*study.choices["form"]}
+    if not study.fit.corpus.has_chains:
+        return counted(len(choices), "token")
+    roles = [f"{role}s" for role in ("subject", "object") if (choices["role"] == role).any()]
+    named = series(roles) if choices["role"].isin(["subject", "object"]).all() else "mentions"
+    included = ["first mentions"] * int(choices["first_mention"].any())
+    included += ["full noun phrases"] * (bool(forms & {"name", "description"}) or forms >= {"pronoun", "overt"})
+    return f"{len(choices):,} {named}" + (f" (with {series(included)})" if included else "")
 
 
 def sureness(study: Study) -> str:
@@ -49,24 +59,70 @@ def sureness(study: Study) -> str:
 
 
 def answers(study: Study) -> Iterator[tuple[str, str]]:
-    corpus = study.fit.corpus
-    unit = corpus.unit if corpus.has_chains else None
-    yield from effect_findings(*study.effects, study.effects_by, unit, "score" in study.fit.estimates)
-    if "rationality" in study.fit.table:
+    fit, usual = study.fit, usual_variant(study.robustness)
+    # Beside other scores, the counts' parameters mean something else.
+    alike = {name: study.fits[name] for name in study.speakers if study.fits[name].listener == fit.listener}
+    found = dict(parameter_findings(fit, alike))
+    for row in usual.filter(["dropping_ratio"], axis=0).itertuples():
+        found["Dropping ratio"] += f" In a narrower population the answer {change(row)}: see below." * bool(change(row))
+    yield from ((title, found[title]) for title in main_titles(fit) if title in found)
+    if fit.corpus.has_chains:
+        yield "Cost function", _cost_functions(study)
+
+    # Scores that do not beat their control are no finding, however large their effect looks.
+    idle = ["score"] * study.fails_its_control(study.featured)
+    overall, by_group = (each[~each["of"].isin(idle)] for each in study.effects)
+    if len(usual):
+        widest = overall.sort_values("difference", key=abs, ascending=False).drop_duplicates("of")
+        rows = pd.concat([largest(overall), widest]).drop_duplicates("of").itertuples()
+        shown = [contrast_name(row.of, row.level, row.against) for row in rows]
+        title = "Zero against pronoun" if usual["variant"].iloc[0] == PRONOUNS_ONLY else "Later mentions"
+        yield title, in_usual_population(usual, shown)
+    unit = fit.corpus.unit if fit.corpus.has_chains else None
+    yield from effect_findings(overall, by_group, study.effects_by, unit, "score" in fit.estimates)
+    if verdicts := list(_scored_listeners(study)):
+        yield "Listeners", " ".join(verdicts)
+    if "rationality" in fit.table:
         yield "Being understood", _listener(study)
-    if study.comparison is not None and len(study.comparison) > 1:
-        if verdicts := list(_scored_listeners(study)):
-            yield "Listeners", " ".join(verdicts)
+    if study.comparison is not None and len(study.comparison) > max(len(study.varying("cost function")), 1):
         yield "Best model", _models(study, study.comparison)
-    if study.robustness is not None:
+    if study.robustness is not None and has_every_variant(study.robustness):
         yield "Other populations", _robustness(study.robustness)
 
 
+def has_every_variant(table: pd.DataFrame) -> bool:
+    return WIDER_PRIORS in {*table["variant"]}
+
+
 def in_brief(study: Study) -> str:
-    """The same for the terminal, with the robustness findings in full."""
-    findings = [*answers(study), *(() if study.robustness is None else robustness_findings(study.robustness))]
-    lines = [sureness(study), *(f"{title}: {text}" for title, text in findings)]
+    """The same for the terminal, with the robustness findings in full. A warning against the numbers precedes them."""
+    findings = list(answers(study))
+    if study.robustness is not None and has_every_variant(study.robustness):
+        findings += robustness_findings(study.robustness)
+    lines = [introduction(study), *(f"{title}: {text}" for title, text in findings)]
+    lines.insert(len(lines) if study.fit.diagnostics.trusted else 0, sureness(study))
     return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ", break_on_hyphens=False) for line in lines)
+
+
+def _cost_functions(study: Study) -> str:
+    names, own = study.varying("cost function"), traits(study.fit)["cost function"]
+
+    def described(cost: str, name: str) -> str:
+        failed = "; it failed its diagnostics" * (not study.fits[name].diagnostics.trusted)
+        return f"{cost} ({study.fits[name].model.cost_equation.meaning}{failed})"
+
+    if len(names) < 2 or study.comparison is None:
+        others = {traits(study.fits[name])["cost function"] for name in study.speakers} - {own}
+        why = "The others that were fitted cannot be set against it." if others else "No other was fitted."
+        return f"These figures are for {described(own, study.featured)}. {why}"
+    (best, winner), *rivals = names.items()
+    gaps = {cost: study.gap(name, winner) for cost, name in rivals}
+    close = [cost for cost, gap in gaps.items() if gap.verdict == "within noise"]
+    here = " on these texts" * any(gap.verdict == "worse on these texts" for gap in gaps.values())
+    verdict = f"but the data cannot tell it from {series(close)}" if close else f"by more than noise{here}"
+    behind = "; ".join(f"{described(cost, names[cost])} by {nats(gap)}" for cost, gap in gaps.items())
+    source = f" The figures above are for {own}, the simplest of those." * (own != best and own in close)
+    return f"The best is {described(best, winner)}, {verdict}.{source} Behind {best} are {behind}."
 
 
 def _listener(study: Study) -> str:
@@ -86,7 +142,7 @@ def _listener(study: Study) -> str:
         gap = study.gap(study.featured, rival)
         sentences += [
             f"With its listener the model predicts {_as_well(gap)} {study.label(rival)}, which has none "
-            f"(their log scores differ by {nats(gap)})."
+            f"(the gap between the two is {nats(gap)})."
         ]
         if fit.corpus.has_chains and gap.size > 0 and gap.verdict != "within noise":
             sentences += ["That may only show that recent mention matters, which the listener also tracks."]
@@ -100,24 +156,23 @@ def _as_well(gap: Gap) -> str:
 
 
 def _scored_listeners(study: Study) -> Iterator[str]:
-    listeners = study.varying("listener")
+    """The verdict of its control comes first, since a gain over the counts alone means little."""
+    listeners = study.varying("listener") if study.comparison is not None else {}
     counts = listeners.pop("counts", None)
     for name in listeners.values():
         fit, control = study.fits[name], study.gain_over_control(name)
         plain = "counting mentions" if fit.corpus.has_chains else "the formula alone"
-        results = [f"{_as_well(study.gap(name, counts))} {plain}"] if counts else []
-        results += [f"{_as_well(control)} a control that knows only distance and role"] if control else []
+        results = [f"{_as_well(control)} a control that knows only distance and role"] if control else []
+        if counts and not study.fails_its_control(name):
+            results += [f"{_as_well(study.gap(name, counts))} {plain}"]
         sound = all(study.fits[each].diagnostics.trusted for each in (name, counts or name))
         doubt = "" if sound and not control_failure(fit) else " (but a sampler failed)"
         if results:
             yield f"The {listener_name(fit)} listener predicts {', and '.join(results)}{doubt}."
-    if (
-        counts
-        and listeners
-        and study.fit.corpus.has_chains
-        and not any(map(study.gain_over_control, listeners.values()))
-    ):
-        yield "Without a control (--control), a gain does not show that a listener knows anything about referents."
+        if study.fails_its_control(name):
+            yield "So nothing here shows that its knowledge of referents helps."
+        elif counts and not control and fit.corpus.has_chains:
+            yield "Without a control (--control), a gain does not show that it knows anything about referents."
 
 
 def _models(study: Study, table: pd.DataFrame) -> str:
@@ -128,6 +183,8 @@ def _models(study: Study, table: pd.DataFrame) -> str:
     else:
         here = " on these texts" * int((table["verdict"] == "worse on these texts").any())
         text = f"{study.label(best)} predicts better than every other model{here}, by more than noise."
+    if best in study.fits and study.fails_its_control(best):
+        text += " Its listener does not beat its control, so scores that know nothing of referents would do as well."
     if best not in study.speakers:
         alike = [name for name in study.speakers[1:] if study.gap(name, study.speakers[0]).verdict == "within noise"]
         text += " It is only a rival to measure the speakers by."

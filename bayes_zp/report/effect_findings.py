@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from bayes_zp.report.wording import level_text, percent, points, series, some
-from bayes_zp.results.effects import least_clear
+from bayes_zp.design.suppositions import PERSONS
+from bayes_zp.report.wording import percent, points, series, some
+from bayes_zp.results.effects import least_clear, level_text
 
 MOST_EFFECTS, MOST_NAMED = 3, 6
 KNOWN_TO_A_LISTENER = ("distance", "person", "role")
@@ -20,19 +21,25 @@ def _is_clear(table: pd.DataFrame) -> pd.Series:
 def _setting(row: Any, level: Any, unit: str | None) -> str:
     if row.of == "distance" and unit:
         return f"where the last mention is {level_text(level)} {unit}{'s' * (level != 1)} back"
+    if row.of == "score":
+        return "where the listener is " + ("confident of the referent" if level != row.against else "not")
+    if row.of == "person" and level in PERSONS.values() and {row.level, row.against} == {*PERSONS.values()}:
+        return "for third persons" if level == PERSONS[False] else "for first and second persons"
     return f"where {row.of.replace('_', ' ')} is {level_text(level)}"
 
 
+def difference_of(estimate: float, low: float, high: float) -> str:
+    return f"{'+' * (estimate > 0)}{points(estimate)} points ({points(low)} to {points(high)})"
+
+
 def sentence(row: Any, unit: str | None = None) -> str:
-    """`unit` is what a distance counts, if `distance` is the model's own."""
+    """`unit` is what a distance counts, if `distance` is the model's own. The sign is the figure's."""
     settings = _setting(row, row.level, unit), _setting(row, row.against, unit)
     shares = percent(row.p_zero), percent(row.p_zero - row.difference)
-    sign = 1 if row.difference > 0 else -1
-    low, high = sorted((sign * row.difference_low, sign * row.difference_high))
-    lead = "Among later mentions, a" if row.of in ("distance", "score") and unit else "A"
+    mentions = "later mentions" if row.of in ("distance", "score") and unit else "choices"
     return (
-        f"{lead} zero is {points(abs(row.difference))} points ({points(low)} to {points(high)}) "
-        f"{'more' if sign > 0 else 'less'} likely {settings[0]} than {settings[1]}: {shares[0]} against {shares[1]}."
+        f"{settings[0][0].upper()}{settings[0][1:]}, {shares[0]} of {mentions} are zeros; {settings[1]}, {shares[1]}. "
+        f"That is {difference_of(row.difference, row.difference_low, row.difference_high)}, with all else held equal."
     )
 
 
@@ -43,19 +50,16 @@ def largest(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _on_the_score(columns: list[str]) -> str:
-    text = " The score is the listener's probability of the right referent." * ("score" in columns)
-    if known := [name for name in columns if name in KNOWN_TO_A_LISTENER]:
-        text += f" The listener's score is held fixed, and may carry most of the effect of {series(known)}."
-    return text
+    known = [name for name in columns if name in KNOWN_TO_A_LISTENER]
+    return f" The listener's score is held fixed, and may carry most of the effect of {series(known)}." if known else ""
 
 
 def _of_groups(by_group: pd.DataFrame, row: Any) -> pd.DataFrame:
     return by_group[(by_group["of"] == row.of) & (by_group["level"] == row.level)].sort_values("difference")
 
 
-def _range(groups: pd.DataFrame, sign: int) -> str:
-    ends = groups.iloc[[0, -1][::sign]].itertuples()
-    return " to ".join(f"{points(sign * end.difference)} points ({end.group})" for end in ends)
+def _range(groups: pd.DataFrame) -> str:
+    return " to ".join(f"{points(end.difference)} points ({end.group})" for end in groups.iloc[[0, -1]].itertuples())
 
 
 def effect_findings(
@@ -64,7 +68,7 @@ def effect_findings(
     for row in largest(overall).itertuples():
         text = sentence(row, unit)
         if len(groups := _of_groups(by_group, row)):
-            text += f" By {by}, that runs from {_range(groups, 1 if row.difference > 0 else -1)}."
+            text += f" By {by}, that runs from {_range(groups)}."
         yield row.of.replace("_", " ").capitalize(), text + _on_the_score([row.of]) * has_scores
     unclear = [name for name, rows in overall.groupby("of", sort=False) if not _is_clear(rows).any()]
     for row in largest(by_group[by_group["of"].isin(unclear)]).itertuples():
@@ -74,12 +78,12 @@ def effect_findings(
             row.of.replace("_", " ").capitalize(),
             f"No clear effect on average, but one in {_is_clear(groups).sum()} of the {len(groups)} groups by {by}. "
             f"The chance of a zero {_setting(row, row.level, unit)}, minus that {_setting(row, row.against, unit)}, "
-            f"runs from {_range(groups, 1)}.{_on_the_score([row.of]) * has_scores}",
+            f"runs from {_range(groups)}.{_on_the_score([row.of]) * has_scores}",
         )
     if unclear:
-        reach = ", or come within a point of it," * any(map(least_clear, unclear))
         groups_differ = " That may hide groups that differ." * int(by_group["of"].isin(unclear).any())
-        text = f"On average, the intervals include 0{reach} for {some(unclear, MOST_NAMED)}.{groups_differ}"
+        names = some([name.replace("_", " ") for name in unclear], MOST_NAMED)
+        text = f"Over all these choices, the data do not show an effect of {names}.{groups_differ}"
         yield "No clear effect", text + _on_the_score(unclear) * has_scores
 
 

@@ -8,10 +8,11 @@ import pandas as pd
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from bayes_zp.report.style import BLUE, COLOURS, GREY, MARKERS, WIDE, Figure, add_legend, new_figure, shortened, styled
-from bayes_zp.report.wording import level_text
+from bayes_zp.results.effects import level_text
 from bayes_zp.results.fit import Fit
 
 MOST_GROUPS = 30
+BLOCK = "the first row of its block"
 
 
 def effects(
@@ -57,8 +58,8 @@ def effects_of(table: pd.DataFrame, trusted: bool) -> Figure:
         left.set(xlabel="P(zero)", xlim=0, ylim=(len(names) - 0.5, -0.5))
         left.set_ylabel(f"{len(names)} of {len(order):,} groups" * (len(names) < len(order)))
         left.xaxis.set_major_formatter(PercentFormatter(1, 0))
-        against = labels[table["level"] == table["against"]].iloc[0] if table["of"].nunique() == 1 else "the first row"
-        right.set_xlabel(f"points above\n{shortened(against)}")
+        against = labels[table["level"] == table["against"]].iloc[0]
+        right.set_xlabel(f"difference in points from\n{shortened(against) if table['of'].nunique() == 1 else BLOCK}")
         right.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.3g}".replace("-", "−")))
         for axes in (left, right):
             axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
+from bayes_zp.design.caveats import WIDE_POPULATION
 from bayes_zp.errors import counted
 from bayes_zp.evaluation.comparison import FEW_DOCUMENTS, Gap
 from bayes_zp.evaluation.controls import FAILED_CONTROL, control_failure
 from bayes_zp.report.parameter_findings import share_of_scores
 from bayes_zp.report.study import Study, listener_name
 from bayes_zp.report.wording import percent, series
-from bayes_zp.results.record import Diagnostics
 
 MOST_NAMED = 4
 MOST_MISSES = 0.15
@@ -31,13 +31,8 @@ def trust(study: Study) -> list[str]:
     failed = [f"{name}. {each.sampler_verdict}" for name, each in diagnostics.items() if not each.trusted]
     if failed := failed + [f"{name}. {doubt}" for name, fit in study.fits.items() if (doubt := control_failure(fit))]:
         return failed
-    table = pd.DataFrame([vars(each) for each in diagnostics.values()])
-    worst = {name: table[name].max() for name in ("r_hat", "pareto_k")}
-    worst |= {name: table[name].min() for name in ("ess_bulk", "ess_tail")}
-    if table["unreliable_loo"].any():
-        worst["pareto_k"] = np.nan  # `cautions` says so, fit by fit
-    together = Diagnostics(**worst, divergences=0, problems=[], cautions=[])
-    return [str(together).replace("trusted:", "trusted in every fit:" if len(table) > 1 else "trusted:")]
+    several = len(diagnostics) > 1
+    return [str(study.diagnostics).replace("trusted:", "trusted in every fit:" if several else "trusted:")]
 
 
 def why_featured(study: Study) -> str:
@@ -47,9 +42,13 @@ def why_featured(study: Study) -> str:
         return "Without LOO the models cannot be ranked; the first is shown."
     if study.featured == study.speakers[0]:
         return "It is the speaker that predicts best."
-    passed_over = study.fit.diagnostics.trusted and not study.fits[study.speakers[0]].diagnostics.trusted
-    sound = " that passed its diagnostics" * passed_over
-    return f"It is the simplest speaker that predicts, within noise, as well as the best one{sound}."
+    best = study.speakers[0]
+    kinds = ["passed their diagnostics"] * (study.fit.diagnostics.trusted and not study.fits[best].diagnostics.trusted)
+    kinds += ["have no listener that fails to beat its control"] * (
+        study.fails_its_control(best) and not study.fails_its_control(study.featured)
+    )
+    among = f"Of the speakers that {series(kinds)}, it is" if kinds else "It is"
+    return f"{among} the simplest that predicts as well as the best, within noise."
 
 
 def nats(gap: Gap) -> str:
@@ -69,9 +68,7 @@ def _ranking(best: str, gaps: dict[str, Gap]) -> str:
     if worse := having("worse"):
         sentences += [f"It beats {series(worse)} by more than noise."]
     if here := having("worse on these texts"):
-        sentences += [
-            f"On these texts it beats {series(here)}, but the documents leave open whether it would on others."
-        ]
+        sentences += [f"On these texts it beats {series(here)}. Whether it would on others, these cannot show."]
     return " ".join(sentences)
 
 
@@ -163,6 +160,8 @@ def _entropy(rate: Any) -> Any:
 
 
 def _misses(checks: pd.DataFrame) -> pd.Series:
+    """For each class of choices. The rate of all of them is fitted, so it tests nothing."""
+    checks = checks[checks["by"] != "all"]
     return (checks["observed"] < checks["lower"]) | (checks["observed"] > checks["upper"])
 
 
@@ -190,17 +189,22 @@ def misfit(checks: pd.DataFrame, within: str | None = None) -> str:
 def cautions(study: Study) -> list[str]:
     of_others = [note for name in study.speakers for note in study.fits[name].constants.notes]
     notes = list(dict.fromkeys([*study.fit.notes, *of_others]))
+    if study.robustness is not None:  # the first answers then say what the population does
+        notes = [note for note in notes if not note.startswith(WIDE_POPULATION)]
     notes += [
         f"{name}. {fit.diagnostics.loo_verdict}" for name, fit in study.fits.items() if fit.diagnostics.unreliable_loo
     ]
     if (checks := study.checks_by_group) is not None and _misses(checks).mean() > MOST_MISSES:
-        notes += [
-            f"The model misses many drop rates within each {study.effects_by} (see Checks). A group's effects may "
-            "differ from those of a fit to it alone, since the groups share some parameters."
-        ]
+        by = study.checked_by
+        advice = (
+            "A group's effects may differ from those of a fit to it alone, since the groups share some parameters."
+            if study.grouping
+            else f"One set of parameters does not suit them all; --by {by} gives each its own."
+        )
+        notes += [f"The model misses many drop rates within each {by} (see Checks). {advice}"]
     count = study.documents.max() + 1
     if len(study.fits) > 1 and count < FEW_DOCUMENTS:
-        notes += [f"With {counted(count, 'document')}, standard errors clustered by document are themselves rough."]
+        notes += [f"With {counted(count, 'document')}, the data cannot show whether a gap holds for other texts."]
     if len(study.fits) > 1 and not study.has_documents:
         notes += ["The comparison takes tokens to be independent. To cluster them, give --column document=speaker."]
     return notes

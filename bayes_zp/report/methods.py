@@ -9,6 +9,8 @@ from bayes_zp.errors import counted
 from bayes_zp.evaluation.assessment import SETTLED_PARETO_K
 from bayes_zp.evaluation.baselines import is_baseline
 from bayes_zp.evaluation.comparison import SMALL_GAP
+from bayes_zp.model.equation import Equation
+from bayes_zp.model.pooling import count_of
 from bayes_zp.model.terms import TERMS
 from bayes_zp.report.findings import why_featured
 from bayes_zp.report.study import Study, listener_name, traits
@@ -47,6 +49,17 @@ BASELINES = {
     "regression": "a logistic regression on role, person, distance, priming and other features of the history",
     "no-listener": "the speaker with a rationality of 0",
 }
+LISTENERS = {
+    "counts": "The counts listener weighed each referent by its earlier mentions.",
+    "neural": "The neural listener mixed the counts with the resolution posteriors of ZPR² (after Song et al. 2020), "
+    "which read the text with the mention taken out, and was fitted to documents other than the one that it scored.",
+    "supplied": "The supplied listener mixed the counts with given scores.",
+} | {
+    name: f"The {name} listener mixed the counts with the scores of a small network, which ranks earlier mentions. It "
+    f"was trained on {examples} of other Multi-CAST languages, and adapted to documents other than the one "
+    "that it scored."
+    for name, examples in TRAINED_ON.items()
+}
 DELAYED_ACCEPTANCE = (
     "It moved on an approximate density, and a Metropolis test on the full one followed each move "
     "(delayed acceptance; Christen and Fox 2005)."
@@ -69,8 +82,18 @@ def _model(fit: Fit) -> list[str]:
         f"mention was taken as {fit.constants.mean_length:.2f} words"
         f"{', or as that of its language' * bool(fit.constants.language_lengths)}.",
         *[f"The formula {fit.model.formula} was added to the log cost."] * bool(fit.model.formula),
-        *["That listener mixed the counts with given scores."] * (fit.listener == "neural"),
     ]
+
+
+def _accounts(study: Study) -> list[str]:
+    """What each cost function, salience and listener of any speaker is."""
+    fits = [study.fits[name] for name in study.speakers if study.fits[name].corpus.has_chains]
+    sentences = []
+    for trait, equation in (("cost function", "cost_equation"), ("salience", "salience_equation")):
+        equations = {traits(fit)[trait]: getattr(fit.model, equation) for fit in fits}
+        clauses = [f"{name}, {each.meaning}" for name, each in equations.items() if each.meaning != Equation.meaning]
+        sentences += [f"With the {trait} {'; with '.join(clauses)}."] if clauses else []
+    return sentences + [LISTENERS[name] for name in dict.fromkeys(map(listener_name, fits))]
 
 
 def _delays_acceptance(fit: Fit) -> bool:
@@ -95,24 +118,19 @@ def _comparison(study: Study) -> list[str]:
 
 def methods(study: Study) -> str:
     fit, table = study.fit, study.fit.table
-    about, diagnostics, versions, sentences = fit.about, fit.diagnostics, fit.about["versions"], _model(fit)
-    for listener in dict.fromkeys(each.listener for each in study.fits.values() if each.listener in TRAINED_ON):
-        sentences += [
-            f"The {listener} listener mixed the counts with the scores of a small network, which ranks earlier "
-            f"mentions. It was trained on {TRAINED_ON[listener]} of other Multi-CAST languages, and adapted to "
-            "documents other than the one that it scored."
-        ]
+    about, diagnostics, versions, sentences = fit.about, study.diagnostics, fit.about["versions"], _model(fit)
+    sentences += _accounts(study)
     if any("control" in each.about for each in study.fits.values()):
         sentences += [
             "As a control for a listener's scores, we refitted its model with each score replaced by the mean of those "
-            "at the same distance, in the same role and language."
+            "at the same distance, in the same role and language, from other documents or else from earlier choices."
         ]
     if fit.corpus.conditions:
         history = "; all mentions counted as history" * fit.corpus.has_chains
         sentences += [f"Choices were kept where {series(fit.corpus.conditions)}{history}."]
     terms = [term for term in fit.model.terms if any(row.name in table for row in TERMS[term].parameters)]
     if added := [*terms, *fit.model.predictors]:
-        sentences += [f"It also had terms for {series(added)}."]
+        sentences += [f"The model also had terms for {series(added)}."]
     if fit.model.outcome == "form":
         sentences += ["The outcome was the choice among zero, pronoun, name and description."]
     sentences += [f"We pooled {series(each.parameters)} partially by {each.column}." for each in table.groupings]
@@ -134,7 +152,8 @@ def methods(study: Study) -> str:
             f"{versions['jax']}, float64, {about['device']}, seed {about['seed']}, target acceptance "
             f"{about['target_accept']}), starting around the posterior mode.",
             *[DELAYED_ACCEPTANCE] * _delays_acceptance(fit),
-            f"By ArviZ (arviz-stats {versions['arviz-stats']}), {r_hat}, and the "
+            f"By ArviZ (arviz-stats {versions['arviz-stats']}){', over all the fits' * (len(study.fits) > 1)}, "
+            f"{r_hat}, and the "
             f"bulk and tail effective sample sizes were at least {diagnostics.ess_bulk:,.0f} and "
             f"{diagnostics.ess_tail:,.0f}, with {counted(diagnostics.divergences, 'divergence')}.",
             "We report posterior medians and central 95% intervals.",
@@ -142,7 +161,7 @@ def methods(study: Study) -> str:
     if len(study.effects[0]):
         sentences += [
             "An effect is the posterior mean of P(zero), averaged over the choices with one column set to a level and "
-            f"all else as observed, from {counted(study.effect_draws, 'draw')}."
+            f"all else as observed, from {counted(count_of(study.effect_draws), 'draw')}."
         ]
         if fit.corpus.has_chains and (later := sorted({"distance", "score"} & {*study.effects[0]["of"]})):
             sentences += [f"For {series(later)}, the average leaves out first mentions."]
@@ -164,13 +183,13 @@ def methods(study: Study) -> str:
                 f"For {counted(len(refitted), 'choice')} with a high Pareto k, we instead refitted the model without "
                 "the choice and used bridge sampling between the two posteriors."
             ]
-        if diagnostics.unreliable_loo:
-            sentences += [f"The score of {counted(diagnostics.unreliable_loo, 'choice')} remained unreliable."]
+        if count := fit.diagnostics.unreliable_loo:
+            sentences += [f"The score of {counted(count, 'choice')} remained unreliable."]
     sentences += _comparison(study)
-    failed = [name for name, each in study.fits.items() if not each.diagnostics.trusted and each is not fit]
+    failed = [name for name, each in study.fits.items() if not each.diagnostics.trusted]
     if failed := failed + [f"the control of {name}" for name in study.failed_controls]:
         sentences += [f"The sampler failed its diagnostics for {series(failed)}."]
-    return " ".join([*sentences, *([] if diagnostics.trusted else [diagnostics.sampler_verdict])])
+    return " ".join(sentences)
 
 
 def references(study: Study) -> list[str]:

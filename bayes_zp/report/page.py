@@ -15,7 +15,7 @@ from bayes_zp.outputs import require_output, write_files
 from bayes_zp.report import answers, effect_findings, findings, methods, passages, plots, tables
 from bayes_zp.report.effect_plots import effects_of
 from bayes_zp.report.equations import equations
-from bayes_zp.report.parameter_findings import parameter_findings
+from bayes_zp.report.parameter_findings import main_titles, parameter_findings
 from bayes_zp.report.robustness_findings import robustness_findings
 from bayes_zp.report.study import Study
 from bayes_zp.report.style import NARROW, Figure, for_a_phone, rendered
@@ -64,12 +64,7 @@ def write_report(
 
 
 def write_study(study: Study, path: Path, text: bool, figures: str) -> None:
-    folder, drawn, fits, robustness = (
-        path.with_name(f"{path.stem}_files"),
-        _figures(study),
-        study.fits,
-        study.robustness,
-    )
+    folder, drawn, robustness = path.with_name(f"{path.stem}_files"), _figures(study), study.robustness
     files = page_files(
         path,
         "report.html",
@@ -79,7 +74,7 @@ def write_study(study: Study, path: Path, text: bool, figures: str) -> None:
         study=study,
         findings=findings,
         answers=answers,
-        parameter_findings=list(parameter_findings(study.fit, {name: fits[name] for name in study.speakers})),
+        parameter_findings=[each for each in parameter_findings(study.fit) if each[0] not in main_titles(study.fit)],
         robustness_findings=[] if robustness is None else list(robustness_findings(robustness)),
         equations=equations(study.fit),
         groups=GROUPS,
@@ -153,4 +148,9 @@ def _figures(study: Study) -> dict[str, Figure]:
 def _passages(study: Study, with_text: bool) -> dict[str, object]:
     values, text = passages.choice_values(study), study.fit.corpus.text if with_text else None
     documents, left_out = ([], "") if text is None else passages.documents(study, values, text)
-    return {"surprises": passages.surprises(study, values, text), "documents": documents, "left_out": left_out}
+    return {
+        "surprises": passages.surprises(study, values, text),
+        "documents": documents,
+        "left_out": left_out,
+        "scorer": passages.scorer(study),
+    }

@@ -60,22 +60,24 @@ def _meaning(fit: Fit, name: str, draws: np.ndarray) -> str:
         return "The prior all but rules out 1, so this cannot show whether person matters."
     if name == "dropping_ratio":
         return {
-            "above": "To the listener, a third-person mention counts for less than a first- or second-person one.",
-            "below": "To the listener, a third-person mention counts for more than a first- or second-person one.",
-            "within": "The data do not show that third-person mentions count differently from first and second.",
+            "above": "Third persons are harder to drop than first and second, which would be alike at 1.",
+            "below": "Third persons are easier to drop than first and second, which would be alike at 1.",
+            "within": "At 1, third persons are as easy to drop as first and second. These choices leave that open.",
         }[side(draws, 1)]
     if name == "decay" and fit.model.salience == "recency":
-        return f"A mention's half-life is {estimate(draws * np.log(2))} {unit}s."
+        return f"A mention loses half its weight in {estimate(draws * np.log(2))} {unit}s."
     if name == "decay_exponent" and fit.model.salience == "power":
         return f"A mention three {unit}s back weighs {estimate(2**-draws, percent)} of one in the last {unit}."
     if name == "cost" and fit.model.outcome == "zero":
         if fit.model.cost_function == "global" and not table.factors and not table.groupings:
             overt = draws * (fit.constants.mean_length + 1)
             return (
-                f"An overt form costs {estimate(overt)} times as much as a zero, so a referent that the listener "
-                f"is sure to find is dropped with probability {estimate(overt / (1 + overt), percent)}."
+                "A referent that the listener is sure to find is dropped "
+                f"{estimate(overt / (1 + overt), percent)} of the time."
             )
-        return f"The median choice's overt form costs {number(fit.estimates['C'].median())} times as much as a zero."
+        return (
+            f"In a typical choice, the overt form costs {number(fit.estimates['C'].median())} times as much as a zero."
+        )
     if name == "trust":
         rest = "Ratio and salience describe only the rest of L."
         return " ".join(["This is the scores' weight in the listener.", *share_of_scores(fit), rest])
@@ -84,12 +86,16 @@ def _meaning(fit: Fit, name: str, draws: np.ndarray) -> str:
             return (
                 "The paper's speaker has 1. The prior rules out 0, so this cannot show that being understood matters."
             )
-        return f"The paper's speaker has 1. Ignoring the listener is 0, which lies {side(draws, 0)} the interval."
+        return f"The paper's speaker has 1, and one who ignores the listener has 0. The data {_allow(draws, 0)} 0."
     row = table[name]
     sentences = [f"This is {row.label}."] if row.label != name else []
     if name != "cost" and row.neutral is not None and prior_allows(fit, name, row.neutral):
-        sentences += [f"At {row.neutral:g} it would have no effect; that lies {side(draws, row.neutral)} the interval."]
+        sentences += [f"The data {_allow(draws, row.neutral)} {row.neutral:g}, at which it would change nothing."]
     return " ".join(sentences)
+
+
+def _allow(draws: np.ndarray, value: float) -> str:
+    return "allow" if side(draws, value) == "within" else "rule out"
 
 
 def _uninformed(fit: Fit, name: str) -> bool:
@@ -117,14 +123,21 @@ def _dropping_ratio(fit: Fit, draws: np.ndarray, others: Mapping[str, Fit]) -> l
     sides, own = {key: side(each.posterior[name].to_numpy(), 1) for key, each in sound.items()}, side(draws, 1)
     if differing := [key for key in sides if sides[key] != own]:
         reverses = {"above", "below"} <= {own, *sides.values()}
-        return [
-            f"Whether third persons count for less than first and second (under 1) "
-            f"{'depends on the model' if reverses else 'is clear in some models only, which agree in direction'}. "
-            f"The answer differs under {some(differing, MOST_NAMED)}."
-        ]
+        depends = "depends on the model" if reverses else "is clear in only some of the models"
+        return [f"Whether third persons are harder to drop (under 1) {depends}: see {some(differing, MOST_NAMED)}."]
     if apart := _groups_apart(fit, name):
-        return [f"Under 1, third persons count for less than first and second. It is {apart}."]
-    return [_meaning(fit, name, draws), f"First and second persons are {share}."]
+        return [f"Under 1, third persons are harder to drop than first and second. It is {apart}."]
+    return [_meaning(fit, name, draws)]
+
+
+def main_titles(fit: Fit) -> list[str]:
+    """Of the findings on the paper's three parameters, which open a report."""
+    names = ("dropping_ratio", *fit.model.salience_equation.parameters, "cost") if fit.corpus.has_chains else ()
+    return [_title(name) for name in names]
+
+
+def _title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
 
 
 def parameter_findings(fit: Fit, others: Mapping[str, Fit] | None = None) -> Iterator[tuple[str, str]]:
@@ -140,12 +153,12 @@ def parameter_findings(fit: Fit, others: Mapping[str, Fit] | None = None) -> Ite
         "listener_floor",
     )
     for name in (each for each in dict.fromkeys(main) if each in table and table[each].kind != "coefficient"):
-        title = name.replace("_", " ").capitalize()
+        title = _title(name)
         if name in fixed and name != "rationality":
             yield title, f"Fixed at {fixed[name]:g}, not inferred."
         elif name in table.priors:
             draws = fit.posterior[name].to_numpy().ravel()
-            sentences = [f"{estimate(draws)}{' in the population of groups' * table.is_pooled(name)}."]
+            sentences = [f"{estimate(draws)}{' for a typical group' * table.is_pooled(name)}."]
             if name in of_salience and not (fit.corpus.choices["distance"] > 0).any():
                 sentences += [f"No choice's referent recurs from an earlier {fit.corpus.unit}, so do not interpret it."]
             elif _uninformed(fit, name):
@@ -155,7 +168,7 @@ def parameter_findings(fit: Fit, others: Mapping[str, Fit] | None = None) -> Ite
                 sentences += _dropping_ratio(fit, draws, others or {}) if is_ratio else [_meaning(fit, name, draws)]
                 means_nothing = is_ratio and few_participants(mentions_near_choices(fit.corpus))
                 if name in paper and prior_allows(fit, name, paper[name]) and not means_nothing:
-                    sentences += [f"The paper's {paper[name]:g} lies {side(draws, paper[name])} the interval."]
+                    sentences += [f"The data {_allow(draws, paper[name])} the paper's {paper[name]:g}."]
             yield title, " ".join(filter(None, sentences))
     for title, kind in (("Other factors", "factor"), ("The formula", "coefficient")):
         if text := _factors(fit, kind):

@@ -11,6 +11,7 @@ import pandas as pd
 from bayes_zp.corpus import Text
 from bayes_zp.corpus.readers.multicast.characters import HAN
 from bayes_zp.report.study import Study
+from bayes_zp.report.wording import number, points
 
 MOST_BYTES, MOST_WORDS, SURPRISES, CONTEXT = 3_500_000, 12_000, 25, 14
 UNSPACED = re.compile(r"[\u0e00-\u0eff\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")
@@ -23,14 +24,22 @@ LANGUAGE_TAGS = {
 """A browser picks its fonts and a screen reader its voice by these."""
 
 
+def scorer(study: Study) -> str | None:
+    """The fit whose listener's scores are shown: the featured one, or else any that has some."""
+    return next((name for name in (study.featured, *study.fits) if "score" in study.estimates[name]), None)
+
+
 def choice_values(study: Study) -> pd.DataFrame:
-    """By id: the featured fit's estimates, the counts listener's L, and a score from any fit that has one."""
-    values = study.estimates[study.featured]
-    scores = next((each["score"] for each in (values, *study.estimates.values()) if "score" in each), np.nan)
-    zero = (study.choices["form"] == "zero").to_numpy()
-    chance = np.exp(values["elpd"]) if "elpd" in values else values["p_zero"].where(zero, 1 - values["p_zero"])
-    values = values.assign(L_counts=values.get("L_counts", values["L"]), score=scores, chance=chance)
-    return values[[*VALUES, "chance"]].set_axis(study.choices["id"].tolist())
+    """By id: the featured fit's estimates as they are shown, and the `chance` of the form that was used.
+
+    They are rounded here, once, so that the page shows one value wherever it shows them.
+    """
+    values, zero = study.estimates[study.featured], (study.choices["form"] == "zero").to_numpy()
+    scores = study.estimates[name]["score"] if (name := scorer(study)) else np.nan
+    values = values.assign(L_counts=values.get("L_counts", values["L"]), score=scores)
+    shown = {name: values[name].map(points if "p_zero" in name else number, na_action="ignore") for name in VALUES}
+    chance = values["p_zero"].where(zero, 1 - values["p_zero"])
+    return pd.DataFrame(shown).assign(chance=chance).set_axis(study.choices["id"].tolist())
 
 
 def _spaced(words: list[str]) -> list[str]:
@@ -122,7 +131,7 @@ def _document(mentions: pd.DataFrame, values: pd.DataFrame, text: Text, first: i
     words = text.words.iloc[first:last]
     table = mentions.set_index("id")[["referent", "form", "role", "sentence", "position"]]
     table = table.join(text.spans.loc[table.index, ["start", "end"]] - first)
-    table = table.join(values.reindex(table.index)[VALUES].round(3))[table["end"] <= len(words)]
+    table = table.join(values.reindex(table.index)[VALUES])[table["end"] <= len(words)]
     sentences = words["sentence"].to_numpy()
     return {
         "name": mentions["document"].iloc[0],

@@ -16,7 +16,7 @@ from bayes_zp.design.scores import Scores
 from bayes_zp.errors import InputError, require_known
 from bayes_zp.evaluation import checks
 from bayes_zp.evaluation.baselines import PAPER_VALUES, is_baseline
-from bayes_zp.evaluation.comparison import Fits, clustered_multiple, compare, named
+from bayes_zp.evaluation.comparison import FEW_DOCUMENTS, Fits, clustered_multiple, compare, named
 from bayes_zp.model.pooling import link, unlink
 from bayes_zp.report.effect_plots import effects
 from bayes_zp.report.parameter_findings import main_parameters, paper_values
@@ -234,7 +234,7 @@ def comparison_of(table: pd.DataFrame, fits: dict[str, Fit]) -> Figure:
             gap, error, clustered = (table[prefix + name] for name in ("elpd_diff", "dse", "dse_clustered"))
             axes.axvline(0, color=GREY, linewidth=1)
             axes.hlines(places, gap - 2 * error, gap + 2 * error, BLUE, linewidth=6, alpha=0.3, label="±2 se")
-            if not choices["document"].equals(choices["id"]):
+            if choices["document"].nunique() >= FEW_DOCUMENTS and not choices["document"].equals(choices["id"]):
                 reach = multiple * clustered
                 axes.hlines(places, gap - reach, gap + reach, INK, linewidth=0.8, label="95%, clustered by document")
             axes.plot(gap[~rival], places[~rival], "o", color=BLUE, label="speaker")

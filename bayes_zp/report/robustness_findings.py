@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from bayes_zp.evaluation.robustness import AS_FITTED, UNKNOWN
+from bayes_zp.evaluation.robustness import AS_FITTED, LATER, PRONOUNS_ONLY, UNKNOWN
+from bayes_zp.report.effect_findings import difference_of
 from bayes_zp.report.wording import number, points, series
 
 CLEAR = ("above", "below")
+GREAT_SHRINKING = 0.5
+"""The share that is left of an effect, or of a ratio's logarithm."""
 
 
 def _value(row: Any) -> str:
@@ -43,3 +47,44 @@ def robustness_findings(table: pd.DataFrame) -> Iterator[tuple[str, str]]:
 
 def _under(variant: str) -> str:
     return variant if variant == AS_FITTED or variant.startswith("without") else f"with {variant}"
+
+
+def usual_variant(table: pd.DataFrame | None) -> pd.DataFrame:
+    """By parameter, the rows of the usual population, with the main fit's beside them as `estimate_main` and so on."""
+    if table is None:
+        return pd.DataFrame()
+    for name in (PRONOUNS_ONLY, LATER):
+        main, own = (table[table["variant"] == each].set_index("parameter") for each in (AS_FITTED, name))
+        if len(own) and 0 < own["choices"].iloc[0] < main["choices"].iloc[0]:
+            return own.join(main, rsuffix="_main").dropna(subset=["estimate", "neutral"])
+    return pd.DataFrame()
+
+
+def change(row: Any) -> str:
+    """What the usual population does to a conclusion, or nothing if it stands."""
+    now, before = (x - row.neutral if row.neutral <= 0 else np.log(x) for x in (row.estimate, row.estimate_main))
+    if row.conclusion in CLEAR and now * before < 0:
+        return "reverses"
+    if row.conclusion_main in CLEAR and now / before < GREAT_SHRINKING:
+        return "shrinks greatly"
+    return "becomes clear" * (row.conclusion in CLEAR and row.conclusion_main not in CLEAR)
+
+
+def in_usual_population(rows: pd.DataFrame, shown: list[str]) -> str:
+    """`rows` is from `usual_variant`, and `shown` names the effects that a reader sees."""
+    first, sentences = rows.iloc[0], []
+    for row in rows.itertuples():
+        if row.Index == "dropping_ratio":
+            harder = {"below": "third persons are harder to drop", "above": "third persons are easier to drop"}
+            verdict = f" The answer {change(row)}: {harder.get(row.conclusion, 'it is now open')}." * bool(change(row))
+            sentences += [f"The dropping ratio is then {_value(row)}, against {number(row.estimate_main)}.{verdict}"]
+        elif row.Index in shown and change(row):
+            values = f"{difference_of(row.estimate, row.low, row.high)}, against {points(row.estimate_main)}"
+            sentences += [f"The effect of {row.Index.partition(':')[0].replace('_', ' ')} {change(row)}: {values}."]
+    if not any(change(row) for row in rows.itertuples() if row.Index in (*shown, "dropping_ratio")):
+        sentences += ["No answer reverses or shrinks greatly."]
+    kinds = "that are zeros or pronouns" if first["variant"] == PRONOUNS_ONLY else "alone"
+    doubt = ["That fit failed its diagnostics."] * (not first["trusted"])
+    return " ".join(
+        [f"We fitted the model again to the {first['choices']:,} later mentions {kinds}.", *sentences, *doubt]
+    )

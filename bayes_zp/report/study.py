@@ -21,23 +21,24 @@ from bayes_zp.evaluation.comparison import (
     pointwise,
 )
 from bayes_zp.evaluation.controls import control_failure
-from bayes_zp.model.parameters import Grouping
+from bayes_zp.model.parameters import Grouping, Values
 from bayes_zp.model.specification import name_of
 from bayes_zp.results.draws import unlabelled
 from bayes_zp.results.effects import (
     COLUMNS,
     applies_to,
     draws_of_effect,
+    draws_to_report,
     groups_of,
     summarised,
     usual_effects,
     varies_by_group,
 )
 from bayes_zp.results.fit import Fit
-from bayes_zp.results.prediction import thinned
-from bayes_zp.results.record import fitted_design
+from bayes_zp.results.record import Diagnostics, fitted_design
 
-MOST_WORK_FOR_AN_EFFECT, LEAST_DRAWS, MOST_GROUPS = 10_000_000, 200, 30
+MOST_GROUPS = 30
+USUAL_GROUPS = ("language", "speaker", "genre", "document")
 
 
 def traits(fit: Fit) -> dict[str, str]:
@@ -87,12 +88,20 @@ class Study:
 
     @cached_property
     def featured(self) -> str:
-        """The simplest speaker that is within noise of the best, since the winner among equals is down to chance."""
-        sound = [name for name in self.speakers if self.fits[name].diagnostics.trusted] or self.speakers
+        """The simplest speaker that is within noise of the best, since the winner among equals is down to chance.
+
+        A listener that does not beat its control is passed over: what it gains is no knowledge of referents.
+        """
+        earned = [name for name in self.speakers if not self.fails_its_control(name)] or self.speakers
+        sound = [name for name in earned if self.fits[name].diagnostics.trusted] or earned
         if self.comparison is None:
             return sound[0]
         equals = [name for name in self.fits if name in sound and self.gap(name, sound[0]).verdict == "within noise"]
         return min(equals or sound[:1], key=self._complexity)
+
+    def fails_its_control(self, name: str) -> bool:
+        gain = self.gain_over_control(name)
+        return gain is not None and not (gain.size > 0 and gain.verdict != "within noise")
 
     def _complexity(self, name: str) -> tuple[int, bool, bool, str]:
         fit = self.fits[name]
@@ -127,18 +136,13 @@ class Study:
         return None
 
     @cached_property
-    def effect_draws(self) -> int:
-        """A large corpus's effects come from fewer draws."""
-        return min(
-            max(MOST_WORK_FOR_AN_EFFECT // len(self.choices), LEAST_DRAWS),
-            self.fit.posterior["draw"].size * self.fit.posterior["chain"].size,
-        )
+    def effect_draws(self) -> Values:
+        return draws_to_report(unlabelled(self.fit.table, self.fit.posterior), len(self.choices))
 
     @cached_property
     def effects(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The featured fit's, overall and by its first grouping. There are none if the user's function is lost."""
-        design, overall, by_group = self.design, [], []
-        draws = thinned(unlabelled(self.fit.table, self.fit.posterior), self.effect_draws)
+        design, draws, overall, by_group = self.design, self.effect_draws, [], []
         for effect in usual_effects(design):
             groups, names = groups_of(design, self.effects_by, MOST_GROUPS, applies_to(design, effect.column))
             shares = dict(zip(names, np.bincount(groups[groups >= 0]) / (groups >= 0).sum(), strict=True))
@@ -172,11 +176,30 @@ class Study:
         return (self.fit.corpus.choices["form"] == "zero").groupby(groups).agg(["mean", "size"]).set_axis(names)
 
     @cached_property
+    def checked_by(self) -> str | None:
+        """The column within whose groups the drop rates are checked: the model's own, or else a usual one."""
+        choices = self.fit.corpus.choices
+        usual = (name for name in USUAL_GROUPS if name in choices and 1 < choices[name].nunique() <= MOST_GROUPS)
+        return self.effects_by or next((name for name in usual if name != "document" or self.has_documents), None)
+
+    @cached_property
     def checks_by_group(self) -> pd.DataFrame | None:
-        """For a speaker whose effects are shown by group: what the groups share may not suit each of them."""
-        if self.grouping is None or self.effects[1].empty or not self.fit.corpus.has_chains:
-            return None
-        return pd.concat(checks_within(self.fit, self.grouping.column, MOST_GROUPS), names=["within"]).reset_index(0)
+        """What the groups share may not suit each of them. There are none if the user's function is lost."""
+        with suppress(InputError):
+            if self.checked_by:
+                table = pd.concat(checks_within(self.fit, self.checked_by, MOST_GROUPS), names=["within"])
+                return table[table["by"] != self.checked_by].reset_index(0)
+        return None
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        """The worst figures of any fit."""
+        table = pd.DataFrame([vars(fit.diagnostics) for fit in self.fits.values()])
+        worst = {name: table[name].max() for name in ("r_hat", "pareto_k")}
+        worst |= {name: table[name].min() for name in ("ess_bulk", "ess_tail")}
+        if table["unreliable_loo"].any():
+            worst["pareto_k"] = np.nan  # a note says so, fit by fit
+        return Diagnostics(**worst, divergences=int(table["divergences"].sum()), problems=[], cautions=[])
 
     def gap(self, one: str, other: str, column: str = "elpd") -> Gap:
         return gap_between(self.estimates[one][column], self.estimates[other][column], self.documents)

@@ -1,27 +1,31 @@
 """The report's tables: whole for CSV, and rounded for the page and for LaTeX."""
 
 import re
+from itertools import repeat
 from typing import NamedTuple
 
 import pandas as pd
 
 from bayes_zp.outputs import csv_text
 from bayes_zp.report.study import Study
-from bayes_zp.report.wording import estimate, level_text, number
+from bayes_zp.report.wording import estimate, number, probability
+from bayes_zp.results.effects import COLUMNS, level_text
 
 DECIMALS = {
-    "log_loss": 4,
+    "log_loss": 3,
     "r": 3,
     "r2": 3,
     "mse": 4,
     "cross_entropy_bits": 3,
-    "log_loss_se": 4,
+    "log_loss_se": 3,
     "r_hat": 3,
     "calibration_error": 3,
     "ess_bulk": 0,
     "ess_tail": 0,
 }
-DECIMALS |= dict.fromkeys(("p_zero", "low", "high", "difference", "difference_low", "difference_high", "p_positive"), 3)
+DECIMALS |= dict.fromkeys(("p_positive", "gap", "gap_low", "gap_high"), 3)
+PROBABILITIES = {"p_zero", "low", "high", "difference", "difference_low", "difference_high", "observed", "predicted"}
+"""They have the digits that sentences give them, as does any number in a row whose `kind` is an effect."""
 DECIMALS |= dict.fromkeys(("elpd", "se", "elpd_diff", "dse", "dse_clustered"), 1)
 ROWS_ON_A_PAGE = 38
 FIT_TO_LINE = r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
@@ -38,7 +42,10 @@ class Table(NamedTuple):
         table = self.whole[self.columns or list(self.whole)].drop(columns="trusted", errors="ignore")
         if "trusted" in self.whole and self.whole["trusted"].eq(False).any():
             table["trusted"] = self.whole["trusted"].map({True: "yes", False: "NO"})
-        return pd.DataFrame({name: [_cell(name, x) for x in column.tolist()] for name, column in table.items()})
+        kinds = self.whole.get("kind", [None] * len(table))
+        return pd.DataFrame(
+            {name: list(map(_cell, repeat(name), each.tolist(), kinds)) for name, each in table.items()}
+        )
 
     def numeric(self) -> list[bool]:
         return [name != "trusted" and pd.api.types.is_numeric_dtype(self.whole[name]) for name in self.shown()]
@@ -70,9 +77,11 @@ def _in_text_mode(cell: str) -> str:
     return "{}" + cell if cell.startswith(("[", "*")) else cell
 
 
-def _cell(column: object, value: object) -> str:
+def _cell(column: object, value: object, kind: object) -> str:
     if pd.isna(value):
         return "–"
+    if isinstance(value, float) and (kind == "effect" or (kind is None and column in PROBABILITIES)):
+        return probability(value)
     if isinstance(value, float):
         return f"{value:z,.{DECIMALS[column]}f}".replace("-", "−") if column in DECIMALS else number(value)
     return f"{value:,}" if isinstance(value, int) else str(value)
@@ -97,17 +106,22 @@ def tables(study: Study) -> dict[str, Table]:
             pd.concat(summaries, names=["model", "parameter"]).reset_index(), ["model", *estimates]
         ),
         "diagnostics": Table(diagnostics.drop(columns=["problems", "cautions"])),
-        "checks": Table(fit.checks.assign(trusted=trusted)),
+        "checks": Table(
+            fit.checks.assign(trusted=trusted), ["by", "group", "observed", "predicted", "lower", "upper", "choices"]
+        ),
         "sensitivity": Table(fit.sensitivity.reset_index().assign(trusted=trusted)),
     }
     for name, effects in zip(("effects", "effects_by_group"), study.effects, strict=True):
         if len(effects):
             levels = {each: effects[each].map(level_text) for each in ("level", "against")}
             levels["p_positive"] = effects["p_positive"].mask(effects["level"] == effects["against"])
-            result[name] = Table(effects.assign(**levels, trusted=trusted).dropna(axis=1, how="all"))
+            whole = effects.assign(**levels, trusted=trusted).dropna(axis=1, how="all")
+            # On a phone, one column must name the row.
+            whole["where"] = whole["of"] + " = " + whole["level"] + (", " + whole["group"] if "group" in whole else "")
+            result[name] = Table(whole, ["where", *COLUMNS[4:], "against"])
     if study.robustness is not None:
         result["robustness"] = Table(
-            study.robustness, ["parameter", "variant", "choices", "estimate", "low", "high", "conclusion"]
+            study.robustness, ["parameter", "variant", "estimate", "low", "high", "choices", "conclusion"]
         )
     if (comparison := study.comparison) is not None:
         result["comparison"] = Table(comparison, ["model", *SCORES])

@@ -16,23 +16,28 @@ def number(value: float) -> str:
     return text.replace("-", "−")
 
 
-def percent(value: float) -> str:
-    return f"{value:.0%}"
+def percent(share: float) -> str:
+    return f"{points(share)}%"
 
 
-def points(difference: float) -> str:
-    """A difference of probabilities in percentage points, with a decimal only where it is small."""
-    return f"{100 * difference:z.{int(abs(difference) < 0.0995)}f}".replace("-", "−")
+def points(share: float) -> str:
+    """A probability, or a difference of two, in percentage points. It has a decimal only near 0 and 100."""
+    return f"{100 * share:z.{_decimals(share)}f}".replace("-", "−")
+
+
+def probability(share: float) -> str:
+    """The same digits, for a table."""
+    return f"{float(points(share).replace('−', '-')) / 100:.{2 + _decimals(share)}f}".replace("-", "−")
+
+
+def _decimals(share: float) -> int:
+    return int(0 < abs(share) < 0.0995 or 0.995 <= abs(share) < 0.9995)
 
 
 def estimate(draws: np.ndarray, show: Callable[[float], str] = number) -> str:
     """The median and the 95% interval."""
     lower, median, upper = np.quantile(draws, MEDIAN_AND_INTERVAL)
     return f"{show(median)} ({show(lower)} to {show(upper)})"
-
-
-def level_text(level: str | float) -> str:
-    return level if isinstance(level, str) else f"{level:.4g}".replace("-", "−")
 
 
 def series(items: Iterable[str]) -> str:

@@ -26,10 +26,12 @@ from bayes_zp.model.pooling import count_of
 from bayes_zp.model.speaker import Speaker
 from bayes_zp.model.terms import TERMS
 from bayes_zp.results.draws import INTERVAL
+from bayes_zp.results.prediction import thinned
 from bayes_zp.sampling.devices import in_float64, in_threads
 from bayes_zp.sampling.tracing import ModelFunction
 
 MOST_LEVELS, MOST_GROUPS, MOST_DISTANCE, DRAWS_AT_ONCE = 50, 1000, 1000, 100
+MOST_WORK_FOR_AN_EFFECT, LEAST_DRAWS = 10_000_000, 200
 OF_HISTORIES = ("document", "sentence", "position", "referent")
 HEARD = ("distance", "person", "participant", "score")
 """The columns that reach the speaker through its listener."""
@@ -249,6 +251,19 @@ def applies_to(design: Design, column: str) -> np.ndarray:
         return everything
     later = design.rows["distance"].notna().to_numpy()
     return later if later.any() else everything
+
+
+def draws_to_report(draws: Values, choices: int) -> Values:
+    """A large corpus's effects come from fewer draws."""
+    return thinned(draws, max(MOST_WORK_FOR_AN_EFFECT // choices, LEAST_DRAWS))
+
+
+def level_text(level: Level) -> str:
+    return level if isinstance(level, str) else f"{level:.4g}".replace("-", "−")
+
+
+def contrast_name(column: str, level: Level, reference: Level) -> str:
+    return f"{column}: {level_text(level)} against {level_text(reference)}"
 
 
 def least_clear(column: str) -> float:

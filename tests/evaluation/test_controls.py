@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import bayes_zp as zp
 from bayes_zp.cues.cross_fitting import CrossFitter
-from bayes_zp.design.listeners import averaged
+from bayes_zp.design.listeners import DISTANCE_CLASSES, averaged
 from bayes_zp.evaluation.controls import with_control
 from bayes_zp.report.answers import sureness
 from bayes_zp.report.findings import comparison_findings, trust
@@ -59,7 +59,8 @@ def test_the_control_keeps_distance_role_and_language_and_nothing_else(sample):
     choices = sample.choices.assign(language=np.arange(len(sample.choices)) % 2)
     known = choices["distance"].fillna(9).clip(upper=9).replace({6: 5, 7: 9, 8: 9}).astype(float)
     known = pd.Series((known + 10 * choices["language"] + 20 * (choices["role"] == "object")).to_numpy(), choices["id"])
-    shared = (choices["document"].groupby(known.to_numpy()).transform("nunique") > 1).to_numpy()
+    classes = [known.to_numpy(), np.digitize(choices["distance"].fillna(-1).astype(float), DISTANCE_CLASSES)]
+    shared = (choices["document"].groupby(classes).transform("nunique") > 1).to_numpy()
     assert shared.mean() > 0.9
     np.testing.assert_allclose(averaged(known / 100, choices)[shared], known[shared] / 100)
     noise = pd.Series(np.random.default_rng(0).random(len(choices)), choices["id"]).mask(lambda each: each < 0.1)

@@ -48,7 +48,7 @@ def test_mandarins_dropping_ratio_reverses_among_zeros_and_pronouns(corpora, tmp
     zp.run(corpus, tmp_path, **settings)
     table = pd.read_csv(tmp_path / "robustness.csv")
     ratio = table[table["parameter"] == "dropping_ratio"].set_index("variant")
-    assert len(ratio) == 6 and not ratio["holds"].any() and table["trusted"].all()
+    assert len(ratio) == 7 and not ratio["holds"].any() and table["trusted"].all()
     assert ratio["conclusion"][["subjects only", "zero against pronoun"]].tolist() == ["below", "above"]
     narrowed = zp.fit(corpus.where("form=zero,pronoun"), loo=False).summary().loc["dropping_ratio"]
     found = ratio.loc["zero against pronoun", ["estimate", "low", "high"]].astype(float)
@@ -60,7 +60,12 @@ def test_mandarins_dropping_ratio_reverses_among_zeros_and_pronouns(corpora, tmp
 
     zp.run(corpus, tmp_path, **settings)
     assert f"reusing {tmp_path / 'robustness.csv'}" in capsys.readouterr().err
-    zp.run(corpus, tmp_path, cost_functions="global")
+    fits, _ = zp.run(corpus, tmp_path, cost_functions="global")
+    said, usual = " ".join(capsys.readouterr().err.split()), ratio.loc["later mentions, zero against pronoun"]
+    assert 4 < usual["estimate"] < 6.5 and f"ratio is then {usual['estimate']:.2f} (" in said
+    assert "The answer reverses" in said and "effect of distance shrinks greatly" in said
+    effect = table.query("variant == 'as fitted' and parameter.str.startswith('distance')")["estimate"].iloc[-1]
+    assert effect == pytest.approx(fits["counts-recency-global"].effects("distance")["difference"].iloc[-1])
     assert not (tmp_path / "robustness.csv").exists() and (tmp_path / "earlier/robustness.csv").exists()
 
 

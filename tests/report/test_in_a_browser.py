@@ -2,6 +2,8 @@ import io
 import os
 import re
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -14,6 +16,11 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"),
 DESKTOP, PHONE, PAPER = ({"width": w, "height": h} for w, h in ((1280, 800), (390, 844), (700, 1000)))
 STICKING_OUT = """(query) => [...document.querySelectorAll(query)]
   .filter((each) => each.getBoundingClientRect().right > document.documentElement.clientWidth + 1).length"""
+FIRST_ESTIMATES_CUT_OFF = """() => [...document.querySelectorAll("table")].filter((table) => {
+  const cell = table.querySelector("td.number")
+    ?? [...table.querySelectorAll("td")].find((td) => td.textContent.includes(" to "));
+  return cell.getBoundingClientRect().right > table.parentElement.getBoundingClientRect().right + 1;
+}).map((table) => table.tHead.innerText)"""
 CLAUSES = """() => { let clause; return [...document.querySelectorAll("#words > *")].flatMap((each) => {
   if (each.className === "count") clause = Number(each.textContent);
   return each.textContent.startsWith("∅") ? [clause] : []; }); }"""
@@ -127,8 +134,64 @@ def test_text_stands_out_from_its_background(visit, scheme):
 
     def brightness(query, part):
         colour = tab.locator(query).first.evaluate(f"(each) => getComputedStyle(each).{part}")
-        return sum(map(int, re.findall(r"\d+", colour)[:3])) / 765
+        return sum(map(float, re.findall(r"[\d.]+", colour)[:3])) / (3 if colour.startswith("color(") else 765)
 
     assert (brightness("body", "backgroundColor") < 0.5) == (scheme == "dark")
-    for query in ("body", ".box", "mark", ".methods", "#choice"):
-        assert abs(brightness(query, "color") - brightness(query, "backgroundColor")) > 0.55
+    tab.locator("#words button").first.click()
+    for query in ("#words button.selected", "body", ".box", "mark", ".methods", "#choice"):
+        assert abs(brightness(query, "color") - brightness(query, "backgroundColor")) > 0.55, query
+
+
+@pytest.mark.parametrize("detour", ["choice", "menu"])
+def test_back_leads_to_the_surprise_whatever_was_selected_before_or_since(visit, detour):
+    tab = visit(PHONE)
+    link = tab.locator("#surprise-12 a")
+
+    def stray():
+        if detour == "menu":
+            tab.select_option("#document", index=(int(tab.input_value("#document")) + 1) % 12)
+        else:
+            tab.locator("#words button:not(.selected)").first.click()
+
+    for come_back in (tab.go_back, tab.get_by_text("Back to the surprising choices").click):
+        stray()
+        link.click()
+        playwright.expect(tab.locator("#words button.selected")).to_be_in_viewport()
+        stray()
+        come_back()
+        playwright.expect(link).to_be_in_viewport()
+
+
+def test_on_a_phone_a_rows_name_and_its_estimate_are_in_view_together(visit, tmp_path):
+    stored = Path(__file__).parents[1] / "release/stored/2224f6c"
+    fits = {f"counts-recency-exponential-{name}": zp.load(stored / f"{name}.nc") for name in ("pooled", "default")}
+    fits = {
+        name: replace(fit, diagnostics=replace(fit.diagnostics, problems=["Few draws."] * ("default" in name)))
+        for name, fit in fits.items()
+    }
+    zp.write_report(fits, tmp_path / "pooled.html")
+    tab = visit(PHONE, tmp_path / "pooled.html")
+    tab.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+    assert tab.locator("table").count() > 7 and tab.evaluate(FIRST_ESTIMATES_CUT_OFF) == []
+    tab.evaluate("document.querySelectorAll('.scrolls').forEach((each) => (each.scrollLeft = 9999))")
+    assert (
+        min(tab.evaluate("[...document.querySelectorAll('td:first-child')].map((x) => x.getBoundingClientRect().left)"))
+        > 0
+    )
+
+
+def test_the_text_says_whose_probabilities_it_shows_and_if_that_fit_failed(visit, fitted, tmp_path):
+    failed = replace(fitted, diagnostics=replace(fitted.diagnostics, problems=["Few draws."]))
+    zp.write_report({"mine": failed}, tmp_path / "failed.html")
+    shown = visit(source=tmp_path / "failed.html").inner_text("#text")
+    assert "P(zero) under mine" in shown and "Do not trust these probabilities" in shown
+    assert "Do not trust" not in visit().inner_text("#text")
+
+
+def test_a_continuations_table_has_the_gaps_of_its_verdict(visit, tmp_path):
+    result = zp.continuation("sample", tmp_path / "out", condition="verb", draws=200)
+    tab = visit(PHONE, tmp_path / "out/report.html")
+    cells = tab.locator("#models table").first.locator("td").all_inner_texts()
+    numbers = re.findall(r"\d\.\d{3}", result.verdict)
+    assert len(numbers) == 10 and {*numbers} <= {cell.lstrip("−") for cell in cells}
+    assert tab.evaluate(FIRST_ESTIMATES_CUT_OFF) == []

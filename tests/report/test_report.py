@@ -8,27 +8,30 @@ import pandas as pd
 import pytest
 
 import bayes_zp as zp
+from bayes_zp.evaluation.comparison import gap_between
+from bayes_zp.evaluation.controls import with_control
+from bayes_zp.model.cost import COST_FUNCTIONS
 from bayes_zp.report import findings, passages
-from bayes_zp.report.answers import answers, introduction, sureness
+from bayes_zp.report.answers import answers, in_brief, introduction, sureness
 from bayes_zp.report.equations import equations
 from bayes_zp.report.methods import methods, references
 from bayes_zp.report.parameter_findings import parameter_findings, share_of_scores
 from bayes_zp.report.study import Study
-from bayes_zp.report.tables import Table
+from bayes_zp.report.tables import Table, tables
 
 
 def test_the_parameters_are_put_in_words_that_follow_from_them(fitted):
     sentences, summary = dict(parameter_findings(fitted)), fitted.summary()
-    assert f"half-life is {summary['median']['decay'] * np.log(2):.2f} (" in sentences["Decay"]
-    assert summary["lower"]["dropping_ratio"] > 0.1 and "0.1 lies below the interval" in sentences["Dropping ratio"]
+    assert f"half its weight in {summary['median']['decay'] * np.log(2):.2f} (" in sentences["Decay"]
+    assert summary["lower"]["dropping_ratio"] > 0.1 and "rule out the paper's 0.1" in sentences["Dropping ratio"]
     shifted = replace(fitted, datasets=fitted.datasets | {"posterior": fitted.posterior * 100})
-    assert "counts for more" in dict(parameter_findings(shifted))["Dropping ratio"]
+    assert "are easier to drop" in dict(parameter_findings(shifted))["Dropping ratio"]
 
 
 def test_what_the_prior_decides_is_no_finding(fitted):
     groups = {name: fitted.datasets[name].clip(max=0.9) for name in ("prior", "posterior")}
     sentence = dict(parameter_findings(replace(fitted, datasets=fitted.datasets | groups)))["Dropping ratio"]
-    assert "prior all but rules out 1" in sentence and "counts for less" not in sentence
+    assert "prior all but rules out 1" in sentence and "persons are harder to drop than" not in sentence
 
 
 def test_the_featured_model_does_not_depend_on_the_order(fixed_fit):
@@ -76,7 +79,7 @@ def test_the_text_can_be_left_out_and_figures_saved_as_pdf(fitted, tmp_path):
     settings = dict(matplotlib.rcParams.items())
     zp.write_report(fitted, tmp_path / "report.html", text=False, figures="pdf")
     source = (tmp_path / "report.html").read_text("utf-8")
-    assert not re.search("[\u4e00-\u9fff]", source) and source.count("with a chance of") == 25
+    assert not re.search("[\u4e00-\u9fff]", source) and source.count("where P(zero) is") == 25
     assert (tmp_path / "report_files/drop_rates.pdf").read_bytes().startswith(b"%PDF")
     assert dict(matplotlib.rcParams.items()) == settings
 
@@ -102,9 +105,9 @@ def with_draws(fit, **draws):
 
 def test_the_dropping_ratio_is_not_interpreted_against_other_models_on_the_page(fitted):
     less, more = (with_draws(fitted, dropping_ratio=fitted.posterior["dropping_ratio"] * x) for x in (0.01, 100))
-    assert "counts for less" in dict(parameter_findings(less, {"same": less}))["Dropping ratio"]
+    assert "persons are harder to drop than" in dict(parameter_findings(less, {"same": less}))["Dropping ratio"]
     sentence = dict(parameter_findings(less, {"same": less, "other": more}))["Dropping ratio"]
-    assert "differs under other." in sentence and "counts for less" not in sentence
+    assert "depends on the model: see other." in sentence and "persons are harder to drop than" not in sentence
 
 
 def test_the_dropping_ratio_says_nothing_of_person_where_3_percent_are_participants(fitted):
@@ -159,15 +162,20 @@ def test_a_winner_that_failed_its_diagnostics_is_never_named_without_a_caveat(fi
 
 def test_the_first_answers_are_the_effects_that_the_fit_gives(fitted):
     found, row = dict(answers(Study({"a": fitted}))), fitted.effects("distance").iloc[-1]
-    assert found["Distance"].startswith(f"Among later mentions, a zero is {-100 * row['difference']:.0f} points (")
-    assert f"less likely where the last mention is {row['level']:.0f} clauses back than" in found["Distance"]
+    where = (
+        f"Where the last mention is {row['level']:.0f} clauses back, {row['p_zero']:.0%} of later mentions are zeros"
+    )
+    assert (
+        found["Distance"].startswith(where)
+        and f"That is −{-100 * row['difference']:.0f} points (−" in found["Distance"]
+    )
     assert found["Being understood"].startswith("Not tested") and "score" not in found["Distance"]
 
 
 def test_the_first_answers_say_what_a_score_is_and_that_it_is_held_fixed(sample, fixed_fit):
     scores = pd.Series(np.linspace(0.05, 0.95, len(sample.choices)), sample.choices["id"])
     found = dict(answers(Study({"a": fixed_fit(scores=scores, fixed={"trust": 0.5})})))
-    assert found["Score"].endswith("probability of the right referent.")
+    assert found["Score"].startswith("Where the listener is confident of the referent, ")
     assert found["Distance"].endswith("held fixed, and may carry most of the effect of distance.")
 
 
@@ -175,7 +183,7 @@ def test_a_direction_that_the_speaker_builds_in_is_no_finding_while_the_effect_i
     study = Study({"a": fixed_fit(fixed={"decay": 1000, "dropping_ratio": 1})})
     assert (study.effects[0].query("level != against")["difference_high"] < 0).all()
     found = dict(answers(study))
-    assert "Distance" not in found and "within a point of it, for distance" in found["No clear effect"]
+    assert "Distance" not in found and "do not show an effect of distance" in found["No clear effect"]
 
 
 def test_first_mentions_play_no_part_in_what_is_said_of_the_scores(sample, fixed_fit):
@@ -214,8 +222,9 @@ def test_groups_are_said_to_differ_where_they_have_their_own_parameter_and_only_
 
 def test_a_misfit_within_groups_is_noted_and_named(fitted):
     study, checks = Study({"a": fitted}), fitted.checks.assign(within="north", lower=0.0, upper=1.0)
+    checks = pd.concat([checks, *[checks[checks["by"] == "all"]] * 99], ignore_index=True)  # these test nothing
     for upper, is_noted in ((1.0, False), (0.1, True)):
-        study.checks_by_group = checks.assign(upper=upper)
+        study.checks_by_group = checks.assign(upper=np.where(checks["by"] == "all", 1, upper))
         assert any("misses many drop rates" in note for note in findings.cautions(study)) == is_noted
     assert "” in north: " in findings.misfit(study.checks_by_group, "dialect")
 
@@ -251,3 +260,63 @@ def test_every_language_has_surprises_although_one_has_the_largest(sample, fixed
 def test_a_long_latex_table_is_cut_into_pages_and_scaled_to_the_line():
     latex = Table(pd.DataFrame({"name": ["−1 to 2"] * 80})).latex()
     assert latex.count(r"\resizebox") == latex.count(r"\end{tabular}}") == 3 and latex.isascii()
+
+
+def test_an_unpooled_fit_is_told_when_its_languages_differ(sample, fixed_fit):
+    mentions = sample.mentions
+    zero = (mentions["form"] == "zero") & (mentions.index % 2 == 0)
+    notes = findings.cautions(
+        Study({"a": fixed_fit(zp.read(mentions.assign(language=np.where(zero | (mentions.index % 5 == 0), "a", "b"))))})
+    )
+    assert any("within each language" in note and "--by language" in note for note in notes)
+
+
+def test_the_papers_parameters_and_the_cost_function_come_first(fitted, fixed_fit):
+    alone = in_brief(Study({"a": fitted}))
+    assert re.findall(r"^([\w ]+):", alone, re.MULTILINE)[:4] == ["Dropping ratio", "Decay", "Cost", "Cost function"]
+    assert "691 subjects and objects (with first mentions" in alone and "No other was fitted" in " ".join(alone.split())
+    assert (
+        "Decay: {:.2f} ({:.2f} to {:.2f})".format(*fitted.summary().loc["decay", ["median", "lower", "upper"]]) in alone
+    )
+
+    study = Study({"a": fixed_fit(), "b": fixed_fit(cost_function="local")})
+    best, other = study.varying("cost function")
+    gap = f"Behind {best} are {other} ({COST_FUNCTIONS[other].meaning}) by {abs(study.gap('a', 'b').size):.1f} ±"
+    assert gap in dict(answers(study))["Cost function"]
+    assert all(COST_FUNCTIONS[name].meaning in methods(study) for name in (best, other))
+
+
+def test_a_listener_that_does_not_beat_its_control_is_not_featured_and_its_score_is_no_finding(awkward):
+    plain, oracle = awkward.values()
+    for control, is_featured in ((plain, True), (oracle, False)):
+        heard = with_control(oracle, control)
+        assert (Study({"counts": plain, "heard": heard}).featured == "heard") == is_featured
+        assert ("Score" in dict(answers(Study({"heard": heard})))) == is_featured
+
+
+def test_three_documents_do_not_rank_a_small_gap_as_surer_than_a_large_one():
+    documents, noise = np.repeat(range(3), 300), np.random.default_rng(0).normal(size=300) / 20
+    small, large = (pd.Series(np.repeat(each, 300) + np.tile(noise, 3)) for each in ([0.03] * 3, [0.02, 0.1, 0.3]))
+    assert {gap_between(each, 0 * each, documents).verdict for each in (small, large)} == {"worse on these texts"}
+
+
+def test_a_quantity_has_one_value_everywhere(fitted, fixed_fit):
+    worse = replace(fitted, diagnostics=replace(fitted.diagnostics, r_hat=1.009))
+    study = Study({"a": fitted, "b": worse})
+    assert "at most 1.009" in findings.trust(study)[0] and "at most 1.009" in methods(study)
+
+    row = tables(study)["effects"].shown().iloc[-1]
+    assert f"−{-100 * float(row['difference'].replace('−', '-')):.0f} points" in dict(answers(study))["Distance"]
+    values = passages.choice_values(study)
+    in_text = {
+        row[0]: row
+        for each in passages.documents(study, values, fitted.corpus.text)[0]
+        for row in each["mentions"]["data"]
+    }
+    assert all(row["p_zero"] in in_text[row["id"]] for row in passages.surprises(study, values, None))
+
+
+def test_the_methods_hold_no_advice_and_describe_every_listener(fitted, awkward):
+    failed = replace(fitted, diagnostics=replace(fitted.diagnostics, problems=["Few draws. Draw more (--draws)."]))
+    assert "--" not in (paragraph := methods(Study({"a": failed}))) and "failed its diagnostics for a" in paragraph
+    assert all(f"The {name} listener" in methods(Study(awkward)) for name in ("counts", "supplied"))

@@ -3,7 +3,7 @@ const documents = JSON.parse(document.getElementById("documents").textContent);
 const [menu, page, panel] = ["document", "words", "choice"].map((id) => document.getElementById(id));
 const links = [...document.querySelectorAll("a[data-id]")];
 const unit = page.dataset.unit;
-let [shown, mentions] = [-1, []];
+let [shown, mentions, cameFrom] = [-1, [], null];
 
 function element(tag, text = "", className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
@@ -24,8 +24,8 @@ function show(index) {
     let mark = zero ? element("span", "∅ ") : null;
     if (mention.p_zero !== null) {
       mention.parts.forEach((part) => part.classList.add("overt"));
-      mark = element("button", (zero ? "∅ " : "") + Math.round(100 * mention.p_zero), zero ? "zero" : "");
-      mark.style.background = `color-mix(in srgb, #62b0e0 ${100 * mention.p_zero}%, #f2f5f7)`;
+      mark = element("button", (zero ? "∅ " : "") + mention.p_zero, zero ? "zero" : "");
+      mark.style.background = `color-mix(in srgb, #62b0e0 ${mention.p_zero}%, #f2f5f7)`;
       mark.onclick = () => {
         history.replaceState(null, "", `#choice=${encodeURIComponent(mention.id)}`);
         select(mention);
@@ -49,7 +49,12 @@ function show(index) {
   page.append(...wordless[words.length]);
   Object.assign(page, { lang: tag, scrollTop: 0 });
   menu.value = shown = index;
-  panel.replaceChildren(element("p", "No choice is selected.", "aside"));
+  fillPanel(cameFrom, element("p", "No choice is selected.", "aside"));
+}
+
+function fillPanel(surprise, ...parts) {
+  const back = surprise ? [Object.assign(element("a", "Back to the surprising choices"), { href: `#${surprise}` })] : [];
+  panel.replaceChildren(...back, ...parts);
 }
 
 function select(choice) {
@@ -58,18 +63,17 @@ function select(choice) {
   earlier.forEach((each) => each.parts.forEach((part) => part.classList.add("earlier")));
   choice.parts.forEach((part) => part.classList.add("selected"));
 
-  const fixed = (value) => (value === null ? "none" : value.toFixed(2));
   const values = element("dl");
   for (const [name, value] of [
     ["Form used", [choice.form, choice.role].filter(Boolean).join(" ")],
     ["Referent", choice.referent],
-    ["P(zero)", `${fixed(choice.p_zero)} (${fixed(choice.p_zero_lower)} to ${fixed(choice.p_zero_upper)})`],
-    ["L from the counts alone", fixed(choice.L_counts)],
-    ["Listener's score", fixed(choice.score)],
-    ["L, chance of being understood", fixed(choice.L)],
-    ["C, cost of the overt form", fixed(choice.C)],
+    ["P(zero)", `${choice.p_zero}% (${choice.p_zero_lower}% to ${choice.p_zero_upper}%)`],
+    ["L from the counts alone", choice.L_counts],
+    ["Listener's score", choice.score],
+    ["L, chance of being understood", choice.L],
+    ["C, cost of the overt form", choice.C],
   ]) {
-    values.append(element("dt", name), element("dd", value));
+    values.append(element("dt", name), element("dd", value ?? "none"));
   }
   const list = element("ul");
   for (const each of earlier.slice(-10).reverse()) {
@@ -77,9 +81,8 @@ function select(choice) {
     list.append(element("li", `${each.text} · ${each.role ?? each.form}, ${distance} ${unit}${distance === 1 ? "" : "s"} back`));
   }
   const title = earlier.length ? `Earlier mentions (${earlier.length > 10 ? "last 10 of " : ""}${earlier.length})` : "No earlier mention";
-  panel.replaceChildren(element("h4", `${choice.text} · ${unit} ${choice.sentence}`), values, element("h4", title), list);
-  const surprise = links.find((link) => link.dataset.id === choice.id);
-  if (surprise) panel.prepend(Object.assign(element("a", "Back to the surprising choices"), { href: `#${surprise.closest("li").id}` }));
+  const surprise = cameFrom ?? links.find((link) => link.dataset.id === choice.id)?.closest("li").id;
+  fillPanel(surprise, element("h4", `${choice.text} · ${unit} ${choice.sentence}`), values, element("h4", title), list);
 }
 
 const documentOf = (id) => documents.findIndex((each) => each.mentions.data.some((row) => row[0] === id));
@@ -101,7 +104,11 @@ function follow() {
 }
 
 documents.forEach(({ name }, index) => menu.add(new Option(name, index)));
-links.forEach((link) => (link.hidden = documentOf(link.dataset.id) < 0));
+for (const link of links) {
+  link.hidden = documentOf(link.dataset.id) < 0;
+  // The address that the reader leaves may name an earlier choice, and Back would lead to that.
+  link.onclick = () => history.replaceState(null, "", `#${(cameFrom = link.closest("li").id)}`);
+}
 menu.onchange = () => {
   history.replaceState(null, "", `#document=${menu.value}`);
   follow();

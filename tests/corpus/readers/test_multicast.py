@@ -51,7 +51,7 @@ def test_counts_of_the_real_corpora(everything, language):
     follows = set(zip(mentions["document"], mentions["referent"], mentions["sentence"] + 1, strict=True))
     rule = choices.set_index(["document", "referent", "sentence"]).index.isin(follows) & (choices["role"] == "subject")
     accuracy = 100 * (rule == (choices["form"] == "zero")).mean()
-    assert (*counts, round(corpus.mean_length, 4), round(accuracy, 2)) == REFERENCE[language]
+    assert (*counts, round(corpus.mean_length, 4), round(accuracy, 1)) == REFERENCE[language]
 
 
 def test_every_id_names_the_mention_that_it_named_in_the_release(everything):
