@@ -47,9 +47,9 @@ def test_a_hidden_document_plays_no_part_in_any_other_score(tangle, languages, m
 
 
 def test_the_weights_for_a_multicast_text_never_saw_its_language_even_if_it_is_renamed(corpora):
-    mentions = zp.read(corpora / "multicast/teop").mentions
-    disguised = zp.read(mentions.drop(columns=["language", "id"]).replace({"document": {"teop/": ""}}, regex=True))
-    assert {shipped.trained_language(Discourse(rows)) for _, rows in disguised.mentions.groupby("document")} == {"teop"}
+    for _, rows in zp.read(corpora / "multicast").mentions.groupby("document"):
+        disguised = rows.drop(columns="language").assign(document="mine")
+        assert shipped.trained_language(Discourse(disguised)) == rows["language"].iloc[0]
     assert not np.array_equal(*(shipped.weights_without(each, "cues").direct for each in ("teop", "")))
 
 
