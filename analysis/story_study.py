@@ -25,8 +25,8 @@ stories, fits = read_stories(sorted(marked.glob("*/*.marked"))), {}
 corpus = corpus_of(stories)
 
 
-def fitted(name, corpus, cost="global", **settings):
-    fits[name] = fit_once(out / "fits", name, corpus, zp.Model(cost_function=cost), **settings)
+def fitted(name, corpus, cost="global", preset="paper", **settings):
+    fits[name] = fit_once(out / "fits", name, corpus, zp.Model(cost_function=cost, preset=preset), **settings)
     return fits[name]
 
 
@@ -45,7 +45,11 @@ def parameters():
         own = {cost: fitted(f"{name}-{cost}", part, cost) for cost in COSTS}
         for cost, fit in own.items():
             posterior(f"{name}, {cost}", fit)
-        print(zp.compare(own)[["model", "elpd", "elpd_diff", "dse", "dse_clustered", "verdict", "log_loss"]].round(3))
+        print(
+            zp.compare(own)[["model", "elpd", "elpd_diff", "dse", "dse_clustered", "verdict", "log_loss"]]
+            .round(3)
+            .to_string()
+        )
     posterior("written by a model", fitted("ours", corpus.where(f"genre={OURS}"), loo=False))
     later = corpus.where("first_mention=false", "form=zero,pronoun")
     posterior("later mentions, zero against pronoun", fitted("pronouns", later, loo=False))
@@ -60,7 +64,7 @@ def drafts():
     for name, part in (("labels", corpus_of(tests)), ("drafts", zp.read(draft))):
         own = {cost: fitted(f"{name}-{cost}", part, cost) for cost in COSTS}
         posterior(name, own["global"])
-        print(zp.compare(own)[["model", "elpd_diff", "dse_clustered", "log_loss"]].round(3))
+        print(zp.compare(own)[["model", "elpd_diff", "dse_clustered", "log_loss"]].round(3).to_string())
 
 
 def listeners():
@@ -77,6 +81,9 @@ def listeners():
         print(f"  over its control: {gain(over, documents)}, trusted: {fit.about['control']['trusted']}")
         print(f"  the same in people's texts: {gain(over[by_people], documents[by_people])}")
     print(f"neural over cues: {gain(fits['neural'].choices['elpd'] - fits['cues'].choices['elpd'], documents)}")
+    # The control knows less than a linguist does. This speaker also has role, person, priming and parallelism.
+    found = fitted("neural-extended", corpus, preset="extended", scores=scores, control=True, refits=0).choices
+    print(f"neural over its control, extended speaker: {gain(found['elpd'] - found['elpd_control'], documents)}")
 
 
 print(replace(corpus, name="marked stories"))

@@ -2,6 +2,9 @@
 
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 from contextlib import chdir
 from pathlib import Path
 
@@ -15,6 +18,16 @@ from bayes_zp.model.salience import SALIENCES
 from bayes_zp.model.terms import TERMS
 
 ROOT = Path(__file__).parents[1]
+
+
+def run_zpr2(arguments):
+    file = arguments[-1] if ">" in arguments else None
+    done = subprocess.run([sys.executable, "-m", "zpr2", *arguments[: -2 if file else None]], capture_output=True)
+    if b"cannot be downloaded" in done.stderr:
+        pytest.skip("needs the encoder")
+    assert done.returncode == 0, done.stderr.decode()
+    if file:
+        Path(file).write_bytes(done.stdout)
 
 
 @pytest.mark.parametrize(
@@ -31,6 +44,8 @@ ROOT = Path(__file__).parents[1]
 def test_the_examples_run(page, written, tmp_path, request):
     if page == "docs/tutorial.md":
         request.getfixturevalue("corpora")
+        for folder in ("docs", "stories"):
+            shutil.copytree(ROOT / folder, tmp_path / folder)
     names = {}
     with chdir(tmp_path):
         for language, code in re.findall(r"```(sh|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):
@@ -40,6 +55,9 @@ def test_the_examples_run(page, written, tmp_path, request):
             for program, *arguments in (
                 shlex.split(line, comments=True) for line in code.replace("\\\n", "").splitlines()
             ):
+                if program == "zpr2":  # torch gets a process of its own
+                    run_zpr2(arguments)
+                    continue
                 result = CliRunner().invoke(app, arguments, catch_exceptions=False)
                 assert (program, result.exit_code) == ("bayes-zp", 0), result.output
     assert (tmp_path / written).stat().st_size > 1000

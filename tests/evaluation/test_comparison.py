@@ -65,7 +65,7 @@ def test_unequal_documents_are_not_called_worse_too_often():
 
 
 def test_few_documents_get_a_warning(tangle, fixed_fit):
-    with pytest.warns(UserWarning, match="clustered by document are themselves rough"):
+    with pytest.warns(UserWarning, match="cannot show whether a gap holds for other texts"):
         zp.compare({"a": fixed_fit(tangle), "b": fixed_fit(tangle, fixed={"cost": 2})})
     with warnings.catch_warnings(action="error"):
         zp.compare([fixed_fit(tangle)])  # nothing is compared

@@ -137,4 +137,4 @@ def test_distance_moves_the_history_even_where_the_formula_takes_it_as_a_factor(
 
 def test_the_report_finds_the_effect_of_what_a_cost_function_reads(tangle, fixed_fit):
     fit = fixed_fit(tangle, cost_function=lambda choices, cost: cost * (1 + 9 * choices.subject))
-    assert next(answers(Study({"mine": fit})))[0] == "Role"
+    assert [title for title, _ in answers(Study({"mine": fit}))][3:5] == ["Cost function", "Role"]
