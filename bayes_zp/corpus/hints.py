@@ -18,8 +18,9 @@ USUAL_CODES: dict[str, dict[str, tuple[str, ...]]] = {
     "form": {
         "zero": (
             *("", "0", "z", "na", "n/a", "-", "zp", "drop", "dropped", "nul", "nil", "none", "*pro*", "null"),
-            *("absent", "omitted", "deleted", "deletion", "unexpressed", "implicit", "tacit"),
+            *("absent", "omitted", "deleted", "deletion", "implicit", "tacit", "silent", "covert", "elided", "empty"),
         ),
+        "overt": ("expressed", "realized", "realised", "pronounced", "said", "spoken", "present", "explicit"),
         "pronoun": ("pro", "pron", "prn"),
         "name": ("pn", "propn", "proper", "proper name"),
         "description": ("np", "n", "noun", "lex", "lexical", "full np"),
@@ -32,7 +33,7 @@ USUAL_CODES: dict[str, dict[str, tuple[str, ...]]] = {
     "clause_type": {"ac": ("adverbial", "sub", "subordinate"), "cc": ("complement",), "rc": ("rel", "relative")},
     "function": {"a": ("transitive",), "p": ("o", "obj", "object")},
 }
-USUAL_CODES["prompt"] = USUAL_CODES["form"] | {"free": ("", "no", "none", "bare", "stop", "open")}
+USUAL_CODES["prompt"] = USUAL_CODES["form"] | {"overt": (), "free": ("", "no", "none", "bare", "stop", "open")}
 OTHERWISE = {"form": "overt", "role": "other", "prompt": "free"}
 OTHERWISE |= {"animacy": "nonhuman", "clause_type": "main", "function": "s"}
 
@@ -48,10 +49,13 @@ def likely_column(ours: str, columns: Iterable[str]) -> str | None:
 
 
 def _likely_meaning(column: str, code: str) -> str | None:
-    """By the whole code, or else by one of its words, as in `Subj.` and `zero anaphor`, but not `non-null`."""
+    """By the whole code, or else by one of its words, as in `Subj.` and `zero anaphor`. `unrealized` is a zero."""
     meanings = {each: ours for ours, usual in USUAL_CODES.get(column, {}).items() for each in (ours, *usual)}
-    words = [] if re.match(r"no[nt]?\W", code) else re.findall(r"\w\w+", code)
-    return next((meanings[each] for each in (code, *words) if each in meanings), None)
+    if code not in meanings and (negated := re.fullmatch(r"(?:no[nt]?[\W_]|un|non)(.+)", code)):
+        opposite = _likely_meaning(column, negated[1])
+        return "zero" if column == "form" and opposite not in (None, "zero") else None
+    found = [meanings[each] for each in (code, *re.findall(r"[^\W_]{2,}", code)) if each in meanings]
+    return min(found, key=lambda meaning: meaning == "overt", default=None)
 
 
 def value_hint(column: str, codes: list[str], read: Collection[str] = ()) -> str:

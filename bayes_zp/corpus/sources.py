@@ -35,7 +35,7 @@ NOTES = {
 }
 DRAFTS = (
     "This is a draft: a model marked {:,} of its {}, and nobody has checked the marks. The model chose each zero's "
-    "referent partly by its salience, which flatters any account of salience. "
+    "referent partly by its salience, which may flatter an account of salience. "
     "Correct the draft, then delete its first line."
 )
 

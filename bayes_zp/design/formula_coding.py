@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterator
 from functools import cache
-from itertools import combinations, product
+from itertools import combinations, permutations, product
 from typing import Any, TypedDict
 
 import numpy as np
@@ -122,6 +122,13 @@ def columns_of(text: str, choices: pd.DataFrame) -> list[str]:
     """Those that the formula's terms read, as the table spells them."""
     names = (name for variable in parse(_spelt_alike(text, choices)).variables.values() for name in variable.columns)
     return list(dict.fromkeys(column_named(choices, name) for name in names))
+
+
+def interacting(text: str, choices: pd.DataFrame) -> list[tuple[str, str]]:
+    """The pairs of columns that share a term, in both orders."""
+    terms = parse(_spelt_alike(text, choices)).terms
+    columns = ({column_named(choices, name) for variable in term for name in variable.columns} for term in terms)
+    return sorted({pair for each in columns for pair in permutations(each, 2)})
 
 
 def levels_of(coding: FormulaCoding, choices: pd.DataFrame, column: str) -> list[str]:

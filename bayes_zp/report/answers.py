@@ -79,7 +79,7 @@ def answers(study: Study) -> Iterator[tuple[str, str]]:
         title = "Zero against pronoun" if usual["variant"].iloc[0] == PRONOUNS_ONLY else "Later mentions"
         yield title, in_usual_population(usual, shown)
     unit = fit.corpus.unit if fit.corpus.has_chains else None
-    yield from effect_findings(overall, by_group, study.effects_by, unit, "score" in fit.estimates)
+    yield from effect_findings(overall, by_group, study.interactions, study.effects_by, unit, "score" in fit.estimates)
     if verdicts := list(_scored_listeners(study)):
         yield "Listeners", " ".join(verdicts)
     if "rationality" in fit.table:
@@ -184,7 +184,7 @@ def _models(study: Study, table: pd.DataFrame) -> str:
         here = " on these texts" * int((table["verdict"] == "worse on these texts").any())
         text = f"{study.label(best)} predicts better than every other model{here}, by more than noise."
     if best in study.fits and study.fails_its_control(best):
-        text += " Its listener does not beat its control, so scores that know nothing of referents would do as well."
+        text += " Its listener does not beat its control, so the gain is no evidence that it knows about referents."
     if best not in study.speakers:
         alike = [name for name in study.speakers[1:] if study.gap(name, study.speakers[0]).verdict == "within noise"]
         text += " It is only a rival to measure the speakers by."

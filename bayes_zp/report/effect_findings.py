@@ -36,10 +36,10 @@ def sentence(row: Any, unit: str | None = None) -> str:
     """`unit` is what a distance counts, if `distance` is the model's own. The sign is the figure's."""
     settings = _setting(row, row.level, unit), _setting(row, row.against, unit)
     shares = percent(row.p_zero), percent(row.p_zero - row.difference)
-    mentions = "later mentions" if row.of in ("distance", "score") and unit else "choices"
+    among = " of later mentions" * (row.of in ("distance", "score") and bool(unit))
     return (
-        f"{settings[0][0].upper()}{settings[0][1:]}, {shares[0]} of {mentions} are zeros; {settings[1]}, {shares[1]}. "
-        f"That is {difference_of(row.difference, row.difference_low, row.difference_high)}, with all else held equal."
+        f"With all else held equal, the model drops {shares[0]}{among} {settings[0]}, and {shares[1]} {settings[1]}. "
+        f"That is {difference_of(row.difference, row.difference_low, row.difference_high)}."
     )
 
 
@@ -62,9 +62,41 @@ def _range(groups: pd.DataFrame) -> str:
     return " to ".join(f"{points(end.difference)} points ({end.group})" for end in groups.iloc[[0, -1]].itertuples())
 
 
+def _hidden_by_the_average(overall: pd.DataFrame, within: pd.DataFrame, unit: str | None) -> dict[str, str]:
+    """By column, the effect that changes its sign with another column, or is clear only at some of its levels."""
+    found, clear_on_average = {}, {*overall.loc[_is_clear(overall), "of"]}
+    groups = [rows.sort_values("difference") for _, rows in within.groupby(["of", "level", "partner"], sort=False)]
+    for rows in sorted(groups, key=lambda rows: rows["difference"].max() - rows["difference"].min()):
+        clear = rows[_is_clear(rows)]
+        reverses = (clear["difference"] > 0).nunique() == 2
+        if reverses or (len(clear) and rows["of"].iloc[0] not in clear_on_average):
+            row, _ = ends = list((clear if reverses else rows).iloc[[0, -1]].itertuples())
+            partner = row.partner.replace("_", " ")
+            values = ", and ".join(
+                f"{difference_of(x.difference, x.difference_low, x.difference_high)} where {partner} is {x.group}"
+                for x in ends
+            )
+            lead = f"It reverses with {partner}" if reverses else f"It is clear only for some values of {partner}"
+            found[row.of] = f"{lead}. {_gap(row, unit)} is {values}."
+    return found
+
+
+def _gap(row: Any, unit: str | None) -> str:
+    return f"The chance of a zero {_setting(row, row.level, unit)}, minus that {_setting(row, row.against, unit)},"
+
+
 def effect_findings(
-    overall: pd.DataFrame, by_group: pd.DataFrame, by: str | None, unit: str | None, has_scores: bool
+    overall: pd.DataFrame,
+    by_group: pd.DataFrame,
+    within: pd.DataFrame,
+    by: str | None,
+    unit: str | None,
+    has_scores: bool,
 ) -> Iterator[tuple[str, str]]:
+    """`within` is a study's `interactions`."""
+    for name, text in (hidden := _hidden_by_the_average(overall, within, unit)).items():
+        yield name.replace("_", " ").capitalize(), text + _on_the_score([name]) * has_scores
+    overall = overall[~overall["of"].isin(hidden)]
     for row in largest(overall).itertuples():
         text = sentence(row, unit)
         if len(groups := _of_groups(by_group, row)):
@@ -77,8 +109,7 @@ def effect_findings(
         yield (
             row.of.replace("_", " ").capitalize(),
             f"No clear effect on average, but one in {_is_clear(groups).sum()} of the {len(groups)} groups by {by}. "
-            f"The chance of a zero {_setting(row, row.level, unit)}, minus that {_setting(row, row.against, unit)}, "
-            f"runs from {_range(groups)}.{_on_the_score([row.of]) * has_scores}",
+            f"{_gap(row, unit)} runs from {_range(groups)}.{_on_the_score([row.of]) * has_scores}",
         )
     if unclear:
         groups_differ = " That may hide groups that differ." * int(by_group["of"].isin(unclear).any())

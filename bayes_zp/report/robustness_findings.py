@@ -67,7 +67,9 @@ def change(row: Any) -> str:
         return "reverses"
     if row.conclusion_main in CLEAR and now / before < GREAT_SHRINKING:
         return "shrinks greatly"
-    return "becomes clear" * (row.conclusion in CLEAR and row.conclusion_main not in CLEAR)
+    if (row.conclusion in CLEAR) != (row.conclusion_main in CLEAR):
+        return "becomes clear" if row.conclusion in CLEAR else "is no longer clear"
+    return ""
 
 
 def in_usual_population(rows: pd.DataFrame, shown: list[str]) -> str:
@@ -76,13 +78,14 @@ def in_usual_population(rows: pd.DataFrame, shown: list[str]) -> str:
     for row in rows.itertuples():
         if row.Index == "dropping_ratio":
             harder = {"below": "third persons are harder to drop", "above": "third persons are easier to drop"}
-            verdict = f" The answer {change(row)}: {harder.get(row.conclusion, 'it is now open')}." * bool(change(row))
+            meaning = f": {harder[row.conclusion]}" if row.conclusion in CLEAR else ""
+            verdict = f" The answer {change(row)}{meaning}." * bool(change(row))
             sentences += [f"The dropping ratio is then {_value(row)}, against {number(row.estimate_main)}.{verdict}"]
         elif row.Index in shown and change(row):
             values = f"{difference_of(row.estimate, row.low, row.high)}, against {points(row.estimate_main)}"
             sentences += [f"The effect of {row.Index.partition(':')[0].replace('_', ' ')} {change(row)}: {values}."]
     if not any(change(row) for row in rows.itertuples() if row.Index in (*shown, "dropping_ratio")):
-        sentences += ["No answer reverses or shrinks greatly."]
+        sentences += ["No effect reverses or shrinks greatly."]
     kinds = "that are zeros or pronouns" if first["variant"] == PRONOUNS_ONLY else "alone"
     doubt = ["That fit failed its diagnostics."] * (not first["trusted"])
     return " ".join(

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.design.design import Design
+from bayes_zp.design.formula_coding import interacting
 from bayes_zp.design.scores import Scores
 from bayes_zp.errors import InputError
 from bayes_zp.evaluation.baselines import is_baseline
@@ -30,6 +31,7 @@ from bayes_zp.results.effects import (
     draws_of_effect,
     draws_to_report,
     groups_of,
+    level_text,
     summarised,
     usual_effects,
     varies_by_group,
@@ -38,6 +40,7 @@ from bayes_zp.results.fit import Fit
 from bayes_zp.results.record import Diagnostics, fitted_design
 
 MOST_GROUPS = 30
+MOST_CROSSED = 12
 USUAL_GROUPS = ("language", "speaker", "genre", "document")
 
 
@@ -159,6 +162,21 @@ class Study:
             pd.concat(each, ignore_index=True) if each else pd.DataFrame(columns=COLUMNS)
             for each in (overall, by_group)
         )  # type: ignore[return-value]
+
+    @cached_property
+    def interactions(self) -> pd.DataFrame:
+        """Each effect at each level (`group`) of a `partner` that it shares a term of the formula with."""
+        design, tables = self.design, []
+        effects = {effect.column: effect for effect in usual_effects(design) if len(effect.levels) <= MOST_CROSSED}
+        for column, partner in interacting(design.model.formula or "1", design.rows):
+            if column in effects and partner in effects:
+                everyone = applies_to(design, column) - 1
+                for level in effects[partner].levels:
+                    with suppress(InputError):
+                        held, name = {partner: level}, [level_text(level)]
+                        table = draws_of_effect(design, self.effect_draws, effects[column], held, everyone, name)
+                        tables.append(summarised(table).assign(partner=partner))
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[*COLUMNS, "partner"])
 
     @property
     def grouping(self) -> Grouping | None:

@@ -128,6 +128,16 @@ def test_bad_input_is_one_message_and_no_file(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.parametrize(
+    ("zero", "overt"),
+    [("unrealized", "realized"), ("unpronounced", "pronounced"), ("not realized", "non-null"), ("non_overt", "full")],
+)
+def test_a_hint_reads_a_negated_code_as_its_opposite(tmp_path, zero, overt):
+    path = save(tmp_path / "t.csv", f"document,sentence,referent,form\na,1,x,{overt}\na,2,x,{zero}\n")
+    guesses = shlex.split(run("table", path, "--out", tmp_path / "out.csv").stderr.partition("guesses:")[2])
+    assert {*guesses} == {"--value", f"form:{zero}=zero", f"form:{overt}=overt"}
+
+
 def test_typing_each_hint_in_turn_reads_a_table_with_its_own_codes(tmp_path):
     rows = ["a;1;cat;full NP;Subj;Ann", "a;2;cat;;Subj;Ann", "a;3;cat;pro;Obj;Ann", "b;1;dog;=cl;obl:to;Bo"]
     path = save(tmp_path / "t.csv", "\n".join(["Story;Clause;Chain;Expression;role;participant", *rows]))

@@ -162,20 +162,29 @@ def test_a_winner_that_failed_its_diagnostics_is_never_named_without_a_caveat(fi
 
 def test_the_first_answers_are_the_effects_that_the_fit_gives(fitted):
     found, row = dict(answers(Study({"a": fitted}))), fitted.effects("distance").iloc[-1]
-    where = (
-        f"Where the last mention is {row['level']:.0f} clauses back, {row['p_zero']:.0%} of later mentions are zeros"
-    )
-    assert (
-        found["Distance"].startswith(where)
-        and f"That is −{-100 * row['difference']:.0f} points (−" in found["Distance"]
-    )
+    where = f"drops {row['p_zero']:.0%} of later mentions where the last mention is {row['level']:.0f} clauses back"
+    assert where in found["Distance"] and f"That is −{-100 * row['difference']:.0f} points (−" in found["Distance"]
     assert found["Being understood"].startswith("Not tested") and "score" not in found["Distance"]
+
+
+@pytest.mark.parametrize(("slope", "lead"), [(-4, "It reverses with genre."), (-1.5, None)])
+def test_an_effect_that_reverses_is_not_given_as_its_average(slope, lead):
+    tokens = pd.DataFrame(
+        {"role": ["a", "b"] * 6, "genre": ["x"] * 8 + ["y"] * 4, "form": ["zero", "overt", "overt"] * 4}
+    )
+    values = {"Intercept": 0, "role[b]": 2, "genre[y]": 0, "role[b]:genre[y]": slope}
+    fit = zp.fit(zp.read(tokens), zp.Model(formula="role * genre", fixed=values), progress=False)
+    found = dict(answers(Study({"a": fit})))["Role"]
+    assert found.startswith(lead or "With all else held equal")
+    assert not lead or re.search(
+        r"is −38 points \(.*\) where genre is y, and \+38 points \(.*\) where genre is x", found
+    )
 
 
 def test_the_first_answers_say_what_a_score_is_and_that_it_is_held_fixed(sample, fixed_fit):
     scores = pd.Series(np.linspace(0.05, 0.95, len(sample.choices)), sample.choices["id"])
     found = dict(answers(Study({"a": fixed_fit(scores=scores, fixed={"trust": 0.5})})))
-    assert found["Score"].startswith("Where the listener is confident of the referent, ")
+    assert "of later mentions where the listener is confident of the referent, " in found["Score"]
     assert found["Distance"].endswith("held fixed, and may carry most of the effect of distance.")
 
 

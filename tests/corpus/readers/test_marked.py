@@ -54,6 +54,31 @@ def test_another_language(read):
 
 
 @pytest.mark.parametrize(
+    ("text", "persons", "pronouns"),
+    [
+        ("[Ben|1s] left [the US|2o]. [∅he|1s] Saw [US|2o], [Øystein|3o] and [me|4o].", "333331", 1),
+        ("[Ben|1s] geldim. [∅ben|1s] [onu|2o] gördüm.", "113", 2),
+        ("[Egli|1s] [li|2o] vide, e [ci|3o] chiamò.", "331", 3),
+        ("[Ana y yo|1s] [la|2o] vimos. [∅we|1s] Salimos.", "131", 1),
+    ],
+)
+def test_a_story_has_the_pronouns_of_one_language(read, text, persons, pronouns):
+    mentions = read(text).mentions
+    assert ("".join(mentions["person"]), (mentions["form"] == "pronoun").sum()) == (persons, pronouns)
+
+
+def test_participants_that_could_only_be_zeros_are_refused(read):
+    with pytest.raises(zp.InputError, match="every participant would be a zero"):
+        read("[Minä|1s] tulin. [∅I|1s] Istuin.\n" * 11)
+
+
+@pytest.mark.parametrize("speech", ["«{}»", "»{}«", "„{}“", "『{}』", "“「好」，{}”", "“好。\n“{}”", '"{}"'])
+def test_quotation_marks(read, speech):
+    mentions = read(f"[他|1s]说：{speech.format('[我|1s]走了。')}[他|1s]走了。").mentions
+    assert mentions["direct_speech"].tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(
     ("text", "name", "encoding"),
     [
         ("\ufeff" + STORY.replace("\n", "\r\n"), "story.marked", "utf-8"),
@@ -99,6 +124,9 @@ def test_a_draft_stays_one_in_its_table_and_its_fit(read, fixed_fit, tmp_path):
         ("好[他]", 4, "closes no mark"),
         ("好∅他走了", 2, "written with its pronoun"),
         ("好[Ø他|1s]", 2, "U+2205"),
+        *((f"好[{zero}|1s]", 2, "U+2205") for zero in ("Øhe", "ø ella", "0", "Φ", "O他", "〇他", "*pro*")),
+        ("好[∅他｜1s]", 5, "full-width"),
+        ("【doc】", 1, "full-width"),
         ("好[|1s]", 2, "needs words"),
         ("[" * 300, 201, "limit"),
     ],

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from bayes_zp.corpus.corpus import SPLITS
 from bayes_zp.corpus.readers.collect import MAX_DEPTH
+from bayes_zp.corpus.readers.pronouns import PERSONS, person_of
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_plain
 
@@ -19,12 +20,12 @@ DIVIDER = re.compile(r"^[^\S\n]*\[doc\][^\S\n]*$", re.MULTILINE | re.IGNORECASE)
 SPECIAL = r"[\[\]|∅\\]"
 SIGN = re.compile(
     rf"\\(?P<escaped>{SPECIAL})"
-    r"|(?P<open>\[)(?:∅(?P<pronoun>[^\[\]|∅\n]{0,40})(?=\|))?"
+    r"|(?P<open>\[)(?:∅(?P<pronoun>[^\[\]|｜丨∅\n]{0,40})(?=[|｜丨]))?"
     r"|\|(?P<referent>[0-9]{1,9})(?P<role>[sox])\]"
-    r"|(?P<wide>[|｜丨]\d{1,9}[soxｓｏｘ][\]】］」〕]|[【［「〔]∅)"
+    r"|(?P<wide>[|｜丨]\d{1,9}[soxｓｏｘ][\]】］」〕]|[【［「〔]∅|[【［〔](?i:doc)[】］〕\]])"
     r"|(?P<stray>[\]|∅\n])"
 )
-MISTYPED_ZERO = re.compile("[Øø⌀]?|[ØøΦφ⌀0][我你他她它][们們]?")
+ZERO_LOOKALIKE = re.compile(r"\*pro\*|[ØøΦφϕ⌀⊘0０〇○]|[OoＯ](?=[\u3400-\u9fff])")
 FULL_WIDTH = (
     "has a full-width bracket, bar, digit or letter, as a Chinese keyboard gives them; type [ | ] and 1s in ASCII"
 )
@@ -131,13 +132,18 @@ def parse(marked: str, file: Path | str = "text", first_line: int = 1) -> tuple[
                 raise refuse(sign, f"this mark {FULL_WIDTH}" if wide else "this mark was never opened with [")
             start, opening = opened.pop()
             words = marked[opening.end() : sign.start()].strip()
-            if opening["pronoun"] is None and MISTYPED_ZERO.fullmatch(words):
+            if opening["pronoun"] is None and _is_mistyped_zero(words):
                 raise refuse(opening, "a mark needs words, or for a zero the sign ∅ (U+2205), as in [∅他|1s]")
             pronoun = (opening["pronoun"] or "").strip()
             marks.append(Mark(start, length, int(sign["referent"]), ROLES[sign["role"]], pronoun))
     if opened:
         raise refuse(opened[-1][1], "this bracket is not closed on its line. Write \\[ for the character itself")
     return "".join([*pieces, marked[done:]]), marks
+
+
+def _is_mistyped_zero(words: str) -> bool:
+    rest = words[sign.end() :].strip() if (sign := ZERO_LOOKALIKE.match(words)) else words
+    return not rest or (sign is not None and any(person_of(rest, language) for language in PERSONS))
 
 
 def with_marks(text: str, marks: Sequence[Mark]) -> str:

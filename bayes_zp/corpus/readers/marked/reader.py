@@ -16,7 +16,7 @@ from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.readers.collect import MAX_WORDS, Collector, overt_length, positions
 from bayes_zp.corpus.readers.marked.marks import Mark, Story, has_marks, read_stories
 from bayes_zp.corpus.readers.options import ReadOptions
-from bayes_zp.corpus.readers.pronouns import LANGUAGES, person_of
+from bayes_zp.corpus.readers.pronouns import PERSONS, REFLEXIVE, language_of, person_of, person_within
 from bayes_zp.corpus.table import ROLES
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_bytes
@@ -28,6 +28,8 @@ WORD = re.compile(
     rf"{HAN}+|\d+(?:[.,:]\d+)+|(?:(?!{HAN})[\w\u0300-\u036f\u0900-\u0963\u0966-\u0eff]['’-]?)+(?<!['’-])|\S|\n"
 )
 ENDS_CLAUSE = re.compile(rf"{CLAUSE_END}|[.,:]")
+CLOSING_QUOTES = {"“": "”", "「": "」", "『": "』", "«": "»", "»": "«", "„": "“”", '"': '"'}
+MOST_UNMATCHED_ZEROS = 10
 OBJECT_MARKERS = ("把", "将", "將")
 UNMARKED = (
     "this is text without marks. For Chinese, draft them with `zpr2 annotate {} --marked > {}`, check "
@@ -78,20 +80,23 @@ def corpus_of(stories: list[Story]) -> Corpus:
         _collect(story, found)
     corpus = found.corpus(stories[0].file)
     mentions, notes = corpus.mentions, list(corpus.notes)
-    if not any(
-        person_of(word)
-        for word in {*(word for *_, word in found.words), *(m.pronoun for s in stories for m in s.marks)}
-    ):
-        notes.append(
-            f"No personal pronoun was recognised, so there are no participants. The reader knows those of {LANGUAGES}."
-        )
+    known = f"The reader knows those of {', '.join(PERSONS)}."
+    if not (mentions["form"] == "pronoun").any():
+        if (mentions["participant"] & (mentions["form"] == "zero")).sum() > MOST_UNMATCHED_ZEROS:
+            raise InputError(
+                f"only zeros have a pronoun that is recognised, so every participant would be a zero. {known} "
+                "In another language, write the zeros' pronouns in that language",
+                stories[0].file,
+            )
+        if not any(person_of(m.pronoun, each) for story in stories for m in story.marks for each in PERSONS):
+            notes.append(f"No personal pronoun was recognised, so there are no participants. {known}")
     unused = [column for column in ("split", "direct_speech") if not mentions[column].dropna().astype(bool).any()]
     return replace(corpus, mentions=mentions.drop(columns=unused), notes=tuple(notes), unit="clause")
 
 
 @dataclass
 class Part:
-    """A clause, or in one with several subjects, the stretch from one of them to the next. It counts in words."""
+    """A clause, or in one with several subjects, the stretch from the choice before one up to the next subject."""
 
     clause: int
     start: int
@@ -117,22 +122,22 @@ class Wording:
         self.quoted: dict[int, bool] = {}
         """Whether each clause starts inside quotation marks."""
         self.zero_clauses: dict[int, int] = {}
-        clause, has_ended, quoted = 0, True, False
+        clause, has_ended, quotes = 0, True, ""
         for (start, end), inside in zip(
             pairwise([*edges, len(text)]), accumulate(depth[at] for at in edges), strict=True
         ):
             if start in zeros:
                 clause, has_ended = clause + has_ended, False
                 self.zero_clauses[start] = clause
-                self.quoted.setdefault(clause, quoted)
+                self.quoted.setdefault(clause, bool(quotes))
             for offset, word in _words(text[start:end], bool(inside)):
                 if inside or word[0].isalnum():
                     clause, has_ended = clause + has_ended, False
-                    self.quoted.setdefault(clause, quoted)
+                    self.quoted.setdefault(clause, bool(quotes))
                 elif ENDS_CLAUSE.fullmatch(word):
                     has_ended = True
-                elif word in '“「”」"':
-                    quoted = word in "“「" or (word == '"' and not quoted)
+                else:
+                    quotes = _open_quotes(quotes, word)
                 if word != "\n":
                     self.words.append(word)
                     self.starts.append(start + offset)
@@ -146,6 +151,14 @@ class Wording:
 
     def of_clause(self, clause: int) -> range:
         return range(bisect_left(self.clauses, clause), bisect_right(self.clauses, clause))
+
+
+def _open_quotes(quotes: str, sign: str) -> str:
+    """Those that are open after this sign. A long speech opens its quotation again in each paragraph."""
+    for depth, opening in enumerate(quotes):
+        if sign in CLOSING_QUOTES[opening]:
+            return quotes[:depth]
+    return quotes + sign * (sign in CLOSING_QUOTES and sign not in quotes)
 
 
 def _words(text: str, in_mention: bool) -> Iterator[tuple[int, str]]:
@@ -168,17 +181,35 @@ def _outermost(marks: list[Mark]) -> list[int]:
 def _parts(marks: list[Mark], outer: list[int], wording: Wording) -> list[Part]:
     """The part of each mark."""
     parts: dict[int, Part] = {}
-    part = Part(0, 0)
+    part, last_choice_end = Part(0, 0), 0
     for number in sorted(set(outer)):
         mark = marks[number]
         if (clause := wording.clause_of(mark)) != part.clause:
             part = Part(clause, wording.of_clause(clause).start, wording.of_clause(clause).stop)
         elif mark.role == "subject" and part.has_subject:
             stop, part.stop = part.stop, wording.rows(mark).start
-            part = Part(clause, part.stop, stop, number)
+            part = Part(clause, last_choice_end, stop, number)
+        if mark.role != "other":
+            last_choice_end = wording.rows(mark).stop
         part.has_subject |= mark.role == "subject"
         parts[number] = part
     return [parts[number] for number in outer]
+
+
+def _persons(story: Story) -> list[tuple[str, bool]]:
+    """Each mark's person, which is that of the pronoun that a zero would have there, and whether it is a pronoun."""
+    said = [story.text[mark.start : mark.end] for mark in story.marks]
+    language = language_of({*said}, {mark.pronoun for mark in story.marks})
+    latest: dict[int, str] = {}
+    persons = []
+    for mark, words in zip(story.marks, said, strict=True):
+        if mark.is_zero:  # its pronoun may be a gloss in another language
+            person = next(filter(None, (person_of(mark.pronoun, each) for each in (language, *PERSONS))), "3")
+        else:
+            person = latest.get(mark.referent, "3") if REFLEXIVE.fullmatch(words) else person_within(words, language)
+        latest[mark.referent] = person
+        persons.append((person, bool(person_of(words, language))))
+    return persons
 
 
 def _collect(story: Story, found: Collector) -> None:
@@ -186,20 +217,21 @@ def _collect(story: Story, found: Collector) -> None:
     line_starts = [match.end() for match in re.finditer("\n", story.text)]
     outer = _outermost(marks)
     parts = _parts(marks, outer, wording)
-    # A part's subject comes first and its objects next, wherever they stand. Nested mentions share one position,
-    # since the inner ones go when the outer one is dropped.
+    # A part's subject comes first and its objects next, wherever they stand, and other roles close the clause.
+    # Nested mentions share one position, since the inner ones go when the outer one is dropped.
     keys = [
-        (part.clause, part.number, ROLES.index(marks[top].role), top) for part, top in zip(parts, outer, strict=True)
+        (part.clause, len(marks) if marks[top].role == "other" else part.number, ROLES.index(marks[top].role), top)
+        for part, top in zip(parts, outer, strict=True)
     ]
     position = positions(keys, 0)
     inner = defaultdict(list)
     for mark, top in zip(marks, outer, strict=True):
         inner[top].append(mark)
-    for mark, part, top, key in zip(marks, parts, outer, keys, strict=True):
+    for mark, part, top, key, (person, is_pronoun) in zip(marks, parts, outer, keys, _persons(story), strict=True):
         origin = story.file, story.first_line + bisect_right(line_starts, mark.start)
         if part.stop - part.start > MAX_WORDS:
             raise InputError(f"a clause has more than the limit of {MAX_WORDS:,} words; divide it into lines", *origin)
-        rows, person = wording.rows(mark), person_of(mark.pronoun or story.text[mark.start : mark.end])
+        rows = wording.rows(mark)
         choices = (
             each for each in inner[top] if each is not mark and each.referent == mark.referent and each.role != "other"
         )
@@ -209,7 +241,7 @@ def _collect(story: Story, found: Collector) -> None:
             "sentence": part.clause,
             "position": position[key],
             "referent": str(mark.referent),
-            "form": "zero" if mark.is_zero else "pronoun" if person else "overt",
+            "form": "zero" if mark.is_zero else "pronoun" if is_pronoun else "overt",
             "role": mark.role,
             "participant": person in ("1", "2"),
             "length": 0
@@ -217,21 +249,17 @@ def _collect(story: Story, found: Collector) -> None:
             else overt_length(
                 said, (wording.rows(each) for each in choices if each.end <= mark.end and each.start >= mark.start)
             ),
-            "person": person or "3",
+            "person": person,
             "direct_speech": wording.quoted[part.clause],
             "genre": story.file.stem,
             "split": story.split or None,
             "draft": story.is_draft,
         }
-        cut = [*rows]
-        if mark is not marks[top] or mark.role == "other":
-            gap = rows.start
-        elif mark.role == "subject":
-            gap = part.start
-        else:
-            # 把 goes with its object. Without a parse the verb's place is unknown, so the gap closes the part.
-            gap = part.stop
-            cut += [row for row in (rows.start - 1,) if row >= part.start and wording.words[row] in OBJECT_MARKERS]
+        cut, around = [*rows], part if mark is marks[top] else wording.rows(marks[top])
+        # Without a parse the verb's place is unknown, so an object's gap closes the part, or the mention around it.
+        gap = {"subject": around.start, "object": around.stop, "other": rows.start}[mark.role]
+        if mark.role == "object":  # 把 goes with its object
+            cut += [row for row in (rows.start - 1,) if row >= around.start and wording.words[row] in OBJECT_MARKERS]
         place = {"start": before + rows.start, "end": before + rows.stop, "gap": before + gap, "predicate": -1}
         no_choice = "neither subject nor object" if mark.role == "other" else None
         found.add(mention, no_choice, place | {"cut": tuple(sorted(before + row for row in cut))}, origin)
