@@ -151,14 +151,14 @@ def test_the_command_that_is_suggested_writes_over_nothing(read):
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
-@given(st.lists(st.tuples(st.text("老王[]|∅\\1s0号", min_size=1, max_size=4), st.sampled_from("-zmn")), max_size=8))
+@given(st.lists(st.tuples(st.text("老王[]|∅\\1s2号", min_size=1, max_size=4), st.sampled_from("-zmnl")), max_size=8))
 def test_any_text_survives_being_marked(pieces):
     text, marks = "", []
     for words, kind in pieces:
         start, text = len(text), f"{text}{words}。"
-        marks += [Mark(start, start, 1, "subject", "他")] * (kind == "z")
+        marks += [Mark(start, start, 1, "subject", "他", kind == "l")] * (kind in "zl")
         marks += [Mark(start, len(text) - 1, 2, "other")] * (kind == "n")
-        marks += [Mark(start, len(text), 3, "object")] * (kind in "mn")
+        marks += [Mark(start, len(text), 3, "object")] * (kind in "mnl")
     assert parse(with_marks(text, marks)) == (text, marks)
 
 

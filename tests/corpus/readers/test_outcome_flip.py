@@ -114,6 +114,7 @@ MARKED = {
         "2:1:subject",
     ),
     "late in a mention": ("[昨天[他|1s]见的人|2s]走了。", "[[∅他|1s]昨天见的人|2s]走了。", "2:1:subject"),
+    "opening an object": ("给[她|2o]看[[他|1s]写的信|3o]。", "给[她|2o]看[[∅他|1s]写的信|3o]。", "2:1:subject"),
     "an object in a mention": ("[把[他|1o]打了的人|2s]走了。", "[打了[∅他|1o]的人|2s]走了。", "2:1:object"),
     "I and another": ("[[我|3x]和妈妈|4s]走了。", "[∅我们|4s]走了。", "2:4:subject"),
     "you, counted": ("[你们四个|4s]走吧。", "[∅你们|4s]走吧。", "2:4:subject"),

@@ -96,7 +96,7 @@ def test_a_speaker_without_an_antecedent_is_a_candidate_and_a_long_chain_keeps_i
 
 
 def test_bad_input(listen, encoder, paper_model, tmp_path):
-    assert "at least two documents" in listen({"one": STRANGERS["new0"]}, status=2)
+    assert "at least two documents" in listen({"one": STRANGERS["new0"]}, "--encoder", encoder, status=2)
     assert "cannot be downloaded or loaded" in listen(STRANGERS, "--encoder", tmp_path / "absent", status=2)
     assert "trains nothing" in listen(STRANGERS, "--model", paper_model, "--epochs", 1, status=2)
     assert "has no encoder" in listen(STRANGERS, "--features-only", "--encoder", encoder, status=2)

@@ -45,6 +45,8 @@ class Mark(NamedTuple):
     role: str
     pronoun: str = ""
     """The one that would stand for a zero."""
+    leads: bool = False
+    """Whether it is a zero just inside the opening of a mention, which its offset cannot show."""
 
     @property
     def is_zero(self) -> bool:
@@ -135,7 +137,8 @@ def parse(marked: str, file: Path | str = "text", first_line: int = 1) -> tuple[
             if opening["pronoun"] is None and _is_mistyped_zero(words):
                 raise refuse(opening, "a mark needs words, or for a zero the sign ∅ (U+2205), as in [∅他|1s]")
             pronoun = (opening["pronoun"] or "").strip()
-            marks.append(Mark(start, length, int(sign["referent"]), ROLES[sign["role"]], pronoun))
+            leads = bool(opened) and opened[0][0] == length
+            marks.append(Mark(start, length, int(sign["referent"]), ROLES[sign["role"]], pronoun, leads))
     if opened:
         raise refuse(opened[-1][1], "this bracket is not closed on its line. Write \\[ for the character itself")
     return "".join([*pieces, marked[done:]]), marks
@@ -147,12 +150,14 @@ def _is_mistyped_zero(words: str) -> bool:
 
 
 def with_marks(text: str, marks: Sequence[Mark]) -> str:
-    """The inverse of `parse`, for marks that do not cross. A zero stands outside a mention that it only touches."""
+    """The inverse of `parse`, for marks that do not cross. A zero stands outside a mention that ends at it."""
     signs: dict[int, list[str]] = defaultdict(list)
+    leading: dict[int, list[str]] = defaultdict(list)
     for mark in sorted(marks, key=lambda mark: (mark.is_zero, -mark.start)):
         opening = f"[∅{mark.pronoun}" if mark.is_zero else ""
-        signs[mark.end].append(f"{opening}|{mark.referent}{'x' if mark.role == 'other' else mark.role[0]}]")
+        closing = f"|{mark.referent}{'x' if mark.role == 'other' else mark.role[0]}]"
+        (leading if mark.leads else signs)[mark.end].append(opening + closing)
     for start, count in Counter(mark.start for mark in marks if not mark.is_zero).items():
-        signs[start].append("[" * count)
+        signs[start] += ["[", *leading[start], "[" * (count - 1)]
     escaped = ["\\" + each if each in "[]|∅\\" else each for each in text]
     return "".join("".join(signs.get(offset, ())) + each for offset, each in enumerate([*escaped, ""]))

@@ -173,7 +173,7 @@ def _outermost(marks: list[Mark]) -> list[int]:
     outer = list(range(len(marks)))
     for number in reversed(range(len(marks) - 1)):
         mark, holder = marks[number], marks[outer[number + 1]]
-        if holder.start <= mark.start and holder.start < mark.end:
+        if mark.leads or (holder.start <= mark.start and holder.start < mark.end):
             outer[number] = outer[number + 1]
     return outer
 
