@@ -25,8 +25,8 @@ stories, fits = read_stories(sorted(marked.glob("*/*.marked"))), {}
 corpus = corpus_of(stories)
 
 
-def fitted(name, corpus, cost="global", preset="paper", **settings):
-    fits[name] = fit_once(out / "fits", name, corpus, zp.Model(cost_function=cost, preset=preset), **settings)
+def fitted(name, corpus, cost="global", **settings):
+    fits[name] = fit_once(out / "fits", name, corpus, zp.Model(cost_function=cost), **settings)
     return fits[name]
 
 
@@ -81,9 +81,6 @@ def listeners():
         print(f"  over its control: {gain(over, documents)}, trusted: {fit.about['control']['trusted']}")
         print(f"  the same in people's texts: {gain(over[by_people], documents[by_people])}")
     print(f"neural over cues: {gain(fits['neural'].choices['elpd'] - fits['cues'].choices['elpd'], documents)}")
-    # The control knows less than a linguist does. This speaker also has role, person, priming and parallelism.
-    found = fitted("neural-extended", corpus, preset="extended", scores=scores, control=True, refits=0).choices
-    print(f"neural over its control, extended speaker: {gain(found['elpd'] - found['elpd_control'], documents)}")
 
 
 print(replace(corpus, name="marked stories"))
