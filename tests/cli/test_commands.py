@@ -55,7 +55,7 @@ def test_run_resumes_only_with_the_same_data_and_settings(run, sample, tmp_path,
         return run(line, 130).stderr.count("reusing")
 
     with monkeypatch.context() as patch:
-        patch.setattr("bayes_zp.running.compare", interrupt)
+        patch.setattr("bayes_zp.running.side_by_side", interrupt)
         assert [reused(line), reused(line), reused(f"{line} --device cpu")] == [0, 2, 2]
         sample.choices[["id"]].assign(score=0.6).to_csv("given.csv", index=False)
         assert reused(line) == 1
