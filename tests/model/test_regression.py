@@ -70,14 +70,14 @@ def test_its_report_speaks_of_no_speaker(regression, tmp_path):
 # From `Rscript analysis/tokens.R`, on the table of analysis/tokens.py: the posterior mean, standard deviation and Monte
 # Carlo error of brms 2.23.0 under the same priors, and then the estimate of lme4 2.0-6.
 FROM_R = {
-    "Intercept": (0.0437, 0.4331, 0.0094, 0.0429),
-    "role[subject]": (0.6942, 0.5074, 0.0107, 0.7219),
-    "animacy[nonhuman]": (0.3746, 0.0926, 0.0011, 0.3776),
-    "log(distance + 1)": (-0.9517, 0.0360, 0.0004, -0.9510),
-    "role[subject]:animacy[nonhuman]": (-1.1125, 0.1209, 0.0014, -1.1156),
-    "Intercept_sd_language": (1.3323, 0.2935, 0.0045, 1.2561),
-    "role[subject]_sd_language": (1.5764, 0.3302, 0.0051, 1.5253),
-    "cor(Intercept, role[subject] | language)": (-0.2852, 0.2319, 0.0038, -0.473),
+    "Intercept": (0.0611, 0.4464, 0.0104, 0.0493),
+    "role[subject]": (0.6883, 0.5070, 0.0108, 0.7238),
+    "animacy[nonhuman]": (0.3761, 0.0932, 0.0011, 0.3815),
+    "log(distance + 1)": (-0.9574, 0.0363, 0.0004, -0.9573),
+    "role[subject]:animacy[nonhuman]": (-1.1076, 0.1234, 0.0014, -1.1141),
+    "Intercept_sd_language": (1.3381, 0.2943, 0.0049, 1.257),
+    "role[subject]_sd_language": (1.5815, 0.3302, 0.0053, 1.530),
+    "cor(Intercept, role[subject] | language)": (-0.2810, 0.2379, 0.0041, -0.474),
 }
 
 
@@ -87,7 +87,7 @@ def test_ten_languages_agree_with_brms_and_lme4_and_their_effects_with_a_loop(co
     fit = zp.fit(table, zp.Model(formula=FORMULA, priors=PRIORS), loo=False)
     theirs = pd.DataFrame(FROM_R, ["mean", "sd", "mcse", "lme4"]).T
     ours = fit.summary().loc[theirs.index]
-    assert len(table) == 14_557 and fit.diagnostics.trusted
+    assert len(table) == 14_552 and fit.diagnostics.trusted
     assert ((ours["mean"] - theirs["mean"]).abs() < 3.5 * np.hypot(ours["mcse_mean"], theirs["mcse"])).all()
     np.testing.assert_allclose(ours["sd"], theirs["sd"], 0.07)
     assert ((ours["mean"] - theirs["lme4"]).abs() < 0.1 * ours["sd"])[:5].all()
