@@ -1,8 +1,8 @@
 """The study of the marked stories, as docs/study.md gives it.
 
-python analysis/story_study.py MARKED OUT [parameters] [drafts] [listeners]
+python analysis/story_study.py MARKED OUT [parameters] [drafts] [cues] [neural]
 
-MARKED is what stories/assemble.py wrote. OUT keeps the fits, and for `listeners` has the scores of story_halves.py.
+MARKED is what stories/assemble.py wrote. OUT keeps the fits, and for `neural` has the scores of story_halves.py.
 """
 
 import sys
@@ -67,24 +67,35 @@ def drafts():
         print(zp.compare(own)[["model", "elpd_diff", "dse_clustered", "log_loss"]].round(3).to_string())
 
 
-def listeners():
-    counts, scores = fitted("all-global", corpus).choices, pd.read_csv(out / "scores.csv")
-    is_zero, documents = counts["form"] == "zero", counts["document"]
-    by_people = ~corpus.choices["genre"].isin(OURS.split(",")).to_numpy()
-    for name, given in (("cues", None), ("neural", scores)):
-        fit = fitted(name, corpus, listener=name, scores=given, control=True, refits=0)
-        found, heard = fit.choices, fit.choices["score"][is_zero]
-        posterior(name, fit)
-        print(f"  log loss at true zeros {-np.log(heard[heard > 0]).mean():.3f}")
-        print(f"  over the counts: {gain(found['elpd'] - counts['elpd'], documents)}")
-        over = found["elpd"] - found["elpd_control"]
-        print(f"  over its control: {gain(over, documents)}, trusted: {fit.about['control']['trusted']}")
-        print(f"  the same in people's texts: {gain(over[by_people], documents[by_people])}")
-    print(f"neural over cues: {gain(fits['neural'].choices['elpd'] - fits['cues'].choices['elpd'], documents)}")
+def listener(name, part, kind, scores=None):
+    counts = fitted(f"{name}-global", part).choices
+    fit = fitted(f"{name}-{kind}", part, listener=kind, scores=scores, control=True, refits=0)
+    found, heard = fit.choices, fit.choices["score"][counts["form"] == "zero"]
+    over, documents = found["elpd"] - found["elpd_control"], counts["document"]
+    by_people = ~part.choices["genre"].isin(OURS.split(",")).to_numpy()
+    posterior(f"{name}, {kind}", fit)
+    print(f"  log loss at true zeros {-np.log(heard[heard > 0]).mean():.3f}, {(heard > 0).mean():.1%} in reach")
+    print(f"  over the counts: {gain(found['elpd'] - counts['elpd'], documents)}")
+    print(f"  over its control: {gain(over, documents)}, trusted: {fit.about['control']['trusted']}")
+    print(f"  the same in people's texts: {gain(over[by_people], documents[by_people])}")
+    return found
+
+
+def cues():
+    listener("all", corpus, "cues")
+
+
+def neural():
+    """Beside the cues, on the stories that were scored."""
+    scores = pd.read_csv(out / "scores.csv")
+    scored = set(corpus.choices.loc[corpus.choices["id"].isin(scores["id"]), "document"])
+    part = corpus_of([each for each in stories if each.name in scored])
+    by_cues, by_network = listener("scored", part, "cues"), listener("scored", part, "neural", scores)
+    print(f"neural over cues: {gain(by_network['elpd'] - by_cues['elpd'], by_cues['document'])}")
 
 
 print(replace(corpus, name="marked stories"))
-for part in (parameters, drafts, listeners):
+for part in (parameters, drafts, cues, neural):
     if part.__name__ in sys.argv[3:] or not sys.argv[3:]:
         part()
 print(worst_diagnostics(fits))
