@@ -26,6 +26,6 @@ def with_interval(name: str, values: np.ndarray) -> dict[str, float]:
     return {name: values[0], f"{name}_low": low, f"{name}_high": high}
 
 
-def format_estimate(scores: Mapping[str, float], name: str) -> str:
+def format_estimate(scores: Mapping[str, float], name: str, unit: str = "") -> str:
     low, high = scores[f"{name}_low"], scores[f"{name}_high"]
-    return f"{scores[name]:.1f}" + ("" if np.isnan(low) else f" ({low:.1f} to {high:.1f})")
+    return f"{scores[name]:.1f}{unit}" + ("" if np.isnan(low) else f" ({low:.1f} to {high:.1f})")

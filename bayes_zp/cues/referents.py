@@ -47,8 +47,8 @@ def referent_scores(zeros: pd.DataFrame, seed: int) -> dict[str, float]:
 
 def describe_referents(scores: Mapping[str, float]) -> str:
     return (
-        f"Right referent for {format_estimate(scores, 'accuracy')}% of {scores['zeros']:,} zeros; the previous subject "
-        f"gives {scores['baseline']:.1f}%, a gain of {format_estimate(scores, 'gain')}.\n"
+        f"Right referent for {format_estimate(scores, 'accuracy', '%')} of {scores['zeros']:,} zeros; the previous "
+        f"subject gives {scores['baseline']:.1f}%, a gain of {format_estimate(scores, 'gain')}.\n"
         f"The referent is in reach for {scores['in_reach']:.1f}%, with log loss {scores['log_loss']:.3f}. "
         f"Mean confidence {scores['confidence']:.1f}%, calibration error {scores['calibration_error']:.1f} points."
     )
