@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test test-slow lint gpu-check
 
 demo: $(VENV)/installed
-	$(BIN)/bayes-zp run stories/test/novels.marked --listener counts,neural --out results
+	$(BIN)/bayes-zp run stories/test/novels.marked --listener counts,neural --draws 2500 --out results
 
 test: $(VENV)/installed
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
