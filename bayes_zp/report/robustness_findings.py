@@ -56,7 +56,7 @@ def usual_variant(table: pd.DataFrame | None) -> pd.DataFrame:
     for name in (PRONOUNS_ONLY, LATER):
         main, own = (table[table["variant"] == each].set_index("parameter") for each in (AS_FITTED, name))
         if len(own) and 0 < own["choices"].iloc[0] < main["choices"].iloc[0]:
-            return own.join(main, rsuffix="_main").dropna(subset=["estimate", "neutral"])
+            return own.join(main.add_suffix("_main")).dropna(subset=["estimate", "neutral"])
     return pd.DataFrame()
 
 

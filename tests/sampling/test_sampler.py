@@ -261,8 +261,9 @@ def test_the_statistics_are_the_chains_and_not_its_stand_ins(sample, monkeypatch
 @pytest.mark.slow
 def test_float32_steps_leave_a_pooled_posterior_as_it_is(sample, monkeypatch):
     model = zp.Model(by="document:cost")
-    exact = zp.fit(sample, model, loo=False)
+    draws = 5000  # with 1,000, the worst of 83 standard deviations is 15% off by chance alone
+    exact = zp.fit(sample, model, loo=False, draws=draws)
     monkeypatch.setattr("bayes_zp.sampling.dynamics.LARGE", 0)
-    guided = zp.fit(sample, model, loo=False)
+    guided = zp.fit(sample, model, loo=False, draws=draws)
     assert guided.about["guided"] and not exact.about["guided"]
     assert_same_posterior(guided, exact)
