@@ -10,6 +10,8 @@ from zpr2.annotation.annotator import Annotator
 from zpr2.loading import load_model
 from zpr2.network.devices import choose_hardware
 
+# Their weights are fixed. A toy model that is trained anew errs here and there on a text unlike its own.
+STORED = Path(__file__).parents[2] / "release/stored"
 AWKWARD = "ABC“天气”😀\ufffd很好\u3000說，走了。\r\n\r\n\t[SEP]好了，想了。"
 
 
@@ -31,14 +33,13 @@ def test_json_lines_point_into_the_users_text(zpr2_command, paper_model):
 
 @pytest.mark.parametrize("joint", ["。\n", "，"], ids=["many lines", "one line"])
 def test_nothing_of_a_long_text_is_skipped(joint):
-    # Its weights are fixed. A toy model that is trained anew errs here and there on a text so unlike its own.
-    annotator = zpr2.load(Path(__file__).parents[2] / "release/stored/691b8ad/zpr2_model", precision="float32")
+    annotator = zpr2.load(STORED / "691b8ad/zpr2_model", precision="float32")
     text = joint.join(["天气很好，走了"] * 300)
     assert [zero.offset for zero in annotator.zeros(text)] == [m.start() for m in re.finditer("走", text)]
 
 
-def test_antecedents_precede_their_zeros(paper_model):
-    model = load_model(paper_model, choose_hardware("cpu"))
+def test_antecedents_precede_their_zeros():
+    model = load_model(STORED / "2224f6c/zpr2_model", choose_hardware("cpu", "float32"))
     model.tasks.remove("recovery")  # the toy resolution data has its own verbs
     annotator = Annotator(model)
     text = "😀鸟来\n鱼来\n狗来\n游\n啃"
