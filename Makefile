@@ -4,6 +4,7 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test test-slow lint gpu-check
 
+# With the default draws, some of the neural fits fail their diagnostics.
 demo: $(VENV)/installed
 	$(BIN)/bayes-zp run stories/test/novels.marked --listener counts,neural --draws 2500 --out results
 
