@@ -15,7 +15,7 @@ test-slow: $(VENV)/installed
 	$(BIN)/pytest -n 2 --dist loadfile -m slow
 
 gpu-check: $(VENV)/installed
-	$(BIN)/python analysis/gpu_check.py
+	$(BIN)/python benchmarks/gpu_check.py
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

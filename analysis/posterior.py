@@ -1,21 +1,20 @@
-"""The default speaker's posterior, and its diagnostics by ArviZ itself.
+"""Infer the posterior of the paper's speaker, and save it with its draws and two figures.
 
-python analysis/posterior.py multicast/mandarin [FOLDER for the plots]
+python analysis/posterior.py CORPUS FOLDER
 """
 
 import sys
 from pathlib import Path
 
-import arviz_plots
-import arviz_stats
-
 import bayes_zp as zp
 
-fit = zp.fit(zp.read(sys.argv[1]))
-tree = fit.to_arviz()
-print(fit, arviz_stats.summary(tree, kind="diagnostics"), arviz_stats.loo(tree), sep="\n\n")
+corpus, folder = zp.read(sys.argv[1]), Path(sys.argv[2])
 
-folder = Path(sys.argv[2] if sys.argv[2:] else "runs/posterior")
-folder.mkdir(parents=True, exist_ok=True)
-zp.plots.parameters(fit).savefig(folder / "parameters.svg")
-arviz_plots.plot_rank(tree, backend="matplotlib").savefig(folder / "ranks.svg")
+model = zp.Model(salience="recency", cost_function="global")
+fit = zp.fit(corpus, model)
+print(model, fit, sep="\n\n")
+
+fit.save(folder / "speaker.nc")
+fit.to_frame().to_csv(folder / "draws.csv", index=False)
+zp.plots.parameters(fit).savefig(folder / "parameters.pdf")
+zp.plots.decay(fit).savefig(folder / "decay.pdf")

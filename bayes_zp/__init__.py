@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from bayes_zp.report import plots
     from bayes_zp.report.page import write_report
     from bayes_zp.results.fit import Fit
-    from bayes_zp.results.simulation import simulate
+    from bayes_zp.results.generation import simulate
     from bayes_zp.running import run
 
 __all__ = [
@@ -68,7 +68,7 @@ _HOMES = {
     "replicate": "evaluation.replication",
     "robustness": "evaluation.robustness",
     "run": "running",
-    "simulate": "results.simulation",
+    "simulate": "results.generation",
     "write_report": "report.page",
 }
 

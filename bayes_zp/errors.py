@@ -40,7 +40,7 @@ class UntrustedFitWarning(UserWarning):
     """A fit's sampler failed its diagnostics.
 
     >>> import warnings
-    >>> warnings.simplefilter("error", zp.UntrustedFitWarning)  # doctest: +SKIP
+    >>> warnings.simplefilter("error", zp.UntrustedFitWarning)  # a script then stops at such a fit
     """
 
 
@@ -48,7 +48,7 @@ class UnreliableLooWarning(UserWarning):
     """Some choices' LOO scores are in doubt.
 
     >>> import warnings
-    >>> warnings.simplefilter("error", zp.UnreliableLooWarning)  # doctest: +SKIP
+    >>> warnings.simplefilter("error", zp.UnreliableLooWarning)
     """
 
 
@@ -87,3 +87,7 @@ def counted(count: int, noun: str) -> str:
 def tell(message: str) -> None:
     """Notices go to standard error, so that results can be piped."""
     print(message, file=sys.stderr, flush=True)
+
+
+def some_of(names: list[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -16,7 +16,7 @@ from bayes_zp.errors import InputError
 FORMULA = re.compile(r"(?![+-]?(\d+|\d*\.\d+)\Z|-\Z)['\s]*[=+\-@]")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 RUN_MARK = ".bayes_zp_run"
-RUN_FILES = ("report.html", "comparison.csv", "choices.csv", "scores.csv")
+RUN_FILES = ("report.html", "comparison.csv", "choices.csv", "scores.csv", "robustness.csv", "population.csv")
 
 
 def require_output(out: Path | None, inputs: Iterable[object] = ()) -> None:
@@ -33,16 +33,15 @@ def require_output(out: Path | None, inputs: Iterable[object] = ()) -> None:
 
 def written_by_us(file: Path) -> bool:
     """Whether this is a result of `run` or `report`, which a search for corpus files must pass over."""
-    folder = file.absolute().parent
-    if stamp_of(file).exists() or (folder.name.endswith("_files") and (folder / "diagnostics.tex").exists()):
+    folder, is_fit = file.absolute().parent, file.suffix == ".nc" and file.absolute().parent.name == "fits"
+    if folder.name.endswith("_files") and (folder / "diagnostics.tex").exists():
         return True
-    # A killed run may not have stamped them yet, and version 0.1 stamped only fits and scores.
-    return file.name in RUN_FILES and ((folder / RUN_MARK).exists() or any(folder.glob("fits/.*.nc.stamp")))
-
-
-def stamp_of(file: Path) -> Path:
-    """The hidden file in which `run` records what it made a result from."""
-    return file.with_name(f".{file.name}.stamp")
+    folder, name = folder.parent if is_fit else folder, file.name
+    if folder.name == "earlier" and (folder.parent / RUN_MARK).exists():
+        folder, name = folder.parent, re.sub(r"-\d+(?=\.)", "", name)
+    return (is_fit or name in RUN_FILES) and (
+        (folder / RUN_MARK).exists() or ((folder / "report.html").exists() and any(folder.glob("fits/*.nc")))
+    )
 
 
 def require_writable(file: Path) -> None:

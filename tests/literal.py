@@ -6,6 +6,7 @@ import numpy as np
 
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
+from bayes_zp.model.terms import RULE
 from bayes_zp.sampling.devices import in_float64
 
 VALUES = {
@@ -100,7 +101,7 @@ def slow_probabilities(corpus, model, p, scores=None, distance=None, previous_fo
             ("parallelism", "parallel_subject", parallel and choice.role == "subject"),
             ("parallelism", "parallel_object", parallel and choice.role == "object"),
             ("first_mention", "first_mention_cost", not mine),
-            ("rule", "rule_applies", choice.role == "subject" and just_before),
+            (RULE, "rule_applies", choice.role == "subject" and just_before),
             ("clause_type", "adverbial_clause", getattr(choice, "clause_type", "") in ("ac", "cv", "pc")),
             ("clause_type", "complement_clause", getattr(choice, "clause_type", "") == "cc"),
             ("clause_type", "relative_clause", getattr(choice, "clause_type", "") == "rc"),

@@ -1,14 +1,16 @@
-"""The public interface as plain data. `python tests/release_interface.py` prints it, to pin a release."""
+"""The documented interface as plain data. `python tests/release_interface.py` prints it, to pin a release."""
 
-import dataclasses
 import inspect
 import json
+from pathlib import Path
 
 import typer
 
 import bayes_zp as zp
 from bayes_zp.cli.main import app
 from zpr2.cli import app as zpr2_app
+
+REFERENCE = (Path(__file__).parents[1] / "docs/reference.md").read_text("utf-8")
 
 
 def arguments(function):
@@ -25,13 +27,20 @@ def _default(parameter):
     return "required" if parameter.default is parameter.empty else repr(parameter.default)
 
 
+def is_documented(owner, name):
+    """Whether the reference lists it as a method or attribute of that class."""
+    row = next(line for line in REFERENCE.splitlines() if line.startswith(f"| `{owner}` |"))
+    return f"`{name}`" in row
+
+
 def python_names():
     found = {f"plots.{name}": getattr(zp.plots, name) for name in zp.plots.__all__}
     for name in zp.__all__:
         found[name] = thing = getattr(zp, name)
         if name in ("Corpus", "Fit", "Model"):
-            fields = [field.name for field in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else []
-            found |= {f"{name}.{each}": getattr(thing, each, None) for each in (*dir(thing), *fields) if each[0] != "_"}
+            fields = getattr(thing, "__dataclass_fields__", ())
+            members = {each: getattr(thing, each, None) for each in (*dir(thing), *fields)}
+            found |= {f"{name}.{each}": member for each, member in members.items() if is_documented(name, each)}
     # Fits and warnings come from the package, never from their constructors.
     return {
         name: arguments(thing) if callable(thing) and not name.endswith(("Fit", "Warning")) else {}

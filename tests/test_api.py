@@ -1,5 +1,6 @@
 import doctest
 import inspect
+import warnings
 from contextlib import chdir
 from importlib.machinery import ModuleSpec
 
@@ -8,37 +9,41 @@ import pandas as pd
 import pytest
 
 import bayes_zp as zp
-from bayes_zp.job import neural_scores
+from bayes_zp.job import scores as run_scores
+from bayes_zp.settings import SETTINGS
+from release_interface import is_documented
 
 FIXED = {"dropping_ratio": 0.5, "decay": 1, "cost": 1, "smoothing": 0.05}
+SAMPLE_AGAIN = ("fit", "fit_all", "run", "robustness", "continuation", "write_report", "Fit.contrasts", "plots.groups")
 PUBLIC = {name: getattr(zp, name) for name in zp.__all__ if name != "plots"}
 PUBLIC |= {f"plots.{name}": getattr(zp.plots, name) for name in zp.plots.__all__}
 PUBLIC |= {
     f"{owner}.{name}": method
     for owner in ("Corpus", "Fit", "Model")
     for name, method in inspect.getmembers(PUBLIC[owner], inspect.isfunction)
-    if not name.startswith("_") and name != "with_settings"
+    if is_documented(owner, name)
 }
 
 
-@pytest.mark.parametrize("name", PUBLIC)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SAMPLE_AGAIN)) for name in PUBLIC]
+)
 def test_every_public_name_explains_its_arguments_and_has_an_example_that_works(name, fitted, tmp_path):
     text = inspect.getdoc(PUBLIC[name])
     # These refer to others for their arguments, or have none of their own.
-    if name not in ("Corpus", "Fit", "fit_all", "plots.comparison") and not name.endswith("Warning"):
+    if name not in ("Corpus", "Fit", "plots.comparison") and not name.endswith("Warning"):
         assert [each for each in inspect.signature(PUBLIC[name]).parameters if each not in f"self {text}"] == []
     example = doctest.DocTestParser().get_doctest(text, {"zp": zp, "fit": fitted}, name, None, None)
-    assert example.examples
-    with chdir(tmp_path):
+    assert example.examples and "SKIP" not in text
+    with chdir(tmp_path), warnings.catch_warnings():
         assert not doctest.DocTestRunner().run(example).failed
 
 
-def test_fit_all_and_run_name_the_settings_of_fit_with_the_same_defaults():
-    ours, for_all, for_run = (inspect.signature(each).parameters for each in (zp.fit, zp.fit_all, zp.run))
-    settings = {name: each.default for name, each in ours.items() if each.kind == each.KEYWORD_ONLY}
-    assert {name: for_all[name].default for name in settings} == settings
-    del settings["executor"], settings["vectorised"], settings["listener"]
-    assert {name: for_run[name].default for name in settings} == settings
+@pytest.mark.parametrize("function", [zp.fit, zp.fit_all, zp.run])
+def test_help_shows_every_setting_with_its_default(function):
+    parameters = inspect.signature(function).parameters
+    for name, setting in SETTINGS.items():
+        assert parameters[name].default == setting.default and f"{name}: {setting.help}" in function.__doc__
 
 
 def test_a_path_or_a_dataframe_serves_wherever_a_corpus_does(tangle, tmp_path):
@@ -59,8 +64,8 @@ def test_the_resolver_gets_every_choice_whatever_the_fits_are_narrowed_to(sample
         seen.append(arguments["corpus"].mentions)
         arguments["corpus"].choices[["id"]].assign(score=0.5).to_csv(arguments["out"], index=False)
 
-    monkeypatch.setattr(neural_scores, "_listen", listen)
-    monkeypatch.setattr(neural_scores, "find_spec", lambda name: ModuleSpec(name, None))
+    monkeypatch.setattr(run_scores, "_listen", listen)
+    monkeypatch.setattr(run_scores, "find_spec", lambda name: ModuleSpec(name, None))
     for corpus in (sample.where("role=subject", "participant=false"), sample):
         fits, _ = zp.run(corpus, tmp_path, listeners="neural", cost_functions="global", fixed=FIXED | {"trust": 1})
         assert len(fits["neural-recency-global"].choices) == len(corpus.choices)
@@ -98,9 +103,9 @@ def test_run_refuses_two_functions_of_one_name(tangle, tmp_path):
         zp.run(tangle, tmp_path, cost_functions=[lambda choices, cost: cost, lambda choices, cost: 2 * cost])
 
 
-def test_a_models_attributes_make_it_again():
+def test_a_models_arguments_make_it_again():
     model = zp.Model(preset="extended", by="language", fixed={"decay": 1})
-    assert str(zp.Model(**vars(model))) == str(model)
+    assert str(zp.Model(**model.arguments)) == str(model)
 
 
 def test_run_refuses_columns_that_no_cost_function_would_read(tangle, tmp_path):

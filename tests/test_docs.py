@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 
 from bayes_zp.cli.main import app
 from bayes_zp.model.cost import COST_FUNCTIONS
-from bayes_zp.model.listener import LISTENERS
 from bayes_zp.model.salience import SALIENCES
+from bayes_zp.model.speakers import LISTENERS
 from bayes_zp.model.terms import TERMS
 
 ROOT = Path(__file__).parents[1]

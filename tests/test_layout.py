@@ -9,8 +9,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = {
-    "bayes_zp": "deferred version threads errors files outputs bootstrap corpus cues model design sampling results "
-    "evaluation report experiments job loading fitting running __init__ cli __main__",
+    "bayes_zp": "deferred version threads errors settings files outputs bootstrap corpus cues model design sampling "
+    "results evaluation report experiments loading fitting job running __init__ cli __main__",
     "zpr2": "extra outputs progress settings shipped text network joint loading evaluation training listener "
     "annotation api __init__ cli __main__",
 }

@@ -67,7 +67,7 @@ def test_links_in_the_docs_lead_somewhere():
 @pytest.mark.parametrize("own, kept", [({}, True), ({"JAX_ENABLE_COMPILATION_CACHE": "false"}, False)])
 def test_compiled_code_is_kept_unless_the_user_says_not(tmp_path, own, kept):
     program = (
-        "import jax; from bayes_zp.sampling import compiled, devices; compiled.LEAST_SECONDS = 0\n"
+        "import jax; from bayes_zp.sampling import devices; devices.LEAST_SECONDS = 0\n"
         "assert jax.config.jax_compilation_cache_dir is None\n"
         "with devices.in_float64(): jax.jit(jax.numpy.cumsum)(jax.numpy.ones(3))"
     )

@@ -1,5 +1,6 @@
 """Commands that make a fit or use one."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -51,9 +52,7 @@ def fit(
     read = reading.read(corpus)
     require_output(out, [*read.files, scores])
     model = zp.Model(salience=salience, cost_function=cost_function, **speaker.arguments())
-    result = zp.fit(
-        read, model, listener=listener, scores=scores_file(scores, reading.encoding), **sampling.arguments()
-    )
+    result = zp.fit(read, model, listener=listener, scores=scores_file(scores, reading.encoding), **asdict(sampling))
     result.save(out, text=not no_text)
     typer.echo(result)
     tell(f"wrote {out}")
@@ -108,7 +107,7 @@ def effects(
             raise InputError(f"--at {column}: write it as --at role=subject")
         values.setdefault(column, []).extend(given.replace("，", ",").split(","))
     from bayes_zp.report.effect_findings import as_text
-    from bayes_zp.report.effect_plots import effects_of
+    from bayes_zp.report.plots import effects_of
     from bayes_zp.report.style import rendered
     from bayes_zp.results.effects import applies_to
     from bayes_zp.results.fit import load_speaker

@@ -1,6 +1,6 @@
 """The options that describe a model and its sampling."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, make_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,19 +9,16 @@ import typer
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
 from bayes_zp.model.cost import COST_FUNCTIONS, USUAL_COSTS
-from bayes_zp.model.listener import LISTENERS
 from bayes_zp.model.salience import SALIENCES
+from bayes_zp.model.speakers import LISTENERS
 from bayes_zp.model.terms import PRESETS, TERMS
+from bayes_zp.settings import KINDS, SETTINGS
 
 SALIENCE_HELP, COST_HELP = ", ".join(SALIENCES), ", ".join(COST_FUNCTIONS)
 
 
 def _speaker(help: str, metavar: str | None = None) -> Any:
     return typer.Option(help=help, metavar=metavar, rich_help_panel="The speaker")
-
-
-def _sampling(help: str, *names: str) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel="Sampling")
 
 
 Salience = Annotated[str, _speaker(f"One of {SALIENCE_HELP}.")]
@@ -32,10 +29,11 @@ CostFunctions = Annotated[
 ]
 Listeners = Annotated[list[str] | None, _speaker(f"Any of {', '.join(LISTENERS)}. By default counts.", "LIST")]
 OneListener = Annotated[
-    str | None, _speaker(f"One of {', '.join(LISTENERS)}. By default counts, or neural if there are --scores.")
+    str | None, _speaker(f"One of {', '.join(LISTENERS)}. By default counts, or supplied if there are --scores.")
 ]
 ScoresFile = Annotated[
-    Path | None, typer.Option(metavar="SCORES.csv", help="The neural listener's `id,score`, as from `zpr2 listen`.")
+    Path | None,
+    typer.Option(metavar="SCORES.csv", help="A listener's `id,score`, as from cloze norms or `zpr2 listen`."),
 ]
 Device = Annotated[str, typer.Option(help="auto, cpu or gpu.")]
 FitFile = Annotated[Path, typer.Argument(metavar="FIT.nc", help="A saved fit.")]
@@ -62,7 +60,7 @@ def listed(given: list[str] | None) -> list[str]:
 
 def scores_file(path: Path | None, encoding: str) -> Any:
     """`--encoding` applies to scores too. But those of `zpr2 listen` are UTF-8 whatever the corpus's encoding is."""
-    from bayes_zp.design.scores import EncodedFile
+    from bayes_zp.design.listeners import EncodedFile
 
     if path is None or encoding == "utf-8":
         return path
@@ -129,25 +127,12 @@ class ModelOptions:
         }
 
 
-@dataclass
-class Sampling:
-    """`fit`'s settings."""
-
-    chains: Annotated[int, _sampling("Independent chains.")] = 4
-    draws: Annotated[int, _sampling("Kept draws in each chain.")] = 1000
-    seed: Annotated[int, _sampling("The same seed gives the same draws.")] = 0
-    device: Annotated[str, _sampling("auto, cpu or gpu.")] = "auto"
-    warmup: Annotated[int | None, _sampling("Warm-up steps; by default 50 or 300, as the posterior needs.")] = None
-    target_accept: Annotated[float | None, _sampling("NUTS's target; by default raised after divergences.")] = None
-    loo: Annotated[bool, _sampling("Score each choice by PSIS-LOO, which comparing needs.")] = True
-    refits: Annotated[
-        int | None, _sampling("The most choices to score by a refit, where LOO fails; by default 20, or 3 if large.")
-    ] = None
-    kfold: Annotated[int | None, _sampling("Also cross-validate by document, with this number of folds.")] = None
-    control: Annotated[
-        bool | None, _sampling("Also fit the listener's control. `run` does so when it also fits the counts.")
-    ] = None
-    mean_length: Annotated[float | None, _sampling("In place of the corpus's mean length of overt mentions.")] = None
-
-    def arguments(self) -> dict[str, Any]:
-        return asdict(self)
+Sampling: Any = make_dataclass(
+    "Sampling",
+    [
+        (name, Annotated[KINDS[name], typer.Option(help=each.help, rich_help_panel="Sampling")], each.default)
+        for name, each in SETTINGS.items()
+        if name not in ("vectorised", "executor", "progress")
+    ],
+)
+"""`fit`'s settings as options."""

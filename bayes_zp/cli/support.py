@@ -6,13 +6,15 @@ import inspect
 import io
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from copy import copy
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, get_args
 
 import pandas as pd
 import typer
 from typer.core import TyperGroup
+from typer.models import OptionInfo
 
 from bayes_zp.errors import InputError, tell
 from bayes_zp.outputs import write_csv
@@ -39,12 +41,20 @@ def write_table(table: pd.DataFrame, out: Path | None) -> None:
         tell(f"wrote {out}")
 
 
-def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Spread each dataclass parameter into its fields, so that commands share options; exit with 2 on bad input."""
+def command(function: Callable[..., None], first: Collection[str] = ()) -> Callable[..., None]:
+    """Spread each dataclass parameter into its fields, so that commands share options; exit with 2 on bad input.
+
+    Help shows the options that are named in `first` by themselves, before all the others.
+    """
     own = inspect.signature(function).parameters
     groups = {name: p.annotation for name, p in own.items() if dataclasses.is_dataclass(p.annotation)}
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}  # type: ignore[arg-type]
     spread = [field for name, p in own.items() for field in (fields[name].values() if name in groups else [p])]
+    spread = (
+        [_in_panel(each, first) for each in sorted(spread, key=lambda each: each.name not in first)]
+        if first
+        else spread
+    )
 
     @functools.wraps(function)
     def run(**given: Any) -> None:
@@ -65,3 +75,10 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in spread])  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in spread}
     return run
+
+
+def _in_panel(parameter: inspect.Parameter, first: Collection[str]) -> inspect.Parameter:
+    kind, option = get_args(parameter.annotation)
+    if isinstance(option := copy(option), OptionInfo):
+        option.rich_help_panel = None if parameter.name in first else option.rich_help_panel or "More to fit and write"
+    return parameter.replace(annotation=Annotated[kind, option])

@@ -1,4 +1,4 @@
-"""The weights that come with the package, and which of them may score a document. analysis/train_cues.py makes them.
+"""The weights that come with the package, and which of them may score a document. benchmarks/train_cues.py makes them.
 
 For each listener there is a set trained on all ten Multi-CAST languages, and one without each of them.
 """

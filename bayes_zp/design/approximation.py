@@ -1,21 +1,31 @@
-"""Chooses the low-rank salience that a set of draws needs, and bounds the error that it leaves in any log odds."""
+"""A few distances that stand in for all of them, and a bound on the error that this leaves in any log odds.
+
+Over a range of its parameters, a salience function has low rank: k(d) ≈ Σ shares[d, i]·k(distances[i]). So each earlier
+mention is shared out among those distances once, and the model then sums over a handful of them and not thousands.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Float
+from scipy import linalg
 from scipy.special import ndtr
 
-from bayes_zp.design.design import Design
-from bayes_zp.design.low_rank_salience import Curves, LowRankSalience, every_distance, fewest_distances
+from bayes_zp.design.design import WIDTH, Design
+from bayes_zp.design.history import History
 from bayes_zp.errors import InputError
-from bayes_zp.model.choices import Choices
+from bayes_zp.model.arrays import Arrays, CountsByDistance
 from bayes_zp.model.parameters import Values
 from bayes_zp.model.pooling import link, unlink
+from bayes_zp.threads import one_blas_thread
 
+Curves = Float[np.ndarray, "curves reach"]
+"""k(d) at every distance, for many values of its parameters."""
 Ranges = dict[str, tuple[float, float]]
 """The least and greatest value of each inferred parameter of the salience function, on its link's scale."""
 
@@ -30,6 +40,42 @@ RANK_MULTIPLES = {1_000: 32, 5_000: 8}
 """On a small corpus, compiling takes longer than sampling. So its rank is rounded up, and fits share their code."""
 
 
+class LowRankSalience(NamedTuple):
+    distances: Float[np.ndarray, " rank"]
+    shares: Float[np.ndarray, "reach rank"]
+    exact: bool = False
+
+    def error(self, curves: Curves) -> float:
+        """The largest Σ|error of k(d)| among the curves. It bounds the error of a sum over one mention a sentence."""
+        reach = len(self.shares)
+        rebuilt = curves[:, self.distances.astype(int)] @ self.shares.T
+        return float((np.abs(rebuilt - curves[:, :reach]).sum(1) + np.abs(curves[:, reach:]).sum(1)).max())
+
+
+def every_distance(reach: int) -> LowRankSalience:
+    return LowRankSalience(np.arange(reach, dtype=float), np.eye(reach), exact=True)
+
+
+@one_blas_thread()
+def fewest_distances(curves: Curves, tolerance: float, multiple: int = 1) -> LowRankSalience:
+    """Enough distances to keep the `error` within `tolerance`, found by a pivoted QR and rounded up to a `multiple`."""
+    tails = np.cumsum(np.abs(curves[:, ::-1]), axis=1).max(0)
+    curves = curves[:, : max(1, int((tails > tolerance / 100).sum()))]  # leave out where every curve has faded
+    basis, triangle, order = linalg.qr(curves, mode="economic", pivoting=True)
+    usable = int((np.abs(np.diag(triangle)) > 1e-15 * abs(triangle[0, 0])).sum())
+    residual, needed = curves[:, order], 0
+    while needed < usable and (needed == 0 or np.abs(residual).sum(1).max() > tolerance):
+        residual = residual - np.outer(basis[:, needed], triangle[needed])
+        needed += 1
+    size = max(1, needed) if needed <= 1 else -(-needed // multiple) * multiple
+    rank = min(size, usable)
+
+    distances, shares = np.zeros(size), np.zeros((curves.shape[1], size))
+    distances[:rank] = order[:rank]
+    shares[order, :rank] = linalg.solve_triangular(triangle[:rank, :rank], triangle[:rank]).T
+    return LowRankSalience(distances, shares)
+
+
 @dataclass(eq=False)
 class Approximation:
     """A design's choices under one low-rank salience."""
@@ -42,9 +88,27 @@ class Approximation:
         return len(self.salience.distances)
 
     @cached_property
-    def arrays(self) -> Choices:
+    def arrays(self) -> Arrays:
+        design = self.source.design
         with jax.enable_x64(True):
-            return jax.device_put(self.source.design.choices(self.salience))
+            return jax.device_put(
+                design.arrays._replace(histories=self._count(design.history) if design.history else None)
+            )
+
+    def _count(self, history: History) -> CountsByDistance:
+        design, (distances, shares, exact) = self.source.design, self.salience
+        subject, places = (history.mentions["role"] == "subject").to_numpy(), design.grid.filled
+        halves = [~subject, subject] if "subject_salience" in design.table else [np.ones_like(subject)]
+        size = 3 + (design.model.outcome == "form")
+        counts = np.empty((len(places), len(distances), size * len(halves), WIDTH))
+        for half, among in enumerate(halves):
+            sums = history.salience_sums(shares, among, exact)
+            if size > 3:
+                sums += [history.competitors(shares, design.constants.pronoun_features, among, exact)]
+            for index in range(size):
+                counts[:, :, half * size + index] = sums.pop(0)[places].transpose(0, 2, 1)  # pop frees the memory
+        opening = design.constants.opening * (history.document.total(history.heard) == 0)
+        return CountsByDistance(distances, counts, design.grid.to_grid(opening))
 
     def error(self, draws: Values) -> float:
         """The most by which any choice's log odds are off, at any of these draws."""
@@ -55,13 +119,14 @@ class Approximation:
 
 
 class Approximator:
-    """The sampler's source of data (see sampling/target.py). Prediction uses it too."""
+    """The sampler's source of data (see sampling/dynamics.py). Prediction uses it too."""
 
     accepted_error = ACCEPTED_ERROR
 
     def __init__(self, design: Design) -> None:
         self.design, self.table, self.size = design, design.table, len(design.rows)
-        self.inferred = [name for name in design.speaker.salience.parameters if name in self.table.priors]
+        self.inferred = [name for name in design.model.parameters_of("salience") if name in self.table.priors]
+        self.reach = design.history.reach if design.history else 0
 
     def coarse(self) -> Approximation:
         """Good enough to find the mode, anywhere in the bulk of the prior."""
@@ -69,12 +134,12 @@ class Approximator:
 
     def accurate(self, draws: Values, margin: int = 0) -> Approximation:
         """Within the accepted error at these draws. Each step of `margin` widens their range and tightens the error."""
-        if self.table.fixed.get("smoothing") != 0 and margin < WIDEST_MARGIN:
+        if self.reach and self.table.fixed.get("smoothing") != 0 and margin < WIDEST_MARGIN:
             tolerance = ACCEPTED_ERROR / 3 / max(self.error_amplification(draws), 1) / 10**margin
             return self._within(tolerance, self.ranges(draws, margin))
-        if self.size * self.design.history.reach * 3 > MOST_DENSE_CELLS:
+        if self.size * self.reach * 3 > MOST_DENSE_CELLS:
             raise InputError("this corpus is too large for a smoothing at or very near 0; fix it at 1e-4 or more")
-        return Approximation(self, every_distance(self.design.history.reach))
+        return Approximation(self, every_distance(self.reach))
 
     def cheap(self, draws: Values) -> Approximation:
         """The errors mostly cancel between choices, so this moves the whole log-likelihood by about a tenth."""
@@ -91,6 +156,8 @@ class Approximator:
         return self._within(tolerance, ranges)
 
     def _within(self, tolerance: float, ranges: Ranges) -> Approximation:
+        if not self.reach:
+            return Approximation(self, every_distance(0))
         multiple = next((each for choices, each in RANK_MULTIPLES.items() if self.size < choices), 1)
         return Approximation(self, fewest_distances(self.curves(ranges, CURVES_TO_CHOOSE_BY), tolerance, multiple))
 
@@ -101,9 +168,11 @@ class Approximator:
         nodes = (1 - np.cos(np.linspace(0, np.pi, steps))) / 2
         grid = np.array(list(product(*(low + (high - low) * nodes for low, high in ranges.values()))))
         values = {name: unlink(grid[:, [index]], self.table[name].domain) for index, name in enumerate(ranges)}
-        distances = np.arange(self.design.history.reach, dtype=float)[None]
+        distances = np.arange(self.reach, dtype=float)[None]
         with jax.enable_x64(True):
-            weights = np.asarray(self.design.speaker.salience(jnp.asarray(distances), self.table.fixed | values), float)
+            weights = np.asarray(
+                self.design.model.equations["salience"](self.table.fixed | values, jnp.asarray(distances)), float
+            )
         if not (np.isfinite(weights) & (weights >= 0)).all():
             raise InputError("the salience function must give a finite weight of 0 or more at every distance")
         return np.broadcast_to(weights, (len(grid), distances.size))
@@ -124,7 +193,7 @@ class Approximator:
             np.abs(self._extremes(draws, name)).max(0) for name in ("subject_salience", "rationality")
         )
         by_draw = rationality * np.maximum(1, subjects) / smoothing
-        return float(2 * self.design.history.most_mentions_per_sentence * by_draw.max())
+        return float(2 * (self.design.history.most_mentions_per_sentence if self.design.history else 0) * by_draw.max())
 
     def _extremes(self, draws: Values, name: str) -> np.ndarray:
         if name not in self.table.priors:
@@ -139,3 +208,8 @@ class Approximator:
                 offsets = draws[grouping.offsets][..., grouping.parameters.index(name)]
                 low, high = low + offsets.min(-1), high + offsets.max(-1)
         return low, high
+
+
+def arrays_for(design: Design, draws: Values) -> Arrays:
+    """The design's arrays, accurate at these draws."""
+    return Approximator(design).accurate(draws).arrays

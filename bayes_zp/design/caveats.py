@@ -6,32 +6,26 @@ import pandas as pd
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.design import columns
-from bayes_zp.model.speaker import Speaker
+from bayes_zp.design.constants import mentions_near_choices
+from bayes_zp.design.design import Design
+from bayes_zp.errors import some_of
+from bayes_zp.model.functions import name_of
+from bayes_zp.model.generative import Speaker
 
 FEW_PARTICIPANTS, FEW_PARTICIPANTS_SHARE = 20, 0.05
 WIDE_POPULATION = "The choices include"
-NO_PARTICIPANTS = (
-    "The corpus marks no first or second person mentions, so dropping_ratio is fixed at 1: it would otherwise act as "
-    "a second smoothing constant and come out confidently wrong. Add a `participant` column to infer it."
-)
-
-
-def some_of(names: list[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
-def mentions_near_choices(corpus: Corpus) -> pd.DataFrame:
-    """The mentions of the documents that hold choices."""
-    return corpus.mentions[corpus.mentions["document"].isin(corpus.choices["document"].unique())]
 
 
 def few_participants(mentions: pd.DataFrame) -> bool:
     return mentions["participant"].sum() < max(FEW_PARTICIPANTS, FEW_PARTICIPANTS_SHARE * len(mentions))
 
 
-def caveats(speaker: Speaker, corpus: Corpus) -> Iterator[str]:
-    if corpus.has_chains:
-        yield from _of_speaker(speaker, corpus)
+def caveats(design: Design) -> Iterator[str]:
+    if (speaker := design.speaker).salience:
+        yield from _of_speaker(speaker, design.corpus)
+    if design.constants.has_scores and callable(design.model.speaker) and not design.reads_scores:
+        name = name_of(design.model.speaker)
+        yield f"{name} never reads choices.score, so the {design.constants.listener} listener changes nothing."
     for name in speaker.table.by_name:
         if len(by := [each for each in speaker.table.groupings if name in each.parameters]) > 1:
             yield (
@@ -70,7 +64,7 @@ def _of_speaker(speaker: Speaker, corpus: Corpus) -> Iterator[str]:
             if thin := totals.index[totals["sum"] < FEW_PARTICIPANTS_SHARE * totals["size"]].tolist():
                 yield f"Hardly any mention is first or second person in {some_of(thin)}, so there {so}"
     lengths = mentions.loc[mentions["form"] != "zero", "length"]
-    if speaker.cost_function.needs == "length" and lengths.nunique() == 1:
+    if speaker.cost_function and speaker.cost_function.needs == "length" and lengths.nunique() == 1:
         yield (
             "All overt mentions have the same length, so a cost that depends on length cannot differ from the "
             "global one. Add a `length` column to compare them."

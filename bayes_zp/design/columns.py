@@ -1,4 +1,4 @@
-"""The user's own columns as text, and the guards that keep the outcome out of predictors and groups."""
+"""The user's own columns as levels or numbers, and the guards that keep the outcome out of predictors and groups."""
 
 import re
 from collections.abc import Collection
@@ -6,13 +6,20 @@ from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_any_real_numeric_dtype, is_numeric_dtype
 
-from bayes_zp.corpus.cells import TRUTH, as_text, folded
-from bayes_zp.corpus.numerals import to_number
-from bayes_zp.corpus.table import OVERT_ONLY, SEPARATION_NEEDS, filled_for_one_outcome
+from bayes_zp.corpus.cells import TRUTH, UNCLEAR_MARK, as_text, folded
+from bayes_zp.corpus.hints import option, value_hint
+from bayes_zp.corpus.numerals import to_number, to_numbers
+from bayes_zp.corpus.table import LABELS, OVERT_ONLY, SEPARATION_NEEDS, filled_for_one_outcome
 from bayes_zp.errors import InputError
 
 MISSING = "(none)"
+NO_VALUE = re.compile(r"\W*|#.*|<?n\W?a\W?|nan|null", re.IGNORECASE)
+"""Such as ?, n.a. and a spreadsheet's #DIV/0!"""
+MOST_LEVELS = 30
+MOST_NUMBERED_LEVELS = 6
+"""A column with words in it may have so many numbers among its levels, as in 1, 2, 3 and `other`."""
 CHOICES_PER_LEVEL = 10
 MOST_COVERAGE_GAP = 0.05
 PRONOUN_FEATURES = ("participant", "person", "number", "gender", "animacy")
@@ -132,3 +139,82 @@ def pronoun_features(choices: pd.DataFrame) -> list[str]:
         return coverage.max() > 0 and gaps.max() < MOST_COVERAGE_GAP and not gives_outcome_away(choices, column)
 
     return [column for column in PRONOUN_FEATURES if column in choices and alike(column)]
+
+
+def holds_numbers(values: list[str]) -> bool:
+    """Whether the column is meant as numbers, even if a few cells hold something else."""
+    values = list(map(_without_percent, values))
+    numbers = [number for number in map(to_number, values) if np.isfinite(number)]
+    strays = [value for value in values if value != MISSING and not np.isfinite(to_number(value))]
+    if not strays:
+        return len(values) > 2
+    words = [value for value in strays if not NO_VALUE.fullmatch(value)]
+    measured = len(numbers) > MOST_NUMBERED_LEVELS or any(number % 1 for number in numbers)
+    return len(numbers) > max(2, len(words)) and (measured or not words)
+
+
+def _without_percent(value: str) -> str:
+    """A workbook holds 0.05 where the CSV file that it saves has 5%."""
+    return re.sub(r"(?<=\d)\s*%$", "e-2", value)
+
+
+def is_numeric(choices: pd.DataFrame, column: str) -> bool:
+    """Whether a formula takes the column for a number. Unlike a predictor, it does so for two values too, as R does."""
+    if column in LABELS or choices[column].dtype == "category":
+        return False
+    return is_any_real_numeric_dtype(choices[column]) or holds_numbers(labels(choices, column).unique().tolist())
+
+
+def numbers_in(choices: pd.DataFrame, column: str) -> pd.Series:
+    if column in choices and is_numeric_dtype(choices[column]) and np.isfinite(choices[column].astype(float)).all():
+        return choices[column].astype(float)
+    values = labels(choices, column)
+    distinct = values.unique().tolist()
+    plain = list(map(_without_percent, distinct))
+    numbers, unclear = to_numbers(plain, lambda: False)
+    if not is_numeric_dtype(choices[column]):  # the reader left it as text, so either mark may be meant
+        unclear += to_numbers(plain, lambda: True)[1]
+    for value, number in zip(distinct, numbers, strict=True):
+        if value in unclear or not np.isfinite(number):
+            cause = UNCLEAR_MARK if value in unclear else "where it needs a number"
+            raise _refusal(choices, column, values == value, value, cause)
+    return values.map(dict(zip(distinct, numbers, strict=True))).astype(float)
+
+
+def _refusal(choices: pd.DataFrame, column: str, wrong: pd.Series, value: str, cause: str) -> InputError:
+    shown, typed = ("empty", "") if value == MISSING else (repr(value), value)
+    where = "" if "," in typed else f" To leave such choices out, add {option('--where', f'{column}!={typed}')}"
+    first, more = choices["id"][wrong].iloc[0], f" and {wrong.sum() - 1:,} more" * int(wrong.sum() > 1)
+    return InputError(f"the predictor {column} is {shown} for {first!r}{more}, {cause}.{where}")
+
+
+def known_labels(choices: pd.DataFrame, column: str, levels: list[str]) -> pd.Series:
+    values = labels(choices, column, levels)
+    if len(unseen := values[~values.isin(levels)]):
+        cause = f"a level that the fit has not seen; it knows {', '.join(levels)}"
+        raise _refusal(choices, column, values == unseen.iloc[0], unseen.iloc[0], cause)
+    return values
+
+
+def is_filled(choices: pd.DataFrame, column: str) -> bool:
+    return column in choices and choices[column].notna().any()
+
+
+def with_codes(choices: pd.DataFrame, codes_by_column: dict[str, tuple[str, ...]]) -> pd.DataFrame:
+    """The choices with some columns spelt as the terms expect. An absent one is empty, and other codes are refused."""
+    coded = {}
+    for column, codes in codes_by_column.items():
+        if not is_filled(choices, column):
+            coded[column] = MISSING
+            continue
+        coded[column] = values = labels(choices, column, codes).str.lower()
+        # Outside subjects and objects, a function has many codes, and none of them has a factor.
+        unknown = ~values.isin(codes) & ((choices["role"] != "other") | (column != "function"))
+        if unknown.any():
+            given, first = labels(choices, column)[unknown].replace(MISSING, ""), choices["id"][unknown].iloc[0]
+            raise InputError(
+                f"the term {column} needs one of {', '.join(codes)} for every choice, but {first!r} has "
+                f"{repr(given.iloc[0]) if given.iloc[0] else 'none'}; "
+                + value_hint(column, given.unique().tolist(), values[~unknown].unique().tolist())
+            )
+    return choices.assign(**coded)

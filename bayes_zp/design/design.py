@@ -1,4 +1,4 @@
-"""A model's view of a corpus: from the mention table to the arrays of `Choices`."""
+"""A model's view of a corpus: from the mention table to the arrays that the equations read."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,24 +10,56 @@ import pandas as pd
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.corpus.corpus import require_chains
-from bayes_zp.design import columns, formula_coding, own_columns, predictors
-from bayes_zp.design.annotations import require_fitted_columns
-from bayes_zp.design.caveats import caveats, some_of
-from bayes_zp.design.centering import transitions
-from bayes_zp.design.constants import Constants, check_columns, constants_of, term_features
-from bayes_zp.design.grid import WIDTH, Grid
-from bayes_zp.design.history import History, unconnected
-from bayes_zp.design.listeners import Listener
-from bayes_zp.design.low_rank_salience import LowRankSalience
-from bayes_zp.design.scores import Scores, read_scores
-from bayes_zp.design.tabulation import speaker_of, tabulate
-from bayes_zp.design.weighted_sums import CountsByDistance, FeatureArray
-from bayes_zp.errors import InputError
-from bayes_zp.model.choices import Choices
-from bayes_zp.model.parameters import INTERCEPT, ParameterTable
-from bayes_zp.model.speaker import Speaker
+from bayes_zp.design import columns, matrix
+from bayes_zp.design.constants import Constants, constants_of, suited
+from bayes_zp.design.history import History
+from bayes_zp.design.listeners import Scores, read_scores
+from bayes_zp.design.own_functions import as_it_is_now, on_grid
+from bayes_zp.design.tabulation import tabulate
+from bayes_zp.errors import InputError, some_of
+from bayes_zp.model.arrays import Arrays, FeatureArray
+from bayes_zp.model.functions import Choices, Equation
+from bayes_zp.model.generative import Speaker
+from bayes_zp.model.parameters import ParameterTable
+from bayes_zp.model.speakers import OUTCOMES
 from bayes_zp.model.specification import Specification
-from bayes_zp.model.terms import FeatureColumns
+from bayes_zp.model.terms import ALL_TERMS
+
+WIDTH, ROWS_MULTIPLE = 64, 8
+
+
+class Grid:
+    """Lays the choices out in rows of equal width.
+
+    A row that holds only one group's choices needs that group's parameters once, not once for each choice. The number
+    of rows is rounded up, so that corpora of about the same size share their compiled code.
+    """
+
+    def __init__(self, size: int, groupings: list[np.ndarray]) -> None:
+        cells = np.zeros(size, int)
+        for groups in sorted(groupings, key=np.max):
+            finer = np.unique(cells * (groups.max() + 1) + groups, return_inverse=True)[1]
+            groups_fill_rows = (finer.max() + 1) * WIDTH <= size
+            cells = finer if groups_fill_rows else cells
+        runs = np.split(np.argsort(cells, kind="stable"), np.cumsum(np.bincount(cells))[:-1])
+        places = np.concatenate([np.append(run, np.full(-len(run) % WIDTH, -1)) for run in runs]).reshape(-1, WIDTH)
+
+        self.size = size
+        self.places = np.pad(places, ((0, -len(places) % ROWS_MULTIPLE), (0, 0)), constant_values=-1)
+        """The number of the choice in each cell, or -1 for padding."""
+        self.filled = np.where(self.places >= 0, self.places, np.maximum(self.places[:, :1], 0))
+        """The same with a real choice in place of padding, so that nothing undefined is computed there."""
+
+    def to_grid(self, values: Any, dtype: Any = float) -> np.ndarray:
+        """From one value for each choice, or one for all, to rows × width."""
+        return np.broadcast_to(np.asarray(values, dtype), self.size)[self.filled]
+
+    def from_grid(self, values: Any) -> np.ndarray:
+        """From rows × width back to the order of the choices."""
+        values, real = np.asarray(values), self.places >= 0
+        result = np.empty((self.size, *values.shape[2:]), values.dtype)
+        result[self.places[real]] = values[real]
+        return result
 
 
 @dataclass(eq=False)
@@ -37,7 +69,8 @@ class Design:
     fitted_table: ParameterTable
     """The table for the corpus that is or was fitted. Another corpus may add groups to it."""
     corpus: Corpus
-    history: History
+    history: History | None
+    """A token table has none."""
     scores: pd.Series | None = None
     observed: np.ndarray | None = None
     """Which choices the likelihood sees; by default all."""
@@ -51,57 +84,53 @@ class Design:
         corpus: Corpus,
         scores: Scores | None = None,
         mean_length: float | None = None,
-        listener: str = "neural",
+        listener: str | None = None,
+        history: History | None = None,
     ) -> Self:
         """The design of a model for this corpus.
 
-        A given `mean_length` replaces the corpus's own. `listener` says whose the scores are, if there are any.
+        A given `mean_length` replaces the corpus's own. With a `listener`, the scores may be added later. Giving the
+        corpus's `history` saves making it again.
         """
-        history = _checked_history(model, corpus)
-        constants = constants_of(model, corpus, history, "counts" if scores is None else listener)
+        model, corpus = suited(model, corpus)
+        history = (history or History(corpus.mentions)) if corpus.has_chains else None
+        constants = constants_of(model, corpus, history, listener or ("counts" if scores is None else "supplied"))
         if mean_length is not None:
             constants = replace(constants, mean_length=float(mean_length), language_lengths={})
         design = cls(model, constants, tabulate(model, constants), corpus, history, read_scores(scores, corpus))
-        constants.notes += caveats(design.speaker, corpus)
+        constants.functions = {part: values for part, (_, values) in design._own_equations.items()}
         return design
-
-    @classmethod
-    def for_fitting(
-        cls, model: Specification, corpus: Corpus, listener: Listener | None, mean_length: float | None
-    ) -> Self:
-        """Like `of`, but refuses a corpus that lacks either zeros or overt forms."""
-        if not isinstance(model, Specification):
-            raise InputError("fit takes a corpus, then a bayes_zp.Model")
-        zero = corpus.choices["form"] == "zero"
-        if len(zero) and (zero.all() or not zero.any()):
-            raise InputError(f"no choice is {'overt' if zero.all() else 'zero'}, and the model needs both", corpus.name)
-        if mean_length is not None and not 0 < mean_length < np.inf:
-            raise InputError(f"mean_length must be positive, not {mean_length}")
-        if listener is None or corpus.choices.empty:
-            return cls.of(model, corpus, None, mean_length)
-        return cls.of(model, corpus, listener.scores(frozenset()), mean_length, listener.name)
 
     @classmethod
     def for_prediction(
         cls, model: Specification, constants: Constants, table: ParameterTable, corpus: Corpus, scores: Scores | None
     ) -> Self:
         """A fit's view of any corpus."""
-        if constants.has_chains:
+        if not model.is_regression:
             require_chains(corpus, "this fit")
-        corpus = replace(corpus, has_chains=constants.has_chains)  # a regression reads any table's columns
-        history = _checked_history(model, corpus)
-        require_fitted_columns(model, constants.factors, corpus.choices)
+        corpus = suited(model, corpus)[1]
+        for term in (each["term"] for each in constants.matrix["columns"].values() if each["source"] == "term"):
+            if ALL_TERMS[term].codes and not columns.is_filled(corpus.choices, term):
+                raise InputError(f"this fit has the term {term}, so the corpus needs that column")
         if constants.has_scores != (scores is not None):
             raise InputError(
                 f"this fit was made {'with scores, and needs them' if constants.has_scores else 'without scores'}"
             )
+        history = History(corpus.mentions) if corpus.has_chains else None
         return cls(model, constants, table, corpus, history, read_scores(scores, corpus))
+
+    def with_model(self, model: Specification, listener: str) -> Self:
+        """The same columns and groups, with other priors or another listener."""
+        constants = replace(self.constants, listener=listener)
+        design = replace(self, model=model, constants=constants, fitted_table=tabulate(model, constants))
+        constants.functions = {part: values for part, (_, values) in design._own_equations.items()}
+        return design
 
     def with_mentions(self, mentions: pd.DataFrame) -> Self:
         """The same design for some of the choices, or for the same ones with other forms."""
         corpus = replace(self.corpus, mentions=mentions)
         scores = None if self.scores is None else self.scores[corpus.choices["id"]]
-        return replace(self, corpus=corpus, history=_history(corpus), scores=scores, observed=None)
+        return replace(self, corpus=corpus, history=self.history and History(mentions), scores=scores, observed=None)
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -141,92 +170,79 @@ class Design:
         return replace(self.fitted_table, groupings=groupings)
 
     @cached_property
+    def _own_equations(self) -> dict[str, tuple[Equation, list[float]]]:
+        known = self.constants.own_columns, self.fitted_table.by_name
+        return {part: as_it_is_now(self.model, part, *known) for part in self.model.functions}
+
+    @cached_property
     def speaker(self) -> Speaker:
-        return speaker_of(self.model, self.constants, self.table)
+        equations = dict(self.model.equations)
+        for part, (equation, now) in self._own_equations.items():
+            equations[part] = equation
+            if not np.allclose(now, self.constants.functions.get(part, now), 1e-6, 0, equal_nan=True):
+                raise InputError(
+                    f"your {part.replace('_', ' ')} no longer computes what was fitted. If a value that it reads has "
+                    "changed, set that back or fit again"
+                )
+        return Speaker(self.table, OUTCOMES[self.model.outcome], **equations)
+
+    @property
+    def reads_scores(self) -> bool:
+        """Whether other scores would change what the user's own functions give."""
+        known = self.constants.own_columns, self.fitted_table.by_name
+        others = {part: as_it_is_now(self.model, part, *known, score=0.5)[1] for part in self.model.functions}
+        return any(not np.allclose(others[part], now, equal_nan=True) for part, (_, now) in self._own_equations.items())
 
     @cached_property
     def grid(self) -> Grid:
         return Grid(len(self.rows), self.groups)
 
     def own_columns(self) -> list[str]:
-        """Those that the user named in a formula, as predictors, or for her cost function."""
-        in_formula = formula_coding.columns_of(self.model.formula or "1", self.rows)
+        """Those that the user named in a formula, as predictors, or for her functions."""
+        in_formula = matrix.columns_of(self.model.formula or "1", self.rows)
         return list(dict.fromkeys([*in_formula, *self.model.predictors, *self.model.columns]))
 
     def levels_of(self, column: str) -> list[str]:
         """The levels that the fit knows of one of those columns or a grouping, the reference first."""
-        constants = self.constants
-        known = formula_coding.levels_of(constants.formula, self.rows, column) if constants.formula else []
-        known = known or predictors.levels_of(constants.predictors, column)
-        return known or constants.own_columns.get(column) or constants.levels.get(column, [])
+        known = matrix.levels_of(self.constants.matrix, self.rows, column)
+        return known or self.constants.own_columns.get(column) or self.constants.levels.get(column, [])
 
-    def features(self) -> FeatureColumns:
-        """What each of the table's factors and coefficients applies to."""
-        values = term_features(self.model, self.history) | predictors.features(self.rows, self.constants.predictors)
-        values[INTERCEPT], coding = np.ones(len(self.rows)), self.constants.formula
-        if coding and coding["coefficients"].keys() - self.ignored - {INTERCEPT}:
-            values |= formula_coding.features(self.rows, coding)
-        return {name: np.zeros(len(self.rows)) if name in self.ignored else values[name] for name in self.table.factors}
-
-    def choices(self, salience: LowRankSalience) -> Choices:
-        return Choices(**self.choice_arrays, histories=self._count_histories(salience))
+    def features(self) -> dict[str, np.ndarray]:
+        """The design matrix: what each of the table's factors and coefficients applies to."""
+        values = matrix.features(self.constants.matrix, self.rows, self.history, self.ignored)
+        return {name: values[name] for name in self.table.factors}
 
     @cached_property
-    def choice_arrays(self) -> dict[str, Any]:
-        """Every field of `Choices` but `histories`, which alone depends on how salience is approximated."""
-        rows, history, constants, to_grid = self.rows, self.history, self.constants, self.grid.to_grid
-        mean_length: Any = constants.mean_length
-        if constants.language_lengths and "language" in rows:
-            languages = columns.labels(rows, "language", constants.language_lengths)
-            mean_length = languages.map(constants.language_lengths).astype(float).fillna(mean_length).to_numpy()
-
+    def arrays(self) -> Arrays:
+        """All but the `histories`, which depend on how salience is approximated. approximation.py adds those."""
+        rows, to_grid, forms = self.rows, self.grid.to_grid, OUTCOMES[self.model.outcome]
         features = np.empty((len(self.grid.places), len(self.table.factors), WIDTH))
         for index, values in enumerate(self.features().values()):
             features[:, index] = to_grid(values)
-
-        forms, known = self.speaker.outcome.forms, history.mentions.iloc[history.queries]
+        known: Any = self._known_from(self.history) if self.history else dict.fromkeys(Choices._fields)
         groups = [to_grid(groups, np.int32) for groups in self.groups]
+        return Arrays(
+            choices=Choices(**known | {"score": to_grid(np.nan if self.scores is None else self.scores)}),
+            histories=None,
+            matrix=FeatureArray(features),
+            groups=tuple(each[:, :1] if (each == each[:, :1]).all() else each for each in groups),
+            observed=to_grid(True if self.observed is None else self.observed, bool) & (self.grid.places >= 0),
+            form=to_grid(pd.Index(forms).get_indexer(rows["form"].where(rows["form"].isin(forms), "overt")), np.int8),
+        )
+
+    def _known_from(self, history: History) -> dict[str, Any]:
+        constants, to_grid, known = self.constants, self.grid.to_grid, history.mentions.iloc[history.queries]
+        mean_length: Any = constants.mean_length
+        if constants.language_lengths and "language" in self.rows:
+            languages = columns.labels(self.rows, "language", constants.language_lengths)
+            mean_length = languages.map(constants.language_lengths).astype(float).fillna(mean_length).to_numpy()
         return {
             "mean_length": to_grid(mean_length),
             "local_length": to_grid(history.local_length(mean_length)),
             "participant": to_grid(known["participant"], bool),
             "subject": to_grid(known["role"] == "subject", bool),
             "distance": to_grid(known["distance"].astype(float).fillna(np.inf)),
-            "transition": to_grid(transitions(history.mentions, history.heard)[history.queries], np.int8),
+            "transition": to_grid(history.transitions, np.int8),
             "named": to_grid(history.own_total(history.mentions["form"] == "name") > 0, bool),
-            "columns": own_columns.on_grid(rows, constants.own_columns, self.grid),
-            "score": to_grid(np.nan if self.scores is None else self.scores),
-            "opening": to_grid(constants.opening * (history.document.total(history.heard) == 0)),
-            "features": FeatureArray(features),
-            "groups": tuple(each[:, :1] if (each == each[:, :1]).all() else each for each in groups),
-            "observed": to_grid(True if self.observed is None else self.observed, bool) & (self.grid.places >= 0),
-            "form": to_grid(
-                pd.Index(forms).get_indexer(rows["form"].where(rows["form"].isin(forms), "overt")), np.int8
-            ),
+            "columns": on_grid(self.rows, constants.own_columns, to_grid),
         }
-
-    def _count_histories(self, salience: LowRankSalience) -> CountsByDistance:
-        history, places = self.history, self.grid.filled
-        subject = (history.mentions["role"] == "subject").to_numpy()
-        halves = [~subject, subject] if "subject_salience" in self.table else [np.ones_like(subject)]
-        needs_competitors = self.model.outcome == "form"
-        size = 3 + needs_competitors
-        counts = np.empty((len(places), len(salience.distances), size * len(halves), WIDTH))
-        for half, among in enumerate(halves):
-            sums = history.salience_sums(salience.shares, among, salience.exact)
-            if needs_competitors:
-                sums += [history.competitors(salience.shares, self.constants.pronoun_features, among, salience.exact)]
-            for index in range(size):
-                counts[:, :, half * size + index] = sums.pop(0)[places].transpose(0, 2, 1)  # pop frees the memory
-        return CountsByDistance(salience.distances, counts)
-
-
-def _checked_history(model: Specification, corpus: Corpus) -> History:
-    if corpus.choices.empty:
-        raise InputError("there are no choices", corpus.name)
-    check_columns(model, corpus)
-    return _history(corpus)
-
-
-def _history(corpus: Corpus) -> History:
-    return History(corpus.mentions if corpus.has_chains else unconnected(corpus.mentions))

@@ -1,5 +1,6 @@
 """Sums over each choice's history: the mentions of its document with a smaller position."""
 
+from functools import cached_property
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -7,6 +8,8 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float, Int
 from scipy import sparse
+
+from bayes_zp.corpus.antecedents import ROLE_RANK
 
 PAIRS_AT_ONCE = 2_000_000
 FFT_START_UP, FFT_PER_SENTENCE = 30_000, 64
@@ -90,12 +93,6 @@ class MentionSeries:
             sums[start:stop] += matrix @ curves
 
 
-def unconnected(tokens: pd.DataFrame) -> pd.DataFrame:
-    """A token table as mentions that have no history."""
-    own = {"document": np.arange(len(tokens)), "sentence": 0, "position": 0, "referent": "", "role": None}
-    return tokens[["form", "choice"]].assign(**own, participant=False, length=1, distance=np.nan)
-
-
 def _convolve(time: np.ndarray, counts: np.ndarray, curves: np.ndarray) -> np.ndarray:
     from scipy.signal import oaconvolve  # slow to import, and short documents never need it
 
@@ -156,3 +153,64 @@ class History:
             for key in (["document"], ["document", "referent"])
         )
         return alike - own
+
+    @cached_property
+    def transitions(self) -> Int[np.ndarray, " choices"]:
+        return centering_transitions(self.mentions, self.heard)[self.queries]
+
+    def rule_applies(self) -> np.ndarray:
+        """Yeh and Mellish's rule: a subject is zero if its referent is in the previous sentence."""
+        just_before = self.own_weighted(True, np.array([[0.0], [1.0]]), exact=True)[:, 0]
+        return (self.mentions["role"] == "subject").to_numpy()[self.queries] & (just_before > 0)
+
+    def summaries(self) -> dict[str, np.ndarray]:
+        """For the baselines: what the speaker gets from the listener and from length."""
+        # A regression cannot fit a decay, so it gets a short and a long one. Both fade long before 150 sentences.
+        curves = np.exp(-np.arange(150)[:, None] / np.array([1.0, 4.0]))
+        sums = dict(zip(("own", "participants", "others"), self.salience_sums(curves), strict=True))
+        sums["subject"] = self.own_weighted(self.mentions["role"] == "subject", curves)
+        return {
+            "rule_applies": self.rule_applies(),
+            "log_distance": np.log(self.mentions["distance"].astype(float).fillna(1).clip(1).to_numpy()[self.queries]),
+            "log_count": np.log1p(self.own_total(True)) / 2,
+            "log_local_length": np.log(self.local_length(1.5)),
+        } | {
+            f"log_{reach}_{name}": np.log(each[:, column] + 0.1) / 2
+            for name, each in sums.items()
+            for column, reach in enumerate(("recent", "longer"))
+        }
+
+
+TRANSITIONS = ("continue", "retain", "smooth_shift", "rough_shift", "no_center")
+
+
+def centering_transitions(mentions: pd.DataFrame, heard: np.ndarray) -> np.ndarray:
+    """For each mention, its sentence's transition as an index into TRANSITIONS. Only `heard` mentions decide it.
+
+    The backward-looking centre is the previous sentence's most prominent referent that recurs, and the preferred centre
+    is this sentence's most prominent one. Referents that tie are all centres, and the smoothest reading is taken.
+    """
+    sentence = ["document", "sentence"]
+    coded = pd.DataFrame(
+        {
+            "document": pd.factorize(mentions["document"])[0],
+            "sentence": mentions["sentence"].to_numpy(),
+            "referent": pd.factorize(mentions["referent"])[0],
+            "rank": mentions["role"].map(ROLE_RANK).fillna(0).to_numpy(),
+        }
+    )
+    ranked = coded[heard].groupby([*sentence, "referent"], as_index=False)["rank"].max()
+    ranked["preferred"] = ranked["rank"] == ranked.groupby(sentence)["rank"].transform("max")
+
+    def one_later(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.assign(sentence=frame["sentence"] + 1)
+
+    recurring = ranked.drop(columns="rank").merge(one_later(ranked).drop(columns="preferred"))
+    centres = recurring[recurring["rank"] == recurring.groupby(sentence)["rank"].transform("max")]
+    earlier = one_later(centres[[*sentence, "referent"]])
+    centres = centres.merge(earlier.assign(same=1), how="left")
+    centres = centres.merge(earlier[sentence].drop_duplicates().assign(had_centre=1), how="left")
+    shift = centres["had_centre"].notna() & centres["same"].isna()
+    centres["transition"] = 2 * shift + ~centres["preferred"]
+    best = centres.groupby(sentence, as_index=False)["transition"].min()
+    return coded.merge(best, how="left")["transition"].fillna(TRANSITIONS.index("no_center")).to_numpy(np.int8)

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
+import jax
+
 from bayes_zp.corpus import CorpusLike, as_corpus
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
-from bayes_zp.design.scores import Scores
+from bayes_zp.design.listeners import Scores
 from bayes_zp.model.specification import Specification
 
 
@@ -16,9 +18,11 @@ class Model(Specification):
     Printing a model shows its equations and priors.
 
     Args:
+        speaker: `paper`, `regression` for the formula alone, or a function `(choices, salience, parameter, ...)` that
+            returns the log odds of a zero. docs/speakers.md shows how to write one.
         salience: `recency`, `window`, `whole`, `power`, or a function `(distance, parameter, ...)`.
         cost_function: `global`, `local`, `power`, `exponential`, `centering`, `constant`, or a function
-            `(choices, parameter, ...)`. A function's arguments after the first name its parameters.
+            `(choices, parameter, ...)`.
         priors: by parameter, a NumPyro distribution or its text, such as `"LogNormal(0, 1)"`. The names
             `coefficients`, `spreads` and `correlations` stand for all the parameters of that kind.
         fixed: by parameter, a value that is not inferred.
@@ -29,7 +33,7 @@ class Model(Specification):
         outcome: `zero` for zero against overt, or `form` for zero, pronoun, name and description.
         formula: the right-hand side of an lme4 formula, such as `"animacy * role + (1 + role | speaker)"`. Its value is
             added to the log odds of a zero. For a token table, it is the whole model. docs/formulas.md has the syntax.
-        columns: those of your columns that your own cost function reads, as `choices.columns["age"]`, or as
+        columns: those of your columns that your own speaker or cost function reads, as `choices.columns["age"]`, or as
             `choices.columns["mood"]["asks"]` for a level.
 
     >>> model = zp.Model(cost_function="local", priors={"decay": "Gamma(2, 2)"}, terms="role")
@@ -50,4 +54,4 @@ class Model(Specification):
         >>> mcmc = MCMC(NUTS(zp.Model().to_numpyro("sample")), num_warmup=500, num_samples=500)
         """
         design = Design.of(self, as_corpus(corpus), scores)
-        return partial(design.speaker.generate, design.choices(Approximator(design).over_prior(6, 1e-11).salience))
+        return partial(design.speaker.generate, jax.device_get(Approximator(design).over_prior(6, 1e-11).arrays))

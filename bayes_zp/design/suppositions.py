@@ -54,7 +54,7 @@ def suppose(design: Design, settings: Mapping[str, Any]) -> Design:
     supposed = _with_values(corpus.choices, settings)
     if "distance" in settings:  # a first mention has no history to move
         supposed["distance"] = supposed["distance"].astype("Int64").where(corpus.choices["distance"].notna())
-    # Nobody hears the supposed choices, so each has the history that the real one had.
+    # These rows are hypothetical, so they stay out of histories. Each has the history that the real choice had.
     mentions = pd.concat([corpus.mentions.assign(choice=False), supposed], ignore_index=True)
     heard = ~mentions["choice"].to_numpy()
     history = (

@@ -2,32 +2,15 @@
 
 from dataclasses import replace
 
-from bayes_zp.design import columns, formula_coding, predictors
+from bayes_zp.design import columns
 from bayes_zp.design.constants import Constants
-from bayes_zp.design.own_functions import as_it_is_now, require_as_fitted
+from bayes_zp.design.matrix import Matrix, parameter_of
 from bayes_zp.errors import InputError
-from bayes_zp.model.cost import COST_FUNCTIONS
-from bayes_zp.model.listener import LISTENERS
-from bayes_zp.model.outcomes import OUTCOMES
 from bayes_zp.model.parameters import INTERCEPT, Grouping, Parameter, ParameterTable, slug
 from bayes_zp.model.priors import Prior
-from bayes_zp.model.regression import SLOPE_OF_SCORES, Regression
-from bayes_zp.model.salience import SALIENCES
-from bayes_zp.model.speaker import Speaker
-from bayes_zp.model.specification import FUNCTIONS, WHOLE_KINDS, Specification
+from bayes_zp.model.specification import WHOLE_KINDS, Specification
 
 CORRELATIONS = Prior("LKJ", (2,))
-
-
-def speaker_of(model: Specification, constants: Constants, table: ParameterTable) -> Speaker:
-    """The first call notes in `constants` what the user's own functions compute, and later ones hold them to it."""
-    if not constants.has_chains:
-        return Regression(table, SALIENCES["whole"], COST_FUNCTIONS["constant"], constants.has_scores, OUTCOMES["zero"])
-    equations = {"salience": model.salience_equation, "cost_function": model.cost_equation}
-    for part in (part for part in FUNCTIONS if callable(getattr(model, part))):
-        equations[part], values = as_it_is_now(equations[part], part, constants.own_columns)
-        require_as_fitted(part, values, constants.functions.setdefault(part, values))
-    return Speaker(table, **equations, has_scores=constants.has_scores, outcome=OUTCOMES[model.outcome])
 
 
 def settable(table: ParameterTable) -> list[str]:
@@ -36,15 +19,18 @@ def settable(table: ParameterTable) -> list[str]:
 
 
 def tabulate(model: Specification, constants: Constants) -> ParameterTable:
-    rows = _speakers_rows(model, constants) if constants.has_chains else []
-    if not constants.has_chains and (constants.has_scores or model.fixed.get("rationality") == 0):
-        rows.append(SLOPE_OF_SCORES)
-    rows += [predictors.row(name, coding) for name, coding in constants.predictors.items()]
-    rows, blocks = _with_formula(rows, model, constants)
+    ignores_listener = model.fixed.get("rationality") == 0 and not callable(model.speaker)
+    of_scores = model.rows_with_scores if constants.has_scores or (model.is_regression and ignores_listener) else {}
+    rows = [
+        row
+        for row in (model.rows | {n: x for n, x in of_scores.items() if n not in model.rows}).values()
+        if row.kind != "factor"
+    ]
+    rows, blocks = _with_matrix(rows, model, constants.matrix)
     rows = [model.with_settings(row) for row in rows]
 
     fixed = constants.fixed
-    if model.fixed.get("rationality") == 0:  # a speaker who ignores the listener tells us nothing about the listener
+    if ignores_listener:  # such a speaker tells us nothing about the listener
         fixed = fixed | {row.name: 1.0 for row in rows if row.kind in ("salience", "listener") and row.fixed is None}
     rows = [replace(row, fixed=fixed.get(row.name, row.fixed)) for row in rows]
 
@@ -62,34 +48,24 @@ def tabulate(model: Specification, constants: Constants) -> ParameterTable:
 
     table = ParameterTable(tuple(rows), groupings)
     for name in (*model.priors, *model.fixed):
-        if name == "trust" and name not in table and constants.has_chains:
+        if name == "trust" and name not in table and name in model.rows_with_scores:
             raise InputError("trust is the weight of scores, which the counts listener does not have")
         if name not in (settable(table) if name in model.priors else table):
             raise InputError(f"this model has no parameter {name!r} here; it has {', '.join(table.by_name)}")
     return table
 
 
-def _speakers_rows(model: Specification, constants: Constants) -> list[Parameter]:
-    declared = model.rows
-    rows = [row for row in declared.values() if row.kind != "factor"]
-    rows += [row for row in LISTENERS[constants.listener] if row.name not in declared]
-    return rows + [declared[name] for name in constants.factors]
-
-
-def _with_formula(
-    rows: list[Parameter], model: Specification, constants: Constants
+def _with_matrix(
+    rows: list[Parameter], model: Specification, matrix: Matrix
 ) -> tuple[list[Parameter], dict[str, list[list[str]]]]:
-    """The rows with the formula's, and by column the sets of parameters that its group terms let vary together."""
-    if not (coding := constants.formula):
-        return rows, {}
-    added = {name: formula_coding.row(name, each) for name, each in coding["coefficients"].items()}
-    blocks = coding["groups"]
-    if constants.has_chains and INTERCEPT in added:
+    """The rows with the matrix's, and by column the sets of parameters that the formula lets vary together."""
+    added, blocks = {name: parameter_of(name, each) for name, each in matrix["columns"].items()}, matrix["groups"]
+    if INTERCEPT in added and not model.is_regression:
         # The speaker has `cost` for an intercept, and a built-in C is proportional to it.
         added[INTERCEPT] = replace(added[INTERCEPT], fixed=0.0, pooled=False)
-        widened = Prior("LogNormal", (0, coding["coefficients"][INTERCEPT]["width"]))
+        widened = Prior("LogNormal", (0, matrix["columns"][INTERCEPT]["width"]))
         rows = [replace(row, prior=widened) if row.name == "cost" else row for row in rows]
-        if isinstance(model.cost_function, str):
+        if not model.has_own_equation:
             blocks = {
                 column: [["cost" if name == INTERCEPT else name for name in block] for block in own]
                 for column, own in blocks.items()

@@ -9,8 +9,7 @@ import pandas as pd
 from scipy.interpolate import BSpline
 
 from bayes_zp.corpus.numerals import to_number
-from bayes_zp.design import predictors
-from bayes_zp.design.columns import MISSING, column_named, labels
+from bayes_zp.design.columns import MISSING, MOST_LEVELS, column_named, is_numeric, known_labels, labels, numbers_in
 from bayes_zp.errors import InputError
 from bayes_zp.model.formula import Variable
 
@@ -38,10 +37,10 @@ def learn_levels(variable: Variable, choices: pd.DataFrame) -> Learnt:
             raise InputError(f"{variable.text}: {variable.function}() takes a plain column")
         return {}
     name = column_named(choices, column.value)
-    if column is variable and predictors.is_numeric(choices, name):
+    if column is variable and is_numeric(choices, name):
         return {}
     levels = in_order(labels(choices, name).unique().tolist())
-    if len(levels) > predictors.MOST_LEVELS:
+    if len(levels) > MOST_LEVELS:
         raise InputError(f"{variable.text} has {len(levels):,} levels, too many for a term; write (1 | {column.text})")
     contrast = settings.get("contrast", "Treatment")
     if (reference := contrast[1] if isinstance(contrast, tuple) else settings.get("ref")) is not None:
@@ -71,7 +70,7 @@ def parts_of(variable: Variable, choices: pd.DataFrame, learnt: Learnt, whole: b
         return ({f"{variable.text}[false]": 1 - holds} if whole else {}) | {variable.text: holds}
     if "levels" in (known := learnt.get(variable.text, {})):
         column, levels = (variable.operands or [variable])[0].value, known["levels"]
-        values = predictors.known_labels(choices, column_named(choices, column), levels).to_numpy()
+        values = known_labels(choices, column_named(choices, column), levels).to_numpy()
         if known["summed"] and not whole:
             return {f"{column}[S.{level}]": 1.0 * (values == level) - (values == levels[-1]) for level in levels[:-1]}
         return {f"{column}[{level}]": 1.0 * (values == level) for level in levels[not whole :]}
@@ -84,7 +83,7 @@ def parts_of(variable: Variable, choices: pd.DataFrame, learnt: Learnt, whole: b
 def _numbers(variable: Variable, choices: pd.DataFrame, learnt: Learnt) -> np.ndarray:
     function, operands = variable.function, variable.operands
     if function == "column":
-        return predictors.numbers_in(choices, column_named(choices, variable.value)).to_numpy()
+        return numbers_in(choices, column_named(choices, variable.value)).to_numpy()
     if function in ("==", "!=") and _are_words(operands, choices):
         other, column = sorted(operands, key=lambda each: each.function == "column")
         theirs = _words(other, choices)
@@ -112,7 +111,7 @@ def _numbers(variable: Variable, choices: pd.DataFrame, learnt: Learnt) -> np.nd
 def _are_words(operands: tuple[Variable, ...], choices: pd.DataFrame) -> bool:
     """Whether these are plain columns or constants, and not all of them numbers."""
     return all(each.function in ("column", "constant") for each in operands) and not all(
-        predictors.is_numeric(choices, column_named(choices, each.value))
+        is_numeric(choices, column_named(choices, each.value))
         if each.function == "column"
         else not isinstance(each.value, str)
         for each in operands

@@ -9,9 +9,9 @@ from arviz_stats.base import array_stats
 
 from bayes_zp.design.design import Design
 from bayes_zp.evaluation import checks, psis
+from bayes_zp.model.generative import Speaker
 from bayes_zp.model.parameters import Values
 from bayes_zp.model.pooling import count_of, prior_draws
-from bayes_zp.model.speaker import Speaker
 from bayes_zp.results import prediction
 from bayes_zp.results.draws import MEDIAN_AND_INTERVAL, labelled, log_prior, scalars
 from bayes_zp.sampling.devices import in_float64
@@ -66,14 +66,15 @@ def arviz_datasets(design: Design, posterior: Posterior, by_chain: xr.Dataset, s
             "prior": population,
             "prior_predictive": xr.Dataset({"drop_rate": (dimensions, drop_rates)}, population.coords),
             "observed_data": xr.Dataset({"zero": ("choice", zero)}, {"choice": design.rows["id"].to_numpy(object)}),
-            "salience_curve": _salience_curve(design.speaker, posterior.draws),
-        }
+        } | _salience_curve(design.speaker, posterior.draws)
 
 
-def _salience_curve(speaker: Speaker, draws: Values) -> xr.Dataset:
+def _salience_curve(speaker: Speaker, draws: Values) -> dict[str, xr.Dataset]:
     """Kept with the fit, so that a report needs no function of the user's."""
+    if not speaker.salience:
+        return {}
     distance = np.arange(21.0)
     values = speaker.table.fixed | {name: draws[name][:, None] for name in speaker.table.priors}
-    weights = np.quantile(np.atleast_2d(speaker.salience(distance[None], values)), MEDIAN_AND_INTERVAL, axis=0)
+    weights = np.quantile(np.atleast_2d(speaker.salience(values, distance[None])), MEDIAN_AND_INTERVAL, axis=0)
     coordinates = {"quantile": list(MEDIAN_AND_INTERVAL), "distance": distance}
-    return xr.Dataset({"weight": (("quantile", "distance"), weights)}, coordinates)
+    return {"salience_curve": xr.Dataset({"weight": (("quantile", "distance"), weights)}, coordinates)}

@@ -7,9 +7,9 @@ from bayes_zp.design.columns import split_by
 from bayes_zp.design.design import Design
 from bayes_zp.design.model import Model
 from bayes_zp.model.formula import parse
-from bayes_zp.model.listener import TRUST
-from bayes_zp.model.parameters import INTERCEPT
-from bayes_zp.model.terms import TERMS
+from bayes_zp.model.parameters import INTERCEPT, ParameterTable
+from bayes_zp.model.speakers import TRUST
+from bayes_zp.model.terms import ALL_TERMS, REGRESSORS, RULE
 from bayes_zp.results.record import FitRecord
 
 PAPER_VALUES = {"dropping_ratio": 0.1, "decay": 0.8, "cost": 1.0}
@@ -30,7 +30,7 @@ def baselines(corpus: CorpusLike, rival_of: Model | None = None) -> dict[str, Mo
     Returns:
         Models for `fit_all`, by name: `base-rate`, `rule` (Yeh and Mellish's, with fitted error rates), `paper-values`,
         `regression`, which is logistic and is given everything that the extended speaker knows, and `no-listener`,
-        which is the speaker itself with a rationality of 0.
+        which is the speaker itself with a rationality of 0, if it has that parameter.
 
     >>> list(zp.baselines("sample"))
     ['base-rate', 'rule', 'paper-values', 'regression', 'no-listener']
@@ -55,19 +55,19 @@ def baselines(corpus: CorpusLike, rival_of: Model | None = None) -> dict[str, Mo
         priors={"cost": "LogNormal(0, 2.5)"},
         by=all_by,
     )
-    of_columns = [term for term in rival_of.terms if TERMS[term].codes]
+    of_columns = [term for term in rival_of.terms if ALL_TERMS[term].codes]
     coefficients = {}
     if rival_of.formula:  # such a value may be what makes the formula estimable
-        table = Design.of(without_listener(corpus, rival_of), corpus).table
+        table = _table_with_scores(corpus, rival_of)
         coefficients = {
             name: x for name, x in rival_of.fixed.items() if name in table and table[name].kind == "coefficient"
         }
     models = {
         "base-rate": flat,
-        "rule": flat.replace(terms=["rule"], priors={**flat.priors, "rule_applies": "LogNormal(0, 2.5)"}),
+        "rule": flat.replace(terms=[RULE], priors={**flat.priors, "rule_applies": "LogNormal(0, 2.5)"}),
         "paper-values": Model(fixed=PAPER_VALUES | {"smoothing": LEAST_SMOOTHING}),
         "regression": flat.replace(
-            terms=["role", "participant", "priming", "parallelism", "first_mention", "regression", *of_columns],
+            terms=["role", "participant", "priming", "parallelism", "first_mention", REGRESSORS, *of_columns],
             predictors=rival_of.predictors,
             formula=rival_of.formula and f"{rival_of.formula} + 1",
             fixed=flat.fixed | coefficients,
@@ -76,22 +76,30 @@ def baselines(corpus: CorpusLike, rival_of: Model | None = None) -> dict[str, Mo
     }
     has_roles = corpus.choices["role"].notna().all()
     models = {name: model for name, model in models.items() if has_roles or not model.terms}
-    return models | {NO_LISTENER: without_listener(corpus, rival_of)}
+    return models | ({NO_LISTENER: without_listener(corpus, rival_of)} if "rationality" in rival_of.rows else {})
 
 
-def baselines_for(fit: FitRecord) -> dict[str, Model]:
+def baselines_for(fit: FitRecord | Design) -> dict[str, Model]:
     """Those of a fit's model, less `no-listener` if the fit has no listener itself."""
     listens = "rationality" in fit.table and fit.table.fixed.get("rationality") != 0
-    return {name: model for name, model in baselines(fit.corpus, fit.model).items() if listens or name != NO_LISTENER}
+    return {
+        name: model
+        for name, model in baselines(fit.corpus, Model(**fit.model.arguments)).items()
+        if listens or name != NO_LISTENER
+    }
 
 
 def _groups(choices: pd.DataFrame, model: Model) -> dict[str, list[str]]:
     return dict(split_by(each, choices) for each in model.by)
 
 
+def _table_with_scores(corpus: Corpus, model: Model) -> ParameterTable:
+    return Design.of(model, corpus, listener="supplied").table
+
+
 def without_listener(corpus: Corpus, model: Model) -> Model:
     """The same speaker with a rationality of 0, less the groups and priors of the parameters that then do nothing."""
-    table = Design.of(model, corpus, pd.Series(0.5, corpus.choices["id"])).table  # with the scores' parameters too
+    table = _table_with_scores(corpus, model)
     idle = {row.name for row in table.rows if row.kind in ("salience", "listener")} | {"rationality"}
     by = [
         f"{column}:{','.join(name for name in listed if name not in idle)}" if listed else column

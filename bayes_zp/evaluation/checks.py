@@ -5,9 +5,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from bayes_zp.design import predictors
 from bayes_zp.design.approximation import Approximator
-from bayes_zp.design.columns import group_labels
+from bayes_zp.design.columns import group_labels, is_numeric, numbers_in
 from bayes_zp.design.design import Design
 from bayes_zp.model.parameters import Values
 from bayes_zp.results.draws import INTERVAL, unlabelled
@@ -23,7 +22,7 @@ DISTANCES = {"0": 0, "1": 1, "2": 2, "3": 3, "4–5": 5, "6–10": 10, "11+": 10
 def strata(design: Design) -> dict[str, pd.Categorical]:
     """The classes in which drop rates are checked. A token table has those of its model's columns."""
     choices = design.rows
-    if not design.constants.has_chains:
+    if not design.corpus.has_chains:
         groups = [column for column, levels in design.levels.items() if len(levels) <= MOST_CLASSES]
         classes = {column: _classes(design, column) for column in (*design.own_columns(), *groups)}
         return classes | {"all": pd.Categorical(["all"] * len(choices))}
@@ -38,9 +37,9 @@ def strata(design: Design) -> dict[str, pd.Categorical]:
 
 
 def _classes(design: Design, column: str) -> pd.Categorical:
-    if column in design.levels or design.levels_of(column) or not predictors.is_numeric(design.rows, column):
+    if column in design.levels or design.levels_of(column) or not is_numeric(design.rows, column):
         return pd.Categorical(group_labels(design.rows, column))
-    numbers = predictors.numbers_in(design.rows, column)
+    numbers = numbers_in(design.rows, column)
     quarters = numbers.groupby(np.searchsorted(np.quantile(numbers, (0.25, 0.5, 0.75)), numbers))
     names = quarters.transform("min").map("{:.4g}".format) + quarters.transform("max").map(" to {:.4g}".format)
     return pd.Categorical(names, names[numbers.sort_values().index].unique())
@@ -84,8 +83,8 @@ def prior_drop_rates(design: Design, prior: Values, seed: int) -> np.ndarray:
         mentions = mentions[mentions["document"].isin(documents)].reset_index(drop=True)
         mentions["choice"] &= rng.random(len(mentions)) < PRIOR_CHOICES / mentions["choice"].sum()
         design = design.with_mentions(mentions)
-    choices = design.choices(Approximator(design).over_prior(3.5, 1e-5).salience)
-    return over_blocks(design, prior, lambda block: {"p_zero": block.p_zero}, choices)["p_zero"].mean(0)
+    arrays = Approximator(design).over_prior(3.5, 1e-5).arrays
+    return over_blocks(design, prior, lambda block: {"p_zero": block.p_zero}, arrays)["p_zero"].mean(0)
 
 
 def held_out_probability(zero: np.ndarray, elpd: np.ndarray) -> np.ndarray:

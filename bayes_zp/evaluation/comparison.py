@@ -1,6 +1,8 @@
 """Which model predicts best, and is the gap more than noise?"""
 
+import warnings
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -9,13 +11,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bayes_zp.corpus import Corpus
-from bayes_zp.design.model import Model
-from bayes_zp.design.scores import Scores, read_by_id
+from bayes_zp.design.listeners import Scores, read_by_id
 from bayes_zp.errors import InputError, counted, warn
+from bayes_zp.evaluation.baselines import is_baseline
 from bayes_zp.evaluation.checks import calibration, held_out_probability
+from bayes_zp.model.functions import name_of
 from bayes_zp.model.parameters import slug
-from bayes_zp.model.specification import name_of
+from bayes_zp.model.specification import Specification
 from bayes_zp.results.fit import Fit, load_speaker
 from bayes_zp.results.prediction import beside
 
@@ -29,10 +31,12 @@ class FewDocumentsWarning(UserWarning):
     """Too few documents for a clustered standard error to be reliable."""
 
 
-def default_name(listener: str, model: Model, corpus: Corpus) -> str:
-    if not corpus.has_chains:
+def default_name(listener: str, model: Specification) -> str:
+    """Such as `counts-recency-global`. A speaker of the user's is named before its cost function, if it has one."""
+    if model.is_regression:
         return "formula" if listener == "counts" else "formula-scores"
-    return f"{listener}-{name_of(model.salience)}-{name_of(model.cost_function)}"
+    parts = ("salience", *["speaker"] * callable(model.speaker), "cost_function")
+    return "-".join([listener, *(name_of(getattr(model, part)) for part in parts if part in model.equations)])
 
 
 def named(fits: Fits | Fit) -> dict[str, Fit]:
@@ -42,7 +46,7 @@ def named(fits: Fits | Fit) -> dict[str, Fit]:
     else:
         result = {}
         for each in [fits] if isinstance(fits, Fit | str | Path) else fits:
-            name = default_name(each.listener, each.model, each.corpus) if isinstance(each, Fit) else Path(each).stem
+            name = default_name(each.listener, each.model) if isinstance(each, Fit) else Path(each).stem
             if name in result:
                 raise InputError(f"two fits are both called {name!r}; rename one")
             result[name] = each if isinstance(each, Fit) else load_speaker(each)
@@ -233,3 +237,52 @@ def compare(fits: Fits, *, external: Mapping[str, Scores] | None = None) -> pd.D
         message = f"with only {counted(count, 'document')}, the data cannot show whether a gap holds for other texts"
         warn(message, FewDocumentsWarning)
     return table.sort_values("elpd", ascending=False, kind="stable")
+
+
+class Ranking:
+    """Which of some fits predict best, and which one to show in detail."""
+
+    def __init__(self, fits: dict[str, Fit], external: Mapping[str, Scores] | None = None) -> None:
+        self.fits = fits
+        self.choices, self.estimates = pointwise(fits)
+        self.documents = pd.factorize(self.choices["document"])[0]
+        self.comparison: pd.DataFrame | None = None
+        if external or all("elpd" in each for each in self.estimates.values()):
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", FewDocumentsWarning)  # the page says so itself
+                self.comparison = compare(fits, external=external)
+
+    @cached_property
+    def speakers(self) -> list[str]:
+        """The fits other than baselines, best first."""
+        ranked = self.fits if self.comparison is None else self.comparison.index
+        ours = [name for name in ranked if name in self.fits]
+        return [name for name in ours if not is_baseline(self.fits[name].model)] or ours
+
+    @cached_property
+    def featured(self) -> str:
+        """The simplest speaker that is within noise of the best, since the winner among equals is down to chance.
+
+        A listener that does not beat its control is passed over: what it gains is no knowledge of referents.
+        """
+        earned = [name for name in self.speakers if not self.fails_its_control(name)] or self.speakers
+        sound = [name for name in earned if self.fits[name].diagnostics.trusted] or earned
+        if self.comparison is None:
+            return sound[0]
+        equals = [name for name in self.fits if name in sound and self.gap(name, sound[0]).verdict == "within noise"]
+        return min(equals or sound[:1], key=self._complexity)
+
+    def fails_its_control(self, name: str) -> bool:
+        gain = self.gain_over_control(name)
+        return gain is not None and not (gain.size > 0 and gain.verdict != "within noise")
+
+    def _complexity(self, name: str) -> tuple[int, bool, bool, bool, str]:
+        size, model = self.fits[name].table.dimension, self.fits[name].model
+        return size, model.speaker != "paper", model.cost_function != "global", model.salience != "recency", name
+
+    def gap(self, one: str, other: str, column: str = "elpd") -> Gap:
+        return gap_between(self.estimates[one][column], self.estimates[other][column], self.documents)
+
+    def gain_over_control(self, name: str, column: str = "elpd") -> Gap | None:
+        table, control = self.estimates[name], f"{column}_control"
+        return gap_between(table[column], table[control], self.documents) if control in table else None

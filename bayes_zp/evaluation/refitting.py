@@ -1,22 +1,26 @@
-"""Scores from fits that leave choices out: whole documents for K-fold, or one choice where LOO's estimate fails."""
+"""Scores from further fits of a model: without a fold, without a choice where LOO fails, or with its control."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import expit, log_expit, logsumexp
 
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
-from bayes_zp.errors import InputError
-from bayes_zp.evaluation.bridge import bridged_scores
+from bayes_zp.errors import InputError, counted
 from bayes_zp.evaluation.diagnostics import diagnose, unreliable, with_loo
 from bayes_zp.results import prediction
 from bayes_zp.results.draws import labelled
 from bayes_zp.results.fit import Fit
 from bayes_zp.results.record import Diagnostics
 from bayes_zp.sampling.dynamics import LARGE
-from bayes_zp.sampling.sampler import Posterior, SamplerSettings, sample
+from bayes_zp.sampling.sampler import Posterior, sample
+from bayes_zp.settings import FitSettings
 
+FAILED_CONTROL = "The gain over the control is in doubt, since the control's sampler failed."
+SMALLEST_PROBABILITY = 1e-300
 MOST_DRAWS_FOR_A_FOLD = 1000
 MOST_ERROR_OF_A_SCORE = 0.5
 """In nats. Past it, the posteriors with and without a choice hardly overlap."""
@@ -37,27 +41,25 @@ def folds_of(choices: pd.DataFrame, count: int) -> np.ndarray:
 
 
 def sample_without(
-    design: Design, held: np.ndarray, settings: SamplerSettings, progress: str | None
+    design: Design, held: np.ndarray, settings: FitSettings, label: str
 ) -> tuple[Posterior, Diagnostics]:
     """A mask hides the `held` choices, so every refit runs the same compiled code."""
     design = replace(design, observed=~held)
-    posterior = sample(design.speaker, Approximator(design), settings, progress)
-    return posterior, _diagnosed(design, posterior, settings)
+    posterior = sample(design.speaker, Approximator(design), settings, label)
+    return posterior, diagnosed(design, posterior, settings)
 
 
-def _diagnosed(design: Design, posterior: Posterior, settings: SamplerSettings) -> Diagnostics:
-    by_chain = labelled(design.table, posterior.draws, design.levels, settings.chains)
+def diagnosed(design: Design, posterior: Posterior, settings: FitSettings) -> Diagnostics:
+    by_chain = labelled(design.table, posterior.draws, design.levels, settings["chains"])
     return diagnose(by_chain, posterior.statistics.get("diverging", np.zeros(0)))
 
 
-def held_out_scores(
-    design: Design, posterior: Posterior, settings: SamplerSettings
-) -> tuple[pd.DataFrame, Diagnostics]:
+def held_out_scores(design: Design, posterior: Posterior, settings: FitSettings) -> tuple[pd.DataFrame, Diagnostics]:
     """Of the choices that the design hid from this posterior."""
     draws = prediction.thinned(posterior.draws, MOST_DRAWS_FOR_A_FOLD)
     rows = np.flatnonzero(np.logical_not(design.observed))  # type: ignore[arg-type]
     scores = prediction.over_blocks(design, draws, prediction.log_scores, posterior.data.arrays, rows)
-    return pd.DataFrame(scores, rows), _diagnosed(design, posterior, settings)
+    return pd.DataFrame(scores, rows), diagnosed(design, posterior, settings)
 
 
 def _probabilities(design: Design, posterior: Posterior, row: int) -> pd.DataFrame:
@@ -72,20 +74,18 @@ def _probabilities(design: Design, posterior: Posterior, row: int) -> pd.DataFra
     return pd.DataFrame({name: values[0] for name, values in columns.items()})
 
 
-def with_checked_loo(
-    fit: Fit, design: Design, posterior: Posterior, settings: SamplerSettings, refits: int | None, progress: str | None
-) -> Fit:
+def with_checked_loo(fit: Fit, design: Design, posterior: Posterior, settings: FitSettings, label: str) -> Fit:
     """Score each choice whose Pareto k is too high with a fit without it, unless there are more than `refits` of them.
 
     If that settles its score, its k becomes 0, as in brms's `reloo`. `about["refitted"]` keeps the k that it had.
     """
-    estimates, draws, refitted = fit.estimates.copy(), settings.chains * settings.draws, {}
+    estimates, draws, refitted = fit.estimates.copy(), settings["chains"] * settings["draws"], {}
     doubtful = np.flatnonzero(unreliable(estimates["pareto_k"], draws)).tolist()
-    if refits is None:
+    if (refits := settings["refits"]) is None:
         refits = USUAL_REFITS if len(estimates) < LARGE else REFITS_IF_LARGE
     for number, row in enumerate(doubtful if len(doubtful) <= refits else (), 1):
-        label = progress and f"{progress}, refit {number} of {len(doubtful)}"
-        without, diagnostics = sample_without(design, np.arange(len(estimates)) == row, settings, label)
+        held = np.arange(len(estimates)) == row
+        without, diagnostics = sample_without(design, held, settings, f"{label}, refit {number} of {len(doubtful)}")
         both = pd.concat(_probabilities(design, each, row) for each in (posterior, without))
         scores, error = bridged_scores(both.pop("likelihood").to_numpy(), {n: p.to_numpy() for n, p in both.items()})
         refitted[design.rows["id"][row]] = float(estimates["pareto_k"][row])
@@ -107,4 +107,46 @@ def with_folds(fit: Fit, folds: np.ndarray, held_out: list[tuple[pd.DataFrame, D
         estimates=fit.estimates.join(pd.concat(scores).add_prefix("kfold_")).assign(fold=folds + 1),
         about=fit.about | {"kfold": len(held_out), "folds": records},
         diagnostics=replace(fit.diagnostics, problems=fit.diagnostics.problems + problems),
+    )
+
+
+def bridged_scores(likelihood: np.ndarray, probabilities: dict[str, np.ndarray]) -> tuple[dict[str, float], float]:
+    """The log of each probability's mean without the choice, and the Monte Carlo error of those logs.
+
+    Averaging over the posterior without the choice comes out too low for an outlier, since the few draws that favour it
+    are rarely met. Bridge sampling (Bennett 1976; Meng and Wong 1996) also uses the posterior of all the choices.
+    Each array has a value for every draw of both posteriors, which have as many draws each. `likelihood` is the
+    choice's own. The error treats the draws as independent.
+    """
+    logs = np.log(np.maximum(likelihood, SMALLEST_PROBABILITY))
+    # At the true log ratio, half of all the draws are expected to come from each posterior.
+    ratio = brentq(lambda ratio: expit(logs - ratio).mean() - 0.5, logs.min() - 1, logs.max() + 1)
+    log_weights = log_expit(ratio - logs)
+    scores = {
+        name: float(logsumexp(log_weights, b=np.maximum(each, SMALLEST_PROBABILITY)) - logsumexp(log_weights))
+        for name, each in probabilities.items()
+    }
+    overlap = np.exp(log_weights + log_expit(logs - ratio)).sum()
+    return scores, float(np.sqrt(max(1 / overlap - 4 / len(logs), 0)))
+
+
+def control_failure(fit: Fit) -> str:
+    """Why the fit's control cannot be trusted, or nothing."""
+    return next((each for each in fit.diagnostics.cautions if each.startswith(FAILED_CONTROL)), "")
+
+
+def with_control(fit: Fit, control: Fit) -> Fit:
+    """The fit with the control's held-out scores beside its own, and with any doubts about them."""
+    scores = control.estimates.filter(["elpd", "kfold_elpd"]).add_suffix("_control")
+    theirs, cautions = control.diagnostics, list(fit.diagnostics.cautions)
+    if not theirs.trusted:
+        cautions += [f"{FAILED_CONTROL} {theirs.reasons}"]
+    if count := theirs.unreliable_loo:
+        cautions += [f"The control's LOO is unreliable for {counted(count, 'choice')}."]
+    record = {"trusted": theirs.trusted, "unreliable_loo": theirs.unreliable_loo}
+    return replace(
+        fit,
+        estimates=fit.estimates.join(scores),
+        about=fit.about | {"control": record},
+        diagnostics=replace(fit.diagnostics, cautions=cautions),
     )

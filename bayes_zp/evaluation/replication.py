@@ -11,8 +11,8 @@ from bayes_zp.design.history import History
 from bayes_zp.errors import InputError
 from bayes_zp.evaluation.baselines import PAPER_VALUES
 from bayes_zp.model import salience
-from bayes_zp.model.listener import Salience, counts_listener
-from bayes_zp.model.terms import rule
+from bayes_zp.model.functions import Salience
+from bayes_zp.model.speakers import counts_listener
 from bayes_zp.sampling.devices import in_float64
 
 NOTES = (
@@ -77,7 +77,7 @@ def replicate(corpus: CorpusLike) -> pd.DataFrame:
             "balanced": (shares["zp"] + shares["nzre"]) / 2,
         }
 
-    by_rule = np.asarray(rule(choices, history)["rule_applies"]) if choices["role"].notna().all() else None
+    by_rule = history.rule_applies() if choices["role"].notna().all() else None
     rows = [row(by_rule, "", "baseline", "")]
     with in_float64():
         distances = np.arange(float(history.reach))[:, None]

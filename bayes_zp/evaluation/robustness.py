@@ -10,7 +10,8 @@ import pandas as pd
 from scipy.linalg import null_space
 
 from bayes_zp.corpus.conditions import select
-from bayes_zp.design.caveats import few_participants, mentions_near_choices
+from bayes_zp.design.caveats import few_participants
+from bayes_zp.design.constants import mentions_near_choices
 from bayes_zp.design.design import Design
 from bayes_zp.design.suppositions import suppose
 from bayes_zp.errors import InputError
@@ -30,7 +31,7 @@ from bayes_zp.results.effects import (
 from bayes_zp.results.fit import Fit
 from bayes_zp.results.record import fitted_design
 from bayes_zp.sampling.devices import on_device
-from bayes_zp.sampling.sampler import SamplerSettings
+from bayes_zp.settings import completed
 
 AS_FITTED, WIDER_PRIORS, UNKNOWN = "as fitted", "wider priors", "cannot be estimated"
 PRONOUNS_ONLY, LATER = "later mentions, zero against pronoun", "without first mentions"
@@ -68,7 +69,8 @@ def robustness(fit: Fit, *, device: str = "auto", progress: bool = True) -> pd.D
         - `holds`: whether every variant that can estimate the parameter has the same conclusion.
         - `trusted`: whether the variant's sampler passed its diagnostics.
 
-    >>> zp.robustness(fit).query("parameter == 'dropping_ratio'")  # doctest: +SKIP
+    >>> zp.robustness(fit).query("parameter == 'dropping_ratio'")["variant"].tolist()[:2]
+    ['as fitted', 'without first mentions']
     """
     design = fitted_design(fit)
     widened = WIDER_PRIORS, _widened(design), np.ones(len(design.rows), bool)
@@ -93,14 +95,16 @@ def on_usual_population(fit: Fit, *, device: str, progress: bool) -> pd.DataFram
 
 def _refitted(fit: Fit, design: Design, variants: list[Variant], device: str, progress: bool) -> pd.DataFrame:
     effects = usual_effects(design)
-    settings = SamplerSettings(fit.about["chains"], fit.about["draws"], fit.about["seed"], device)
+    settings = completed(
+        **{name: fit.about[name] for name in ("chains", "draws", "seed")}, device=device, progress=progress
+    )
     original = unlabelled(fit.table, fit.posterior), fit.diagnostics.trusted
 
     rows = []
     for name, variant, among in [(AS_FITTED, design, np.ones(len(design.rows), bool)), *variants]:
         draws, trusted = original
         if among.any() and (name == WIDER_PRIORS or not among.all()):
-            posterior, diagnostics = sample_without(variant, ~among, settings, name if progress else None)
+            posterior, diagnostics = sample_without(variant, ~among, settings, name)
             draws, trusted = posterior.draws, diagnostics.trusted
         about, hidden = {"variant": name, "choices": int(among.sum())}, _hidden_directions(design, among)
         found = list(_parameters(design, draws, among, hidden))
@@ -120,7 +124,7 @@ def _refitted(fit: Fit, design: Design, variants: list[Variant], device: str, pr
 
 def _populations(design: Design) -> Iterator[Variant]:
     """A population that cannot be fitted has no choices. A token table gets only those that narrow it."""
-    zero, has_chains = (design.rows["form"] == "zero").to_numpy(), design.constants.has_chains
+    zero, has_chains = (design.rows["form"] == "zero").to_numpy(), design.corpus.has_chains
     for name, conditions in (POPULATIONS if has_chains else POPULATIONS | {"third person only": ["person=3"]}).items():
         with suppress(InputError):
             met = dict(select(design.rows, each) for each in conditions)

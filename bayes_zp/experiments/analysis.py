@@ -1,7 +1,6 @@
 """`continuation`: from a table of trials to a comparison of models and a report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +20,8 @@ from bayes_zp.outputs import RUN_MARK, require_output, write_files
 from bayes_zp.report.page import require_report_output
 from bayes_zp.results.draws import labelled
 from bayes_zp.sampling.devices import in_threads
-from bayes_zp.sampling.sampler import Posterior, SamplerSettings, sample
+from bayes_zp.sampling.sampler import Posterior, sample
+from bayes_zp.settings import FitSettings, completed, recorded
 from bayes_zp.version import versions
 
 QUICK_ACCEPT = 0.8
@@ -61,11 +61,11 @@ def continuation(
 
     >>> result = zp.continuation("sample", "results", condition="verb", by="writer")  # doctest: +SKIP
     """
-    settings = SamplerSettings(chains, draws, seed, device)
+    settings = completed(chains=chains, draws=draws, seed=seed, device=device, progress=progress)
     read = read_trials(trials, names_in(condition), names_in(by), ReadOptions.of(encoding, columns, values))
     if out is not None:
         _require_folder(Path(out), trials)
-    result = _analyse(read, settings, progress)
+    result = _analyse(read, settings)
     if not result.diagnostics.trusted:
         warn(result.diagnostics.sampler_verdict, UntrustedFitWarning)
     if out is not None:
@@ -84,7 +84,7 @@ def _require_folder(out: Path, trials: object) -> None:
         require_output(out / name, [trials])
 
 
-def _analyse(trials: Trials, settings: SamplerSettings, progress: bool) -> Continuation:
+def _analyse(trials: Trials, settings: FitSettings) -> Continuation:
     levels = levels_of(trials)
     data, predicted = FreeTrials(trials, levels), {"counts": prediction.from_counts(trials), "pooled": {}}
     posteriors, diverging = [], []
@@ -92,14 +92,14 @@ def _analyse(trials: Trials, settings: SamplerSettings, progress: bool) -> Conti
     writers = {"": Writer.of(trials, levels, rsa=False), "rsa_": Writer.of(trials, levels, rsa=True)}
 
     def draw(writer: Writer) -> Posterior:
-        label = "continuations" if progress and not writer.rsa else None
-        quick = sample(writer, data, replace(settings, target_accept=QUICK_ACCEPT), label)
-        return sample(writer, data, settings, label) if quick.statistics["diverging"].any() else quick
+        own: FitSettings = {**settings, "progress": settings["progress"] and not writer.rsa}
+        quick = sample(writer, data, {**own, "target_accept": QUICK_ACCEPT}, "continuations")
+        return sample(writer, data, own, "continuations") if quick.statistics["diverging"].any() else quick
 
     # Much of the time goes into compiling, which the two can do side by side.
     for (prefix, writer), posterior in zip(writers.items(), in_threads(draw, writers.values()), strict=True):
-        predicted["pooled"] |= prediction.from_draws(trials, writer, levels, posterior.draws, settings.seed)
-        by_chain = labelled(writer.table, posterior.draws, levels, settings.chains)
+        predicted["pooled"] |= prediction.from_draws(trials, writer, levels, posterior.draws, settings["seed"])
+        by_chain = labelled(writer.table, posterior.draws, levels, settings["chains"])
         posteriors.append(by_chain.rename({name: f"{prefix}{name}" for name in by_chain}))
         diverging.append(posterior.statistics["diverging"])
         if not writer.rsa:
@@ -111,7 +111,7 @@ def _analyse(trials: Trials, settings: SamplerSettings, progress: bool) -> Conti
         for model, table in tables.items()
     }
     cells, draws, diverged = scoring.cell_table(trials, predictions), xr.merge(posteriors), np.logical_or(*diverging)
-    about: dict[str, object] = {name: int(getattr(settings, name)) for name in ("chains", "draws", "seed")}
+    about: dict[str, object] = {**recorded(settings)}
     about |= {"free": len(trials.free), "scored": len(trials.scored), "groupings": [*levels], "versions": versions()}
     return Continuation(
         name=trials.name,

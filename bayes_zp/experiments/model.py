@@ -10,12 +10,11 @@ import pandas as pd
 
 from bayes_zp.deferred import Array
 from bayes_zp.experiments.trials import Trials
-from bayes_zp.model.likelihood import ChoiceRule
-from bayes_zp.model.outcomes import informativeness
+from bayes_zp.model.generative import ChoiceRule
 from bayes_zp.model.parameters import Grouping, Parameter, ParameterTable, Values, slug
 from bayes_zp.model.pooling import per_choice, sample_parameters
 from bayes_zp.model.priors import Prior
-from bayes_zp.model.terms import RATIONALITY
+from bayes_zp.model.speakers import RATIONALITY, informativeness
 from bayes_zp.sampling.density import PRODUCT_TERMS
 
 AMBIGUOUS = ("zero", "pronoun")
@@ -121,7 +120,7 @@ def groups_of(rows: pd.DataFrame, levels: dict[str, list[str]]) -> tuple[np.ndar
 
 
 class FreeTrials:
-    """The sampler's source of data (see sampling/target.py). Trials need no approximation, so it has only one form."""
+    """The sampler's source of data (see sampling/dynamics.py). Trials need no approximation."""
 
     accepted_error, rank = 0.0, 0
 

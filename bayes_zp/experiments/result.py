@@ -10,8 +10,8 @@ import xarray as xr
 
 from bayes_zp.report.wording import series
 from bayes_zp.results import draws, storage
-from bayes_zp.results.netcdf_tables import from_dataset, to_dataset
 from bayes_zp.results.record import Diagnostics
+from bayes_zp.results.storage import from_dataset, to_dataset
 
 KIND = "continuation"
 TABLES = ("trials", "comparison", "ranking", "cells", "biases")

@@ -14,8 +14,7 @@ from bayes_zp.corpus.readers.tabular.codes import with_our_codes
 from bayes_zp.corpus.readers.tabular.columns import require_columns, with_our_names
 from bayes_zp.corpus.readers.tabular.spreadsheet import DATAFRAME, frame_cells, read_cells
 from bayes_zp.corpus.table import FORMS, ZERO_SPELLINGS
-from bayes_zp.design.caveats import some_of
-from bayes_zp.errors import InputError, counted
+from bayes_zp.errors import InputError, counted, some_of
 
 COLUMNS = ("item", "prompt", "referent", "form")
 MOST_REFERENTS, MOST_GROUPS = 12, 5000

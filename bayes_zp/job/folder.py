@@ -1,9 +1,17 @@
-"""The folder that `run` writes to. It holds one run's results, and keeps what other runs left in `earlier`."""
+"""The folder that `run` writes to. It holds one run's results, and keeps what other runs left in `earlier`.
 
+A result is used again if its fingerprint, a hash of all that it was made from, is the one wanted. A fit holds its own.
+The folder's mark lists those of its tables, each beside a hash of the table.
+"""
+
+import hashlib
+import json
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from inspect import getsource
 from itertools import chain, count, takewhile
+from os import PathLike
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -11,20 +19,23 @@ from uuid import uuid4
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from bayes_zp.design.model import Model
+from bayes_zp.corpus.corpus import Corpus
+from bayes_zp.design.design import Design
+from bayes_zp.design.listeners import Listener
 from bayes_zp.errors import InputError
-from bayes_zp.job.stamps import fingerprint, made_from, move_with_stamp, record
-from bayes_zp.outputs import RUN_MARK, remove_scratch, stamp_of, unprotected, write_csv
+from bayes_zp.fitting import fit_designs
+from bayes_zp.outputs import RUN_FILES, RUN_MARK, remove_scratch, unprotected, write_csv, write_files
 from bayes_zp.results.fit import Fit, load_speaker
-from bayes_zp.results.storage import describe_model
+from bayes_zp.results.storage import describe_model, opened
+from bayes_zp.settings import FitSettings
+from bayes_zp.version import __version__
 
 
 class RunFolder:
     def __init__(self, path: Path, say: Callable[[str], None]) -> None:
-        self.path, self.say = path, say
-        self.report, self.scores = path / "report.html", path / "scores.csv"
-        self.choices, self.comparison = path / "choices.csv", path / "comparison.csv"
-        self.robustness, self.population = path / "robustness.csv", path / "population.csv"
+        self.path, self.say, self.mark = path, say, path / RUN_MARK
+        self.files = [path / name for name in RUN_FILES]
+        self.report, self.comparison, self.choices, self.scores, self.robustness, self.population = self.files
 
     def fit_file(self, name: str) -> Path:
         return self.path / "fits" / f"{name}.nc"
@@ -34,8 +45,21 @@ class RunFolder:
         return chain([first], (first.with_stem(f"{first.stem}-{number}") for number in count(2)))
 
     def _set_aside(self, file: Path) -> Path:
-        move_with_stamp(file, target := next(each for each in self._places_in_earlier(file) if not each.exists()))
-        return target
+        return _move(file, next(each for each in self._places_in_earlier(file) if not each.exists()))
+
+    def _tables(self) -> list[str]:
+        return self.mark.read_text("latin-1").splitlines()
+
+    def _made_from(self, file: Path) -> str | None:
+        """The file's fingerprint, or None if no run wrote it as it is now."""
+        if not file.is_file():
+            return None
+        if file.suffix != ".nc":
+            contents = _hash(file.read_bytes())
+            return next((line[len(contents) :] for line in reversed(self._tables()) if line.startswith(contents)), None)
+        with suppress(InputError):
+            return opened(file, None, lambda tree: json.loads(tree.attrs["about"]).get("fingerprint"))
+        return None
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -43,7 +67,7 @@ class RunFolder:
         lock = FileLock(self.path / f"{RUN_MARK}.lock")
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            (self.path / RUN_MARK).touch()
+            self.mark.touch()
             lock.acquire(timeout=0)
         except Timeout:
             raise InputError(
@@ -54,18 +78,16 @@ class RunFolder:
         try:
             for folder in (self.path / "fits", self.path / "report_files"):
                 remove_scratch(folder)
-            for file in (self.report, self.scores, self.choices, self.comparison, self.robustness, self.population):
+            for file in (*self.files, self.mark):
                 remove_scratch(self.path, file.name)
-                remove_scratch(self.path, stamp_of(file).name)
             yield
         finally:
             lock.release()
 
     @contextmanager
-    def writing(self, files: Collection[Path], inputs: str = "") -> Iterator[None]:
-        """For a block that writes these files. What is in their place is set aside, unless a run wrote it so."""
-        in_the_way = [file for file in files if file.exists() and made_from(file) is None]
-        moved = {file: self._set_aside(file) for file in in_the_way}
+    def writing(self, files: dict[Path, str]) -> Iterator[None]:
+        """For a block that writes these files, with these fingerprints. A user's file there is set aside."""
+        moved = {file: self._set_aside(file) for file in files if file.exists() and self._made_from(file) is None}
         try:
             yield
         finally:
@@ -73,51 +95,93 @@ class RunFolder:
                 if file.exists():
                     self.say(f"note: {file} was not as this version's `run` left it, so it is kept as {target}")
                 else:  # the write failed
-                    move_with_stamp(target, file)
-        for file in files:
-            record(file, inputs)
+                    _move(target, file)
+        if lines := [_hash(file.read_bytes()) + each for file, each in files.items() if file.suffix != ".nc"]:
+            write_files({self.mark: "\n".join([*self._tables(), *lines]).encode("latin-1")})
 
-    def make_once(self, file: Path, make: Callable[[], object], *inputs: Any) -> bool:
-        """Make the file, unless a run has made it from the same inputs before. Returns whether it was made now."""
-        wanted = fingerprint(*inputs)
+    def _take_back(self, file: Path, wanted: str) -> bool:
+        """Whether a run has made the file with this fingerprint. If it has been set aside, it is put back."""
         kept = (file, *takewhile(Path.exists, self._places_in_earlier(file)))
-        found = next((each for each in kept if made_from(each) == wanted), None)
-        if found != file:
-            with self.writing([file], wanted):
-                if found:
-                    move_with_stamp(found, file)
-                else:
-                    make()
-        if found:
+        if found := next((each for each in kept if self._made_from(each) == wanted), None):
+            if found != file:
+                with self.writing({file: wanted}):
+                    _move(found, file)
             self.say(f"reusing {file}")
-        return not found
+        return bool(found)
 
-    def fit_once(self, name: str, model: Model, fit: Callable[[], Fit], text: bool, *inputs: Any) -> Fit:
-        file, made = self.fit_file(name), []
+    def make_once(self, file: Path, make: Callable[[], object], *inputs: Any) -> None:
+        if not self._take_back(file, wanted := fingerprint(*inputs)):
+            with self.writing({file: wanted}):
+                make()
 
-        def make() -> None:
-            made.append(fit())
-            made[0].save(file, text=text)
+    def fits(
+        self, designs: dict[str, Design], listeners: dict[str, Listener], settings: FitSettings, text: bool
+    ) -> dict[str, Fit]:
+        """Those that the folder has are loaded. The others are fitted, and each is saved as soon as it is done."""
+        data = fingerprint(next(iter(designs.values())).corpus, text)
+        wanted = {name: f"{name} {_of_fit(each, data, listeners, settings)}" for name, each in designs.items()}
+        fits = {
+            name: load_speaker(file) for name in designs if self._take_back(file := self.fit_file(name), wanted[name])
+        }
+        for name, fit in fit_designs(
+            {name: each for name, each in designs.items() if name not in fits}, listeners, settings
+        ):
+            fits[name] = replace(fit, about=fit.about | {"fingerprint": wanted[name]})
+            with self.writing({self.fit_file(name): wanted[name]}):
+                fits[name].save(self.fit_file(name), text=text)
+        return {name: fits[name] for name in designs}
 
-        # A stamp cannot tell whether the user has edited her own function or distribution, so those are never reused.
-        if callable(model.salience) or callable(model.cost_function) or any(p.support for p in model.priors.values()):
-            inputs += (uuid4().hex,)
-        else:  # a built-in function or its default priors may have been edited too
-            inputs += (getsource(model.salience_equation.function), getsource(model.cost_equation.function), str(model))
-        return made[0] if self.make_once(file, make, describe_model(model), text, *inputs) else load_speaker(file)
-
-    def variants_once(self, file: Path, name: str, check: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+    def variants(self, file: Path, name: str, check: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """`name` is that of the fit that is checked."""
-        self.make_once(file, lambda: write_csv(check(), file), self.fit_file(name))
+        self.make_once(file, lambda: write_csv(check(), file), self._made_from(self.fit_file(name)))
         text = {"variant": str, "parameter": unprotected}
         return pd.read_csv(file, converters=text, dtype={"holds": "boolean", "trusted": bool})
 
     def set_aside_all_but(self, files: Collection[Path]) -> None:
         """Move the fits, scores and tables that are not this run's, so that nobody takes them for its own."""
-        stamped = (*sorted(self.path.glob("fits/*.nc")), self.robustness, self.population)
-        results = [*(file for file in stamped if stamp_of(file).exists()), self.scores, self.comparison]
-        if stale := [file for file in results if file.exists() and file not in files]:
+        others = sorted({*self.path.glob("fits/*.nc")} - {*files})
+        stale = [file for file in others if str(self._made_from(file)).startswith(f"{file.stem} ")]
+        if stale := stale + [file for file in self.files if file.exists() and file not in files]:
             for file in stale:
                 self._set_aside(file)
             names = ", ".join(file.name for file in stale)
             self.say(f"note: moved to {self.path / 'earlier'}, as they are not from this run: {names}")
+
+
+def _of_fit(design: Design, data: str, listeners: dict[str, Listener], settings: FitSettings) -> str:
+    model, source = design.model, listeners[design.constants.listener].source
+    if model.functions or any(prior.support for prior in model.priors.values()):
+        return uuid4().hex  # the user may have edited her own function or distribution
+    code = [getsource(each.function) for each in model.equations.values()]  # so may a built-in one have been
+    own = {
+        name: each for name, each in settings.items() if name not in ("device", "vectorised", "executor", "progress")
+    }
+    own["control"] = bool(own["control"]) and design.constants.has_scores
+    return fingerprint(
+        data, describe_model(model), str(model), code, Path(source) if isinstance(source, str) else source, own
+    )
+
+
+def fingerprint(*parts: Any) -> str:
+    """A hash of corpora, tables, files' contents and anything that JSON can hold."""
+
+    def plain(part: Any) -> Any:
+        if isinstance(part, Corpus):
+            return vars(part) | {"files": None}
+        if isinstance(part, pd.DataFrame | pd.Series):
+            return _hash(part.to_csv().encode())
+        return _hash(Path(part).expanduser().read_bytes()) if isinstance(part, PathLike) else str(part)
+
+    return _hash(json.dumps([__version__, *parts], default=plain).encode())
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _move(file: Path, target: Path) -> Path:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        return file.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror or error}", target) from None

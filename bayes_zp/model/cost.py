@@ -1,13 +1,12 @@
 """C: the cost of the overt form, where a zero costs 1.
 
 To add a cost function, write it, give it a line in COST_FUNCTIONS, and give each new parameter a row in PARAMETERS.
-Its first argument holds what the speaker knows (see choices.py), and each other argument is a parameter.
+Its first argument holds what the speaker knows (see functions.py), and each other argument is a parameter.
 Its docstring is printed as its formula, by `print(model)` and in the report.
 """
 
 from bayes_zp.deferred import Array, jnp
-from bayes_zp.model.choices import Choices
-from bayes_zp.model.equation import Equation
+from bayes_zp.model.functions import Choices, Equation
 from bayes_zp.model.parameters import Parameter
 from bayes_zp.model.priors import Prior
 

@@ -12,7 +12,7 @@ from bayes_zp.model.priors import Prior
 
 Values = dict[str, Any]
 """Parameter values by name. Draws have one more axis in front."""
-Kind = Literal["salience", "listener", "cost", "factor", "coefficient", "spread", "correlation"]
+Kind = Literal["speaker", "salience", "listener", "cost", "factor", "coefficient", "spread", "correlation"]
 Domain = Literal["positive", "unit", "real", "signed"]
 BOUNDS: dict[Domain, tuple[float, float]] = {
     "positive": (0, math.inf),

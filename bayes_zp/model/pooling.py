@@ -91,3 +91,9 @@ def prior_draws(table: ParameterTable, count: int, rng: np.random.Generator) -> 
     for grouping in table.groupings:
         draws[grouping.offsets] = draw_offsets(table, grouping, draws, grouping.size, rng)
     return draws
+
+
+def median_draw(table: ParameterTable) -> Values:
+    """One draw, with each parameter at its prior's median and each group at the population's values."""
+    offsets = {each.offsets: np.zeros((1, each.size, len(each.parameters))) for each in table.groupings}
+    return {name: prior.quantiles([0.5]) for name, prior in table.priors.items()} | offsets

@@ -4,7 +4,7 @@ To add a salience, write its function, give it a line in SALIENCES, and give eac
 """
 
 from bayes_zp.deferred import Array, jnp
-from bayes_zp.model.equation import Equation
+from bayes_zp.model.functions import Equation
 from bayes_zp.model.parameters import Parameter
 from bayes_zp.model.priors import Prior
 
@@ -36,6 +36,9 @@ SALIENCES = {
     "power": Equation(power, "mentions fade by a power law"),
 }
 PARAMETERS = (
+    Parameter(
+        "smoothing", "salience before any mention", "salience", Prior("LogNormal", (-3, 1.5)), neutral=0, closed=True
+    ),
     Parameter("decay", "how slowly a mention fades", "salience", Prior("LogNormal", (0, 1))),
     Parameter("window", "how far back mentions count", "salience", prior=None, fixed=1.0, closed=True),
     Parameter(

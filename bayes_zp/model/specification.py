@@ -2,59 +2,43 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 from numpyro.distributions import Distribution
 
-from bayes_zp.deferred import Array
 from bayes_zp.errors import InputError, require_known, suggests_keywords
-from bayes_zp.model import cost, salience
-from bayes_zp.model.cost import COST_FUNCTIONS
-from bayes_zp.model.equation import Equation
+from bayes_zp.model import cost, salience, speakers
 from bayes_zp.model.formula import parse
-from bayes_zp.model.listener import DROPPING_RATIO, SMOOTHING, TRUST
-from bayes_zp.model.outcomes import OUTCOMES
-from bayes_zp.model.parameters import BOUNDS, Kind, Parameter, factor, slug, storable
+from bayes_zp.model.functions import GIVEN, Equation, Function, name_of
+from bayes_zp.model.parameters import BOUNDS, Domain, Kind, Parameter, factor, slug, storable
 from bayes_zp.model.priors import Prior, to_prior
-from bayes_zp.model.salience import SALIENCES
-from bayes_zp.model.terms import PRESETS, RATIONALITY, SUBJECT_SALIENCE, TERMS
+from bayes_zp.model.speakers import OUTCOMES, RATIONALITY, SLOPE_OF_SCORES, SPEAKERS, TRUST
+from bayes_zp.model.terms import ALL_TERMS, PRESETS, SUBJECT_SALIENCE, TERMS
 
-Function = Callable[..., Array]
 Names = str | Iterable[str]
-BUILT_IN = {
-    row.name: row
-    for row in (
-        *(DROPPING_RATIO, SMOOTHING, TRUST, RATIONALITY, SUBJECT_SALIENCE),
-        *(*salience.PARAMETERS, *cost.PARAMETERS, *OUTCOMES["form"].parameters),
-    )
-}
-"""The rows that a salience or cost function gets by naming them as its arguments."""
-FUNCTIONS = ("salience", "cost_function")
-"""The arguments of `Model` that may be functions of the user's."""
+BUILT_IN = {row.name: row for row in (*speakers.PARAMETERS, *salience.PARAMETERS, *cost.PARAMETERS, SUBJECT_SALIENCE)}
+"""The rows that a function gets by naming them as its arguments."""
 WHOLE_KINDS = ("coefficients", "spreads", "correlations")
 """Each takes one prior for all the parameters of its kind."""
+KINDS: dict[str, Kind] = {"salience": "salience", "cost_function": "cost", "speaker": "speaker"}
+ORDER = {"dropping_ratio": -1, "smoothing": 1, "rationality": 2}
 
 
 def names_in(given: Names) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(dict.fromkeys(given))
 
 
-def name_of(choice: str | Function) -> str:
-    """What a salience or cost function is called in file names and in the report."""
-    return choice if isinstance(choice, str) else getattr(choice, "__name__", "custom").strip("<>")
-
-
 class Specification:
     """The part of `Model` that needs no corpus. `Model` documents the arguments."""
-
-    __slots__ = ("__dict__", "__weakref__", "_own_terms")  # so that `vars(model)` holds only keywords of `Model`
 
     @suggests_keywords
     def __init__(
         self,
         *,
+        speaker: str | Function = "paper",
         salience: str | Function = "recency",
         cost_function: str | Function = "global",
         priors: Mapping[str, str | Prior | Distribution] | None = None,
@@ -70,62 +54,113 @@ class Specification:
         self._own_terms = names_in(terms)
         require_known("preset", preset, PRESETS)
         require_known("outcome", outcome, OUTCOMES)
-        for term in self._own_terms:
+        for term in (each for each in self._own_terms if each not in ALL_TERMS):
             require_known("term", term, TERMS)
-        self.salience, self.cost_function, self.preset, self.outcome = salience, cost_function, preset, outcome
-        self.terms = tuple(term for term in TERMS if term in (*PRESETS[preset], *self._own_terms))
+        self.speaker, self.salience, self.cost_function = speaker, salience, cost_function
+        self.preset, self.outcome = preset, outcome
         self.predictors, self.by = names_in(predictors), names_in(by)
         self.formula, self.columns = formula, names_in(columns)
         if formula is not None:
             parse(formula)
-        if self.columns and not callable(cost_function):
-            raise InputError("columns are for a cost function of your own; otherwise name them in a formula")
+        if self.columns and not self.has_own_equation:
+            raise InputError("columns are for a speaker or cost function of your own; otherwise name them in a formula")
         self.priors = {storable(name): to_prior(name, prior) for name, prior in (priors or {}).items()}
         self.fixed = {storable(name): _number(name, value) for name, value in (fixed or {}).items()}
-        rows = self.rows | {TRUST.name: self.with_settings(TRUST)}
+        self.terms = tuple(
+            each for each in ALL_TERMS if each in (*PRESETS[preset], *self._own_terms) and self._takes(each)
+        )
+        for part, default in (("salience", "recency"), ("cost_function", "global")):
+            if part not in self.equations and getattr(self, part) != default:
+                raise InputError(
+                    f"the speaker {name_of(speaker)} takes no {part}"
+                    + ", since it has no argument overt_cost" * callable(speaker)
+                )
 
         # The other parameters depend on the corpus, so their names are checked when it is fitted.
+        rows = self.rows | self.rows_with_scores
         for name in (*self.priors, *self.fixed):
-            if name not in rows and not (self.predictors or self.by or formula):
+            if name not in rows and not (self.predictors or self.by or formula or self.is_regression):
                 raise InputError(f"this model has no parameter {name!r}; it has {', '.join(self.rows)}")
 
-    @property
-    def salience_equation(self) -> Equation:
-        return _equation("salience", self.salience, SALIENCES)
+    def _takes(self, term: str) -> bool:
+        """Whether the speaker has a use for a term. If not, a preset's is left out and a named one is refused."""
+        unused = [
+            row.name
+            for row in ALL_TERMS[term].others
+            if row.kind == "listener" and row.name not in self.equations["speaker"].parameters
+        ]
+        if unused and term in self._own_terms:
+            raise InputError(f"the term {term} needs a speaker that has the argument {unused[0]}")
+        return not unused
 
     @property
-    def cost_equation(self) -> Equation:
-        return _equation("cost function", self.cost_function, COST_FUNCTIONS)
+    def is_regression(self) -> bool:
+        """Whether it reads no histories, as the model of a token table."""
+        return self.speaker == "regression"
+
+    @property
+    def has_own_equation(self) -> bool:
+        """Whether the user's code stands between the parameters and the log odds."""
+        return callable(self.speaker) or callable(self.cost_function)
+
+    @property
+    def functions(self) -> dict[str, Function]:
+        """Those that are the user's own."""
+        return {part: function for part in GIVEN if callable(function := getattr(self, part))}
+
+    @cached_property
+    def equations(self) -> dict[str, Equation]:
+        """The `speaker`, and the `salience` and `cost_function` if it reads them."""
+        built_in = {name: each[self.outcome] for name, each in SPEAKERS.items() if self.outcome in each}
+        speaker = _equation("speaker", self.speaker, built_in)
+        found = {} if self.is_regression else {"salience": _equation("salience", self.salience, salience.SALIENCES)}
+        if "overt_cost" in speaker.parameters:
+            found["cost_function"] = _equation("cost_function", self.cost_function, cost.COST_FUNCTIONS)
+        return found | {"speaker": speaker}
+
+    def parameters_of(self, part: str) -> tuple[str, ...]:
+        """Those that one of the three functions always has."""
+        if not (equation := self.equations.get(part)):
+            return ()
+        given = {*self.priors, *self.fixed} - {TRUST.name} if part in self.functions else set()
+        return tuple(
+            name for name in equation.parameters if name in given or name not in (*equation.optional, "overt_cost")
+        )
 
     @property
     def rows(self) -> dict[str, Parameter]:
         """The parameter table's rows, less those that come with scores, predictors and groups."""
-        first = [
-            DROPPING_RATIO,
-            *(replace(self._argument(name, "salience"), pooled=True) for name in self.salience_equation.parameters),
-            *(self._argument(name, "cost") for name in self.cost_equation.parameters),
-            SMOOTHING,
-            RATIONALITY,
-        ]
-        rows: dict[str, Parameter] = {}
-        for row in first:
-            rows.setdefault(row.name, row)
-        added = [row for term in self.terms for row in TERMS[term].parameters]
-        rows |= {row.name: row for row in (*added, *OUTCOMES[self.outcome].parameters)}
+        if self.is_regression:
+            return {}
+        rows = {"smoothing": BUILT_IN["smoothing"]}
+        for part in self.equations:
+            rows |= {name: self._argument(name, part) for name in self.parameters_of(part) if name not in rows}
+        rows = dict(sorted(rows.items(), key=lambda item: ORDER.get(item[0], 0)))
+        rows |= {row.name: row for term in self.terms for row in ALL_TERMS[term].parameters}
         return {name: self.with_settings(row) for name, row in rows.items()}
 
-    def _argument(self, name: str, kind: Kind) -> Parameter:
+    @property
+    def rows_with_scores(self) -> dict[str, Parameter]:
+        """The rows that a listener's scores bring."""
+        row = SLOPE_OF_SCORES if self.is_regression else TRUST
+        return {row.name: self.with_settings(row)} if row.name in self.equations["speaker"].parameters else {}
+
+    def _argument(self, name: str, part: str) -> Parameter:
         """The row for an argument of a function. One that the user made up has the domain of its prior."""
+        kind, pooled = KINDS[part], part != "cost_function"
         if name in BUILT_IN:
-            return replace(BUILT_IN[name], kind=kind)
-        if of_terms := [row for term in self.terms for row in TERMS[term].parameters if row.name == name]:
+            row = BUILT_IN[name]
+            return row if part == "speaker" else replace(row, kind=kind, pooled=row.pooled or pooled)
+        if of_terms := [row for term in self.terms for row in ALL_TERMS[term].parameters if row.name == name]:
             return of_terms[0]
         if name not in (*self.priors, *self.fixed):
-            if isinstance(self.salience if kind == "salience" else self.cost_function, str):
-                raise InputError(f"{name} needs a row in PARAMETERS, in bayes_zp/model/{kind}.py")
-            raise InputError(f"{name} needs a prior or a fixed value, as in priors={{'{name}': 'Normal(0, 1)'}}")
-        prior = self.priors.get(name)
-        return Parameter(name, name, kind, prior, "positive" if prior and prior.bounds[0] >= 0 else "real")
+            owner = name_of(getattr(self, part))
+            raise InputError(
+                f"{owner}'s {name} needs a prior or a fixed value, as in priors={{'{name}': 'Normal(0, 1)'}}"
+            )
+        low, high = self.priors[name].bounds if name in self.priors else BOUNDS["real"]
+        domain: Domain = "real" if low < 0 else "unit" if high <= 1 else "positive"
+        return Parameter(name, name, kind, self.priors.get(name), domain, pooled=pooled)
 
     def with_settings(self, row: Parameter) -> Parameter:
         """The row with the prior or the fixed value that the user gave it, if she gave one."""
@@ -152,7 +187,7 @@ class Specification:
     @property
     def arguments(self) -> dict[str, Any]:
         """The keywords that make this model again, as in `zp.Model(**model.arguments)`."""
-        same = ("salience", "cost_function", "priors", "fixed", "preset", "predictors", "by", "outcome")
+        same = (*GIVEN, "priors", "fixed", "preset", "predictors", "by", "outcome")
         terms = tuple(term for term in self.terms if term in self._own_terms or term not in PRESETS[self.preset])
         return {name: getattr(self, name) for name in (*same, "formula", "columns")} | {"terms": terms}
 
@@ -172,41 +207,49 @@ class Specification:
 
     def __repr__(self) -> str:
         predictors = (factor(f"cost_{slug(column)}", column) for column in self.predictors)
-        return written_out(self, self.rows | {row.name: self.with_settings(row) for row in predictors})
+        return self.written_out(self.rows | {row.name: self.with_settings(row) for row in predictors})
+
+    def written_out(self, rows: Mapping[str, Parameter], opening: float = 1) -> str:
+        """The equations and priors, for these rows of a parameter table."""
+        lines = []
+        if "salience" in self.equations:
+            lines += [f"k(d) = {self._written('salience')}"]
+            lines += ["       times subject_salience for an earlier subject"] * ("subject_salience" in rows)
+            lines += ["       own, participants and others are each smoothing + Σ k(d)"]
+            lines += [f"       others is smoothing + {opening:g} where nothing has been mentioned yet"] * bool(opening)
+        if self.speaker == "paper":
+            lines += ["L    = w·own / (w·own + participants + dropping_ratio·others)"]
+            lines += ["       w = 1 for a participant, else dropping_ratio"]
+            lines += ["       then trust·score + (1 − trust)·L, where there is a score"] * (TRUST.name in rows)
+            lines += ["       then listener_floor + (1 − listener_floor)·L"] * ("listener_floor" in rows)
+        if "cost_function" in self.equations:
+            lines += [f"C    = {self._written('cost_function')}"]
+        lines += [f"{'logit P(zero) = ' * callable(self.speaker)}{self._written('speaker')}"]
+        if factors := [name for name, row in rows.items() if row.kind == "factor"]:
+            lines += [f"       the odds of a zero are multiplied, where they apply, by {', '.join(factors)}"]
+        if self.formula:
+            lines += [f"       {'with' if self.is_regression else 'plus X·β, with'} X the columns of {self.formula}"]
+        lines += ["", *map(str, rows.values()), *(f"partially pooled by {by}" for by in self.by)]
+        if self.by:
+            lines += ["a group's value ~ Normal(the population's, its sd): in logs if positive, in logits if a share"]
+        return "\n".join(lines)
+
+    def _written(self, part: str) -> str:
+        choice, equation = getattr(self, part), self.equations[part]
+        if callable(choice):
+            return f"{name_of(choice)}({', '.join(inspect.signature(choice).parameters)})"
+        return " ".join(str(equation.function.__doc__).split()) + f"    ({choice})" * (part != "speaker")
 
 
-def written_out(model: Specification, rows: Mapping[str, Parameter], opening: float = 1) -> str:
-    """The equations and priors, for these rows of a parameter table."""
-    factors = [name for name, row in rows.items() if row.kind == "factor"]
-    lines = [
-        f"k(d) = {_written(model.salience, model.salience_equation)}",
-        *["       times subject_salience for an earlier subject"] * ("subject_salience" in rows),
-        "L    = w·own / (w·own + participants + dropping_ratio·others)",
-        "       each sum is smoothing + Σ k(d); w = 1 for a participant, else dropping_ratio",
-        *[f"       others is smoothing + {opening:g} where nothing has been mentioned yet"] * bool(opening),
-        *["       then trust·score + (1 − trust)·L, where there is a score"] * (TRUST.name in rows),
-        *["       then listener_floor + (1 − listener_floor)·L"] * ("listener_floor" in rows),
-        f"C    = {_written(model.cost_function, model.cost_equation)}",
-        *([f"       times, where they apply: {', '.join(factors)}"] if factors else []),
-        *(
-            [f"       times exp(X·β), with X the columns of {model.formula} and β their coefficients"]
-            if model.formula
-            else []
-        ),
-        OUTCOMES[model.outcome].equation,
-        "",
-        *map(str, rows.values()),
-        *(f"partially pooled by {by}" for by in model.by),
-        *["a group's log value ~ Normal(the population's, its sd); for trust, the logit"] * bool(model.by),
-    ]
-    return "\n".join(lines)
-
-
-def _equation(kind: str, choice: str | Function, built_in: dict[str, Equation]) -> Equation:
-    if callable(choice):
-        return Equation(choice)
-    require_known(kind, choice, built_in)
-    return built_in[choice]
+def _equation(part: str, choice: str | Function, built_in: dict[str, Equation]) -> Equation:
+    if not callable(choice):
+        require_known(part.replace("_", " "), choice, built_in)
+        return built_in[choice]
+    arguments, given = inspect.signature(choice).parameters, GIVEN[part]
+    if len(arguments) < len(given) or BUILT_IN.keys() & list(arguments)[: len(given)]:
+        raise InputError(f"{name_of(choice)} must take {' and '.join(given)} first, and then its parameters")
+    summary = (inspect.getdoc(choice) or "").partition("\n")[0].rstrip(".") if inspect.isfunction(choice) else ""
+    return Equation(choice, summary[:1].lower() + summary[1:], given=len(given))
 
 
 def _number(name: str, given: Any) -> float:
@@ -214,9 +257,3 @@ def _number(name: str, given: Any) -> float:
         return float(given)
     except (TypeError, ValueError):
         raise InputError(f"{name} cannot be fixed at {given!r}, which is no number") from None
-
-
-def _written(choice: str | Function, equation: Equation) -> str:
-    if isinstance(choice, str) and equation.function.__doc__:
-        return f"{inspect.getdoc(equation.function)}    ({choice})"
-    return f"{name_of(choice)}({', '.join(inspect.signature(equation.function).parameters)})"

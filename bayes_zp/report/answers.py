@@ -7,13 +7,14 @@ import pandas as pd
 
 from bayes_zp.errors import counted
 from bayes_zp.evaluation.comparison import Gap
-from bayes_zp.evaluation.controls import control_failure
+from bayes_zp.evaluation.refitting import control_failure
 from bayes_zp.evaluation.robustness import AS_FITTED, PRONOUNS_ONLY, UNKNOWN, WIDER_PRIORS
+from bayes_zp.model.functions import name_of
 from bayes_zp.report.effect_findings import effect_findings, largest
 from bayes_zp.report.findings import nats
 from bayes_zp.report.parameter_findings import main_titles, parameter_findings, prior_allows, side
 from bayes_zp.report.robustness_findings import change, in_usual_population, robustness_findings, usual_variant
-from bayes_zp.report.study import Study, listener_name, traits
+from bayes_zp.report.study import Study, traits
 from bayes_zp.report.wording import estimate, percent, series, some
 from bayes_zp.results.effects import contrast_name
 
@@ -65,8 +66,14 @@ def answers(study: Study) -> Iterator[tuple[str, str]]:
     found = dict(parameter_findings(fit, alike))
     for row in usual.filter(["dropping_ratio"], axis=0).itertuples():
         found["Dropping ratio"] += f" In a narrower population the answer {change(row)}: see below." * bool(change(row))
+    if callable(fit.model.speaker):
+        meaning = fit.model.equations["speaker"].meaning
+        yield (
+            "Speaker",
+            f"These figures are for your own speaker, {name_of(fit.model.speaker)}{f': {meaning}' * bool(meaning)}.",
+        )
     yield from ((title, found[title]) for title in main_titles(fit) if title in found)
-    if fit.corpus.has_chains:
+    if "cost_function" in fit.model.equations:
         yield "Cost function", _cost_functions(study)
 
     # Scores that do not beat their control are no finding, however large their effect looks.
@@ -109,7 +116,9 @@ def _cost_functions(study: Study) -> str:
 
     def described(cost: str, name: str) -> str:
         failed = "; it failed its diagnostics" * (not study.fits[name].diagnostics.trusted)
-        return f"{cost} ({study.fits[name].model.cost_equation.meaning}{failed})"
+        return (
+            f"{cost} ({study.fits[name].model.equations['cost_function'].meaning or 'a function of your own'}{failed})"
+        )
 
     if len(names) < 2 or study.comparison is None:
         others = {traits(study.fits[name])["cost function"] for name in study.speakers} - {own}
@@ -168,7 +177,7 @@ def _scored_listeners(study: Study) -> Iterator[str]:
         sound = all(study.fits[each].diagnostics.trusted for each in (name, counts or name))
         doubt = "" if sound and not control_failure(fit) else " (but a sampler failed)"
         if results:
-            yield f"The {listener_name(fit)} listener predicts {', and '.join(results)}{doubt}."
+            yield f"The {fit.listener} listener predicts {', and '.join(results)}{doubt}."
         if study.fails_its_control(name):
             yield "So nothing here shows that its knowledge of referents helps."
         elif counts and not control and fit.corpus.has_chains:

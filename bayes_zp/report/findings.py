@@ -10,9 +10,9 @@ from scipy.special import entr
 from bayes_zp.design.caveats import WIDE_POPULATION
 from bayes_zp.errors import counted
 from bayes_zp.evaluation.comparison import FEW_DOCUMENTS, Gap
-from bayes_zp.evaluation.controls import FAILED_CONTROL, control_failure
+from bayes_zp.evaluation.refitting import FAILED_CONTROL, control_failure
 from bayes_zp.report.parameter_findings import share_of_scores
-from bayes_zp.report.study import Study, listener_name
+from bayes_zp.report.study import Study
 from bayes_zp.report.wording import percent, series
 
 MOST_NAMED = 4
@@ -81,7 +81,7 @@ def _listener(study: Study, name: str, counts: str | None) -> str:
             f"{'gains' if gap.size >= 0 else 'loses'} {nats(gap)} against {rival}, which is {JUDGEMENTS[gap.verdict]}."
         )
 
-    sentences, listener = [], f"The {listener_name(fit)} listener"
+    sentences, listener = [], f"The {fit.listener} listener"
     if counts:
         rival = "counting mentions" if fit.corpus.has_chains else "the formula alone"
         sentences += [f"{listener} {against(study.gap(name, counts), rival)}"]
@@ -129,7 +129,7 @@ def comparison_findings(study: Study) -> Iterator[tuple[str, str]]:
         covered |= {counts, *listeners.values()}
     for name in listeners.values():
         if counts or study.gain_over_control(name):
-            yield f"{listener_name(study.fits[name]).capitalize()} listener", _listener(study, name, counts)
+            yield f"{study.fits[name].listener.capitalize()} listener", _listener(study, name, counts)
 
     best = study.speakers[0]
     contenders = [name for name in table.index if name not in study.speakers or name == best]

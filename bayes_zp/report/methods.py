@@ -9,11 +9,11 @@ from bayes_zp.errors import counted
 from bayes_zp.evaluation.assessment import SETTLED_PARETO_K
 from bayes_zp.evaluation.baselines import is_baseline
 from bayes_zp.evaluation.comparison import SMALL_GAP
-from bayes_zp.model.equation import Equation
+from bayes_zp.model.functions import GIVEN
 from bayes_zp.model.pooling import count_of
-from bayes_zp.model.terms import TERMS
+from bayes_zp.model.terms import ALL_TERMS
 from bayes_zp.report.findings import why_featured
-from bayes_zp.report.study import Study, listener_name, traits
+from bayes_zp.report.study import Study, traits
 from bayes_zp.report.wording import series
 from bayes_zp.results.fit import Fit
 
@@ -69,35 +69,44 @@ DELAYED_ACCEPTANCE = (
 def _model(fit: Fit) -> list[str]:
     kind, software = traits(fit), f"using bayes_zp {fit.about['versions']['bayes_zp']}"
     lead = f"We modelled {counted(len(fit.estimates), 'choice')} of referring form in {fit.corpus.name} with a Bayesian"
-    if not fit.corpus.has_chains:
+    if fit.model.is_regression:
         scores = ", and the logarithm of a listener's score, whose coefficient is the rationality"
         return [
             f"{lead} logistic regression of zero against overt, {software}.",
             f"It had the formula {fit.model.formula or 1}{scores * fit.constants.has_scores}.",
         ]
+    speaker = "version of the Rational Speech Acts speaker of"
+    speaker = (
+        f"speaker of our own, {kind['speaker']}, built on the salience of" if callable(fit.model.speaker) else speaker
+    )
+    cost = f", the {kind['cost function']} cost function" * ("cost_function" in fit.model.equations)
     return [
-        f"{lead} version of the Rational Speech Acts speaker of Chen et al. (2018), {software}.",
-        f"The model had the {kind['salience']} salience, with distance in {fit.corpus.unit}s, the "
-        f"{kind['cost function']} cost function and the {listener_name(fit)} listener; the mean length of an overt "
+        f"{lead} {speaker} Chen et al. (2018), {software}.",
+        f"The model had the {kind['salience']} salience, with distance in {fit.corpus.unit}s{cost} and the "
+        f"{fit.listener} listener; the mean length of an overt "
         f"mention was taken as {fit.constants.mean_length:.2f} words"
         f"{', or as that of its language' * bool(fit.constants.language_lengths)}.",
-        *[f"The formula {fit.model.formula} was added to the log cost."] * bool(fit.model.formula),
+        *[f"The formula {fit.model.formula} was added to the log odds of a zero."] * bool(fit.model.formula),
     ]
 
 
 def _accounts(study: Study) -> list[str]:
     """What each cost function, salience and listener of any speaker is."""
-    fits = [study.fits[name] for name in study.speakers if study.fits[name].corpus.has_chains]
-    sentences = []
-    for trait, equation in (("cost function", "cost_equation"), ("salience", "salience_equation")):
-        equations = {traits(fit)[trait]: getattr(fit.model, equation) for fit in fits}
-        clauses = [f"{name}, {each.meaning}" for name, each in equations.items() if each.meaning != Equation.meaning]
+    fits, sentences = [study.fits[name] for name in study.speakers], []
+    for part in GIVEN:
+        trait = part.replace("_", " ")
+        meanings = {
+            traits(fit)[trait]: fit.model.equations[part].meaning for fit in fits if part in fit.model.equations
+        }
+        clauses = [f"{name}, {meaning}" for name, meaning in meanings.items() if meaning]
         sentences += [f"With the {trait} {'; with '.join(clauses)}."] if clauses else []
-    return sentences + [LISTENERS[name] for name in dict.fromkeys(map(listener_name, fits))]
+    return sentences + [
+        LISTENERS[name] for name in dict.fromkeys(fit.listener for fit in fits if fit.model.speaker == "paper")
+    ]
 
 
 def _delays_acceptance(fit: Fit) -> bool:
-    return bool(fit.about.get("delayed_acceptance", fit.about.get("guided")))
+    return fit.about.get("dynamics", "exact") != "exact"
 
 
 def _comparison(study: Study) -> list[str]:
@@ -128,7 +137,7 @@ def methods(study: Study) -> str:
     if fit.corpus.conditions:
         history = "; all mentions counted as history" * fit.corpus.has_chains
         sentences += [f"Choices were kept where {series(fit.corpus.conditions)}{history}."]
-    terms = [term for term in fit.model.terms if any(row.name in table for row in TERMS[term].parameters)]
+    terms = [term for term in fit.model.terms if any(row.name in table for row in ALL_TERMS[term].parameters)]
     if added := [*terms, *fit.model.predictors]:
         sentences += [f"The model also had terms for {series(added)}."]
     if fit.model.outcome == "form":
@@ -193,7 +202,7 @@ def methods(study: Study) -> str:
 
 
 def references(study: Study) -> list[str]:
-    corpus, listeners = study.fit.corpus, set(map(listener_name, study.fits.values()))
+    corpus, listeners = study.fit.corpus, {fit.listener for fit in study.fits.values()}
     cited = [*corpus.citations, *[CHEN] * corpus.has_chains, NUMPYRO, *([] if study.comparison is None else [LOO])]
     cited += [CR2] * (study.has_documents and bool(_comparison(study))) + [CHRISTEN] * _delays_acceptance(study.fit)
     if "neural" in listeners:

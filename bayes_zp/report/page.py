@@ -8,14 +8,13 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from bayes_zp.design.scores import Scores
+from bayes_zp.design.listeners import Scores
 from bayes_zp.errors import require_known
 from bayes_zp.evaluation.comparison import Fits, named
 from bayes_zp.outputs import require_output, write_files
 from bayes_zp.report import answers, effect_findings, findings, methods, passages, plots, tables
-from bayes_zp.report.effect_plots import effects_of
-from bayes_zp.report.equations import equations
 from bayes_zp.report.parameter_findings import main_titles, parameter_findings
+from bayes_zp.report.plots import effects_of
 from bayes_zp.report.robustness_findings import robustness_findings
 from bayes_zp.report.study import Study
 from bayes_zp.report.style import NARROW, Figure, for_a_phone, rendered
@@ -52,14 +51,13 @@ def write_report(
         figures: the format of the figures in that folder, `svg` or `pdf`.
         robustness: the result of `robustness` for the fit that the report features.
 
-    >>> zp.write_report(fit, "report.html")  # doctest: +SKIP
+    >>> zp.write_report(fit, "report.html")
     """
-    require_known("figure format", figures, FIGURE_FORMATS)
     path = Path(path)
     given = fits if isinstance(fits, Mapping) else [fits] if isinstance(fits, Fit | str | Path) else list(fits)
     fits = named(given)
     inputs = [*(() if isinstance(given, Mapping) else given), *(external or {}).values()]
-    require_report_output(path, inputs + [file for fit in fits.values() for file in fit.corpus.files])
+    require_report_output(path, inputs + [file for fit in fits.values() for file in fit.corpus.files], figures)
     write_study(Study(fits, external, robustness), path, text, figures)
 
 
@@ -76,7 +74,7 @@ def write_study(study: Study, path: Path, text: bool, figures: str) -> None:
         answers=answers,
         parameter_findings=[each for each in parameter_findings(study.fit) if each[0] not in main_titles(study.fit)],
         robustness_findings=[] if robustness is None else list(robustness_findings(robustness)),
-        equations=equations(study.fit),
+        equations=study.fit.model.written_out(study.fit.table.by_name, study.fit.constants.opening),
         groups=GROUPS,
         groups_effects=GROUPS_EFFECTS,
         methods=methods,
@@ -110,7 +108,8 @@ def page_files(
     return {folder / name: contents for name, contents in whole.items()} | {path: page.encode()}
 
 
-def require_report_output(path: Path, inputs: list[object]) -> None:
+def require_report_output(path: Path, inputs: list[object], figures: str = "svg") -> None:
+    require_known("figure format", figures, FIGURE_FORMATS)
     folder = path.with_name(f"{path.stem}_files")
     for file in (path, folder / "parameters.csv", *(each for each in folder.glob("*") if each.suffix[1:] in SUFFIXES)):
         require_output(file, inputs)
@@ -127,7 +126,7 @@ def _template(name: str) -> jinja2.Template:
 def _figures(study: Study) -> dict[str, Figure]:
     fit = study.fit
     functions: list[Any] = [plots.drop_rates, plots.calibration, plots.prior_predictive]
-    functions += [plots.decay] if fit.corpus.has_chains else []
+    functions += [plots.decay] if "salience" in fit.model.equations else []
     functions += [plots.parameters, plots.traces] if fit.table.priors else []
     drawn = {function.__name__: function(fit) for function in functions}
     if study.comparison is not None and len(study.comparison) > 1:

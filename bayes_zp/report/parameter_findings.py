@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from bayes_zp.design.caveats import few_participants, mentions_near_choices
+from bayes_zp.design.caveats import few_participants
+from bayes_zp.design.constants import mentions_near_choices
 from bayes_zp.evaluation.baselines import PAPER_VALUES
 from bayes_zp.evaluation.diagnostics import UNINFORMED_WIDTH
 from bayes_zp.model.parameters import INTERCEPT, Grouping
@@ -20,11 +21,12 @@ def paper_values(fit: Fit) -> dict[str, float]:
     comparable = {
         "dropping_ratio": True,
         "decay": fit.model.salience == "recency",
-        "cost": fit.model.cost_function in ("global", "local")
+        "cost": fit.model.speaker == "paper"
+        and fit.model.cost_function in ("global", "local")
         and fit.model.outcome == "zero"
         and not fit.table.factors,
     }
-    return {name: value for name, value in PAPER_VALUES.items() if comparable[name] and fit.corpus.has_chains}
+    return {name: value for name, value in PAPER_VALUES.items() if comparable[name] and name in fit.model.rows}
 
 
 def main_parameters(fit: Fit, grouping: Grouping) -> list[str]:
@@ -68,7 +70,7 @@ def _meaning(fit: Fit, name: str, draws: np.ndarray) -> str:
         return f"A mention loses half its weight in {estimate(draws * np.log(2))} {unit}s."
     if name == "decay_exponent" and fit.model.salience == "power":
         return f"A mention three {unit}s back weighs {estimate(2**-draws, percent)} of one in the last {unit}."
-    if name == "cost" and fit.model.outcome == "zero":
+    if name == "cost" and fit.model.outcome == "zero" and fit.model.speaker == "paper":
         if fit.model.cost_function == "global" and not table.factors and not table.groupings:
             overt = draws * (fit.constants.mean_length + 1)
             return (
@@ -78,7 +80,7 @@ def _meaning(fit: Fit, name: str, draws: np.ndarray) -> str:
         return (
             f"In a typical choice, the overt form costs {number(fit.estimates['C'].median())} times as much as a zero."
         )
-    if name == "trust":
+    if name == "trust" and fit.model.speaker == "paper":
         rest = "Ratio and salience describe only the rest of L."
         return " ".join(["This is the scores' weight in the listener.", *share_of_scores(fit), rest])
     if name == "rationality":
@@ -130,10 +132,14 @@ def _dropping_ratio(fit: Fit, draws: np.ndarray, others: Mapping[str, Fit]) -> l
     return [_meaning(fit, name, draws)]
 
 
+def main_names(fit: Fit) -> list[str]:
+    """The paper's three parameters, and those that the user's speaker adds. Their findings open a report."""
+    names = ("dropping_ratio", *fit.model.parameters_of("salience"), "cost")
+    return [name for name in fit.model.rows if name in names or fit.model.rows[name].kind == "speaker"]
+
+
 def main_titles(fit: Fit) -> list[str]:
-    """Of the findings on the paper's three parameters, which open a report."""
-    names = ("dropping_ratio", *fit.model.salience_equation.parameters, "cost") if fit.corpus.has_chains else ()
-    return [_title(name) for name in names]
+    return list(map(_title, main_names(fit)))
 
 
 def _title(name: str) -> str:
@@ -143,15 +149,8 @@ def _title(name: str) -> str:
 def parameter_findings(fit: Fit, others: Mapping[str, Fit] | None = None) -> Iterator[tuple[str, str]]:
     """`others` are the other speakers on the page, whose numbers a sentence must not contradict."""
     table, fixed, paper = fit.table, fit.table.fixed, paper_values(fit)
-    of_salience = fit.model.salience_equation.parameters
-    main = (
-        "dropping_ratio",
-        *of_salience,
-        *fit.model.cost_equation.parameters,
-        "rationality",
-        "trust",
-        "listener_floor",
-    )
+    of_salience = fit.model.parameters_of("salience")
+    main = (*main_names(fit), *fit.model.parameters_of("cost_function"), "rationality", "trust", "listener_floor")
     for name in (each for each in dict.fromkeys(main) if each in table and table[each].kind != "coefficient"):
         title = _title(name)
         if name in fixed and name != "rationality":

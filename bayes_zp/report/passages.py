@@ -36,7 +36,9 @@ def choice_values(study: Study) -> pd.DataFrame:
     """
     values, zero = study.estimates[study.featured], (study.choices["form"] == "zero").to_numpy()
     scores = study.estimates[name]["score"] if (name := scorer(study)) else np.nan
-    values = values.assign(L_counts=values.get("L_counts", values["L"]), score=scores)
+    values = values.assign(L_counts=values.get("L_counts", values.get("L", np.nan)), score=scores).reindex(
+        columns=VALUES
+    )
     shown = {name: values[name].map(points if "p_zero" in name else number, na_action="ignore") for name in VALUES}
     chance = values["p_zero"].where(zero, 1 - values["p_zero"])
     return pd.DataFrame(shown).assign(chance=chance).set_axis(study.choices["id"].tolist())

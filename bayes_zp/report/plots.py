@@ -3,28 +3,30 @@
 import math
 import re
 import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 from scipy import stats
 
 from bayes_zp.corpus.corpus import require_chains
-from bayes_zp.design.scores import Scores
+from bayes_zp.design.listeners import Scores
 from bayes_zp.errors import InputError, require_known
 from bayes_zp.evaluation import checks
 from bayes_zp.evaluation.baselines import PAPER_VALUES, is_baseline
 from bayes_zp.evaluation.comparison import FEW_DOCUMENTS, Fits, clustered_multiple, compare, named
 from bayes_zp.model.pooling import link, unlink
-from bayes_zp.report.effect_plots import effects
 from bayes_zp.report.parameter_findings import main_parameters, paper_values
 from bayes_zp.report.style import (
     BLUE,
+    COLOURS,
     GREY,
     HALF,
     INK,
+    MARKERS,
     ORANGE,
     WIDE,
     Figure,
@@ -35,6 +37,7 @@ from bayes_zp.report.style import (
     styled,
 )
 from bayes_zp.results.draws import INTERVAL, MEDIAN_AND_INTERVAL
+from bayes_zp.results.effects import level_text
 from bayes_zp.results.fit import Fit
 
 __all__ = [
@@ -50,6 +53,7 @@ __all__ = [
 ]
 
 MOST_PANELS, MOST_GROUPS, MOST_ROWS = 16, 40, 20
+MOST_GROUPS_OF_AN_EFFECT, BLOCK = 30, "the first row of its block"
 NEUTRAL_LINE: dict[str, Any] = {"color": INK, "linestyle": ":", "linewidth": 1, "label": "no effect"}
 PAPER_LINE: dict[str, Any] = {"color": ORANGE, "linestyle": "--", "linewidth": 1.2, "label": "Chen et al. (2018)"}
 
@@ -258,7 +262,7 @@ def groups(fit: Fit, by: str | None = None, *, parameters: list[str] | None = No
         by: the column whose groups are shown; by default the first.
         parameters: pooled parameters to show in place of those.
 
-    >>> zp.plots.groups(zp.fit("multicast", zp.Model(by="language")))  # doctest: +SKIP
+    >>> zp.plots.groups(zp.fit("sample", zp.Model(by="role:cost"))).savefig("groups.pdf")
     """
     if not (groupings := {grouping.column: grouping for grouping in fit.table.groupings}):
         raise InputError("this fit has no groups; pool it with `by`")
@@ -329,5 +333,57 @@ def prior_predictive(fit: Fit) -> Figure:
         axes.axvline((fit.corpus.choices["form"] == "zero").mean(), color=INK, label="observed")
         axes.set(xlabel="drop rate", yticks=[], xlim=(0, 1))
         axes.spines["left"].set_visible(False)
+        add_legend(figure)
+    return figure
+
+
+def effects(
+    fit: Fit, of: str, by: str | None = None, *, at: Mapping[str, Any] | None = None, reference: Any = None
+) -> Figure:
+    """P(zero) at each level of a column, and its difference from the reference, with 95% intervals.
+
+    It takes the arguments of `fit.effects`. Of many groups, it shows 30 from the whole range.
+
+    >>> zp.plots.effects(fit, "distance", by="role").savefig("distance.pdf")
+    """
+    return effects_of(fit.effects(of, by, at=at, reference=reference), fit.diagnostics.trusted)
+
+
+def effects_of(table: pd.DataFrame, trusted: bool) -> Figure:
+    """With groups, each has a row and each level a colour. Without, each level has a row."""
+    labels = table["of"] + " = " + table["level"].map(level_text)
+    if grouped := table["group"].notna().any():
+        order = table.groupby("group")["difference"].mean().sort_values(kind="stable").index
+        names = order[np.linspace(0, len(order) - 1, min(len(order), MOST_GROUPS_OF_AN_EFFECT)).astype(int)]
+        table, labels = (each[table["group"].isin(names)] for each in (table, labels))
+    else:
+        names = order = pd.Index(labels)
+    series = dict(list(table.groupby(labels, sort=False))) if grouped else {"posterior mean and 95% interval": table}
+    with styled():
+        figure = new_figure(WIDE, (0.14 + 0.1 * min(len(series), 6)) * len(names) + 1.3, trusted)
+        left, right = figure.subplots(1, 2, sharey=True)
+        right.axvline(0, color=GREY, linewidth=1)
+        for number, (label, rows) in enumerate(series.items()):
+            places = names.get_indexer(rows["group"] if grouped else labels) + 0.7 * (
+                (number + 0.5) / len(series) - 0.5
+            )
+            colour, differs = COLOURS[number % len(COLOURS)] if grouped else BLUE, rows["level"] != rows["against"]
+            style = {"color": colour, "marker": MARKERS[number % len(MARKERS)], "markersize": 4, "linestyle": ""}
+            left.hlines(places, rows["low"], rows["high"], colour)
+            left.plot(rows["p_zero"], places, label=shortened(label), **style)
+            right.hlines(places[differs], rows["difference_low"][differs], rows["difference_high"][differs], colour)
+            right.plot(rows["difference"][differs], places[differs], **style)
+        for place in np.flatnonzero(table["of"].ne(table["of"].shift()))[1:]:
+            for axes in (left, right):
+                axes.axhline(place - 0.5, color=GREY, linewidth=0.4)
+        left.set_yticks(range(len(names)), map(shortened, names))
+        left.set(xlabel="P(zero)", xlim=0, ylim=(len(names) - 0.5, -0.5))
+        left.set_ylabel(f"{len(names)} of {len(order):,} groups" * (len(names) < len(order)))
+        left.xaxis.set_major_formatter(PercentFormatter(1, 0))
+        against = labels[table["level"] == table["against"]].iloc[0]
+        right.set_xlabel(f"difference in points from\n{shortened(against) if table['of'].nunique() == 1 else BLOCK}")
+        right.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.3g}".replace("-", "−")))
+        for axes in (left, right):
+            axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         add_legend(figure)
     return figure

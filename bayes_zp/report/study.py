@@ -1,6 +1,5 @@
-"""The fits of one report: how they rank, which of them is shown in detail, and which differ in one respect only."""
+"""The fits of one report: the featured one's effects and checks, and which of the others differ in one respect only."""
 
-import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -9,21 +8,16 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.design.design import Design
-from bayes_zp.design.formula_coding import interacting
-from bayes_zp.design.scores import Scores
+from bayes_zp.design.listeners import Scores
+from bayes_zp.design.matrix import interacting
 from bayes_zp.errors import InputError
-from bayes_zp.evaluation.baselines import is_baseline
 from bayes_zp.evaluation.checks import checks_within
 from bayes_zp.evaluation.comparison import (
-    FewDocumentsWarning,
-    Gap,
-    compare,
-    gap_between,
-    pointwise,
+    Ranking,
 )
-from bayes_zp.evaluation.controls import control_failure
+from bayes_zp.evaluation.refitting import control_failure
+from bayes_zp.model.functions import name_of
 from bayes_zp.model.parameters import Grouping, Values
-from bayes_zp.model.specification import name_of
 from bayes_zp.results.draws import unlabelled
 from bayes_zp.results.effects import (
     COLUMNS,
@@ -46,6 +40,7 @@ USUAL_GROUPS = ("language", "speaker", "genre", "document")
 
 def traits(fit: Fit) -> dict[str, str]:
     return {
+        "speaker": name_of(fit.model.speaker),
         "cost function": name_of(fit.model.cost_function),
         "salience": name_of(fit.model.salience),
         "listener": fit.listener,
@@ -56,11 +51,6 @@ def _same(one: Fit, other: Fit, parts: tuple[str, ...]) -> bool:
     return all(getattr(one.model, part) == getattr(other.model, part) for part in parts)
 
 
-def listener_name(fit: Fit) -> str:
-    """Scores that a user brings may be cloze norms, so only ZPR²'s own are called neural."""
-    return "supplied" if fit.listener == "neural" and fit.about.get("scores_from") != "zpr2" else fit.listener
-
-
 def _otherwise_alike(one: Fit, other: Fit) -> bool:
     mine, theirs = (fit.table.priors | fit.table.fixed for fit in (one, other))
     return _same(one, other, ("terms", "predictors", "formula", "by", "outcome")) and all(
@@ -68,51 +58,13 @@ def _otherwise_alike(one: Fit, other: Fit) -> bool:
     )
 
 
-class Study:
+class Study(Ranking):
     def __init__(
         self, fits: dict[str, Fit], external: Mapping[str, Scores] | None = None, robustness: pd.DataFrame | None = None
     ) -> None:
-        self.fits, self.robustness = fits, robustness
-        self.choices, self.estimates = pointwise(fits)
-        self.documents = pd.factorize(self.choices["document"])[0]
+        super().__init__(fits, external)
+        self.robustness, self.fit = robustness, fits[self.featured]
         self.has_documents = not self.choices["document"].equals(self.choices["id"])
-        self.comparison: pd.DataFrame | None = None
-        if external or all("elpd" in each for each in self.estimates.values()):
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", FewDocumentsWarning)  # the page says so itself
-                self.comparison = compare(fits, external=external)
-
-    @cached_property
-    def speakers(self) -> list[str]:
-        """The fits other than baselines, best first."""
-        ranked = self.fits if self.comparison is None else self.comparison.index
-        ours = [name for name in ranked if name in self.fits]
-        return [name for name in ours if not is_baseline(self.fits[name].model)] or ours
-
-    @cached_property
-    def featured(self) -> str:
-        """The simplest speaker that is within noise of the best, since the winner among equals is down to chance.
-
-        A listener that does not beat its control is passed over: what it gains is no knowledge of referents.
-        """
-        earned = [name for name in self.speakers if not self.fails_its_control(name)] or self.speakers
-        sound = [name for name in earned if self.fits[name].diagnostics.trusted] or earned
-        if self.comparison is None:
-            return sound[0]
-        equals = [name for name in self.fits if name in sound and self.gap(name, sound[0]).verdict == "within noise"]
-        return min(equals or sound[:1], key=self._complexity)
-
-    def fails_its_control(self, name: str) -> bool:
-        gain = self.gain_over_control(name)
-        return gain is not None and not (gain.size > 0 and gain.verdict != "within noise")
-
-    def _complexity(self, name: str) -> tuple[int, bool, bool, str]:
-        fit = self.fits[name]
-        return fit.table.dimension, fit.model.cost_function != "global", fit.model.salience != "recency", name
-
-    @property
-    def fit(self) -> Fit:
-        return self.fits[self.featured]
 
     @cached_property
     def design(self) -> Design:
@@ -132,7 +84,7 @@ class Study:
         parts = ("terms", "predictors", "formula", "outcome")
         for name, fit in self.fits.items():
             deaf = "rationality" not in fit.table or fit.table.fixed.get("rationality") == 0
-            same_cost = traits(fit)["cost function"] == traits(self.fit)["cost function"]
+            same_cost = all(traits(fit)[each] == traits(self.fit)[each] for each in ("speaker", "cost function"))
             same_groups = {*fit.constants.levels} <= {*self.fit.constants.levels}
             if deaf and same_cost and same_groups and _same(fit, self.fit, parts):
                 return name
@@ -218,13 +170,6 @@ class Study:
         if table["unreliable_loo"].any():
             worst["pareto_k"] = np.nan  # a note says so, fit by fit
         return Diagnostics(**worst, divergences=int(table["divergences"].sum()), problems=[], cautions=[])
-
-    def gap(self, one: str, other: str, column: str = "elpd") -> Gap:
-        return gap_between(self.estimates[one][column], self.estimates[other][column], self.documents)
-
-    def gain_over_control(self, name: str, column: str = "elpd") -> Gap | None:
-        table, control = self.estimates[name], f"{column}_control"
-        return gap_between(table[column], table[control], self.documents) if control in table else None
 
     def varying(self, trait: str) -> dict[str, str]:
         """By their value of `trait`, and best first, the speakers that differ from the featured one in nothing else."""

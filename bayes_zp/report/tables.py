@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from bayes_zp.outputs import csv_text
+from bayes_zp.report.parameter_findings import main_names
 from bayes_zp.report.study import Study
 from bayes_zp.report.wording import estimate, number, probability
 from bayes_zp.results.effects import COLUMNS, level_text
@@ -145,7 +146,7 @@ def _overview(study: Study) -> pd.DataFrame:
     rows = {}
     for name in study.speakers:
         fit = study.fits[name]
-        main = ("dropping_ratio", *fit.model.salience_equation.parameters, "cost", "Intercept", "rationality", "trust")
+        main = (*main_names(fit), "Intercept", "rationality", "trust")
         label = name + " (do not trust)" * (not fit.diagnostics.trusted)
         rows[label] = {each: estimate(fit.posterior[each].to_numpy()) for each in main if each in fit.posterior}
     return pd.DataFrame(rows.values(), pd.Index(list(rows), name="model")).fillna("–").reset_index()

@@ -13,18 +13,19 @@ from jaxtyping import Float
 
 from bayes_zp.corpus.numerals import to_number
 from bayes_zp.deferred import Array
-from bayes_zp.design import columns, predictors
-from bayes_zp.design.approximation import Approximator
-from bayes_zp.design.caveats import few_participants, mentions_near_choices
+from bayes_zp.design import columns
+from bayes_zp.design.approximation import arrays_for
+from bayes_zp.design.caveats import few_participants
+from bayes_zp.design.constants import mentions_near_choices
 from bayes_zp.design.design import Design
 from bayes_zp.design.suppositions import PERSONS, suppose
 from bayes_zp.design.transforms import in_order, level_named
 from bayes_zp.errors import InputError, warn
-from bayes_zp.model.choices import Choices
+from bayes_zp.model.arrays import Arrays
+from bayes_zp.model.generative import Speaker
 from bayes_zp.model.parameters import INTERCEPT, Grouping, Values
 from bayes_zp.model.pooling import count_of
-from bayes_zp.model.speaker import Speaker
-from bayes_zp.model.terms import TERMS
+from bayes_zp.model.terms import ALL_TERMS
 from bayes_zp.results.draws import INTERVAL
 from bayes_zp.results.prediction import thinned
 from bayes_zp.sampling.devices import in_float64, in_threads
@@ -60,8 +61,8 @@ def effect_of(design: Design, name: str, given: Any = None, reference: Any = Non
         return Effect(column, sorted({*levels, against}), against)
     coded = design.levels_of(column)
     known = coded or in_order([level for level in values.unique() if level != columns.MISSING])
-    if design.constants.has_chains and column in design.model.terms and not coded:
-        known = [level for level in known if level.lower() in (TERMS[column].codes or known)]
+    if column in design.model.terms and not coded:
+        known = [level for level in known if level.lower() in (ALL_TERMS[column].codes or known)]
     wanted = known if given is None else list(dict.fromkeys(level_named(column, x, known) for x in _each(given)))
     if not 0 < len(wanted) <= MOST_LEVELS:
         raise InputError(f"{column} has {len(wanted):,} levels; name up to {MOST_LEVELS} with --at {column}=A,B")
@@ -72,7 +73,7 @@ def effect_of(design: Design, name: str, given: Any = None, reference: Any = Non
 
 def _observed(design: Design, name: str) -> tuple[str, pd.Series]:
     """The column's own spelling, and each choice's value as a float or as text."""
-    rows, has_chains, name = design.rows, design.constants.has_chains, name.strip()
+    rows, has_chains, name = design.rows, design.corpus.has_chains, name.strip()
     if name == "score" and design.scores is not None:
         return name, design.scores.reset_index(drop=True).astype(float)
     if name == "person" and has_chains and not (name in rows and rows[name].notna().any()):
@@ -84,11 +85,9 @@ def _observed(design: Design, name: str) -> tuple[str, pd.Series]:
         raise InputError(f"{column} has no effect to give: it says which choice this is, or what its outcome was")
     if column == "distance" and has_chains:  # it moves a history, even if the formula takes it as a factor
         return column, rows[column].astype(float)
-    if design.levels_of(column) or not predictors.is_numeric(rows, column):
+    if design.levels_of(column) or not columns.is_numeric(rows, column):
         return column, columns.labels(rows, column, design.levels_of(column))
-    return column, rows[column].astype(float) if rows[column].dtype.kind in "if" else predictors.numbers_in(
-        rows, column
-    )
+    return column, rows[column].astype(float) if rows[column].dtype.kind in "if" else columns.numbers_in(rows, column)
 
 
 def _each(given: Any) -> list[Any]:
@@ -114,17 +113,17 @@ def _number(column: str, given: Any) -> float:
 
 
 def _require_possible(design: Design, settings: Mapping[str, Level]) -> None:
-    if design.constants.has_chains and settings.get("distance", 0) not in range(MOST_DISTANCE + 1):
+    if design.corpus.has_chains and settings.get("distance", 0) not in range(MOST_DISTANCE + 1):
         raise InputError(f"a distance is a whole number from 0 to {MOST_DISTANCE:,}")
     score = float(settings.get("score", 1)) if design.scores is not None else 1
-    if not (0 < score <= 1 or (score == 0 and design.constants.has_chains)):
+    if not (0 < score <= 1 or (score == 0 and design.corpus.has_chains)):
         raise InputError("a score lies between 0 and 1, and above 0 for a token table")
 
 
 @partial(ModelFunction, static=(1,))
-def _sums(speaker: Speaker, size: int, draws: Values, choices: Choices, groups: Array, numbers: Array) -> Array:
+def _sums(speaker: Speaker, size: int, draws: Values, arrays: Arrays, groups: Array, numbers: Array) -> Array:
     def one(number: Array) -> Array:
-        forms = speaker.speak(choices, {name: each[number] for name, each in draws.items()}).forms
+        forms = speaker.speak(arrays, {name: each[number] for name, each in draws.items()}).forms
         return jax.ops.segment_sum(jnp.broadcast_to(forms.probability(0), groups.shape).ravel(), groups.ravel(), size)
 
     return jax.lax.map(one, numbers)
@@ -134,8 +133,9 @@ def mean_p_zero(design: Design, draws: Values, groups: np.ndarray) -> Float[np.n
     """`groups` has each choice's group number, or -1 to leave it out."""
     sizes, count, grid = np.bincount(groups[groups >= 0]), count_of(draws), design.grid
     with in_float64():
-        choices = Approximator(design).accurate(draws).arrays
-        shared = jax.device_put((draws, choices, np.where(grid.places >= 0, grid.to_grid(groups, int), -1)))
+        shared = jax.device_put(
+            (draws, arrays_for(design, draws), np.where(grid.places >= 0, grid.to_grid(groups, int), -1))
+        )
     first, *batches = np.arange(count - count % -DRAWS_AT_ONCE).clip(max=count - 1).reshape(-1, DRAWS_AT_ONCE)
     run = partial(_sums, design.speaker, len(sizes), *shared)
     # The first batch runs alone, so that only one thread compiles.
@@ -189,7 +189,7 @@ def groups_of(design: Design, by: str | None, most: int, among: Any = True) -> t
     among = np.broadcast_to(among, len(design.rows))
     if by is None:
         return among - 1, [None]
-    if by == "person" and design.constants.has_chains:
+    if by == "person" and design.corpus.has_chains:
         labels = _observed(design, by)[1]
     else:
         for column in columns.split_columns(design.rows, by):
@@ -214,19 +214,20 @@ def summarised(by_draw: pd.DataFrame) -> pd.DataFrame:
 def usual_effects(design: Design) -> list[Effect]:
     """Of each column that the model may read, the user's first."""
     model, table, names = design.model, design.table, design.own_columns()
-    if design.constants.has_chains:
-        listens, own_cost = table.fixed.get("rationality") != 0, callable(model.cost_function)
+    if design.corpus.has_chains:
+        listens, is_own = table.fixed.get("rationality") != 0, model.has_own_equation
         # With few participants, the dropping ratio is no finding about person.
         by_ratio = table.fixed.get("dropping_ratio") != 1 and not few_participants(mentions_near_choices(design.corpus))
         reads = {
-            "role": {"role", "parallelism"} & {*model.terms} or (own_cost and design.rows["role"].notna().any()),
-            "person": "participant" not in names
-            and ("participant" in model.terms or own_cost or (listens and by_ratio)),
+            "role": {"role", "parallelism"} & {*model.terms} or (is_own and design.rows["role"].notna().any()),
+            "person": "participant" not in names and ("participant" in model.terms or is_own or (listens and by_ratio)),
             "previous_form": "priming" in model.terms,
-            "distance": (own_cost or (listens and model.salience != "whole")) and design.rows["distance"].notna().any(),
+            "distance": (is_own or (listens and model.salience != "whole")) and design.rows["distance"].notna().any(),
         }
         reads |= {
-            term: design.rows[term].notna().any() for term in model.terms if TERMS[term].codes and term in design.rows
+            term: design.rows[term].notna().any()
+            for term in model.terms
+            if ALL_TERMS[term].codes and term in design.rows
         }
         names = [name for name in names if name not in OF_HISTORIES] + [name for name, read in reads.items() if read]
     effects = [_usual(design, name) for name in dict.fromkeys([*names, *["score"] * (design.scores is not None)])]
@@ -245,9 +246,7 @@ def _usual(design: Design, name: str) -> Effect:
 def applies_to(design: Design, column: str) -> np.ndarray:
     """The choices that the column can be set for. A first mention has no history to move, and no referent to find."""
     everything = np.ones(len(design.rows), bool)
-    if not (
-        design.constants.has_chains and (column == "distance" or (column == "score" and design.scores is not None))
-    ):
+    if not (design.corpus.has_chains and (column == "distance" or (column == "score" and design.scores is not None))):
         return everything
     later = design.rows["distance"].notna().to_numpy()
     return later if later.any() else everything
@@ -276,7 +275,7 @@ def varies_by_group(design: Design, effect: Effect, grouping: Grouping) -> bool:
     """Whether groups have their own parameter for this effect. If not, they differ only by their base rates."""
     own = set(grouping.parameters) - {"cost", INTERCEPT}
     factors = own & set(design.table.factors)
-    if own - factors and (effect.column in HEARD or callable(design.model.cost_function)):
+    if own - factors and (effect.column in HEARD or design.model.has_own_equation):
         return True
     features = (suppose(design, {effect.column: level}).features() for level in effect.levels if factors)
     return any(not np.array_equal(one[name], other[name]) for one, other in pairwise(features) for name in factors)

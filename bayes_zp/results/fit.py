@@ -14,14 +14,13 @@ from bayes_zp.corpus.corpus import require_chains
 from bayes_zp.cues.columns import cue_columns
 from bayes_zp.cues.cross_fitting import TRAINED_ON, CrossFitter
 from bayes_zp.design.design import Design
-from bayes_zp.design.listeners import listener_for
-from bayes_zp.design.scores import Scores
+from bayes_zp.design.listeners import Scores, listener_for
 from bayes_zp.errors import InputError, UntrustedFitWarning, require_known, suggests_keywords, warn
-from bayes_zp.model.outcomes import OUTCOMES
+from bayes_zp.model.functions import Function
 from bayes_zp.model.pooling import count_of
-from bayes_zp.model.specification import Function
-from bayes_zp.results import choosing, draws, effects, prediction, storage
-from bayes_zp.results.pointwise import pointwise_datasets
+from bayes_zp.model.speakers import OUTCOMES
+from bayes_zp.results import draws, effects, generation, prediction, storage
+from bayes_zp.results.prediction import pointwise_datasets
 from bayes_zp.results.record import FitRecord, fitted_design
 from bayes_zp.results.resolution import resolve
 from bayes_zp.sampling.devices import on_device
@@ -61,7 +60,7 @@ class Fit(FitRecord):
 
     @property
     def listener(self) -> str:
-        """`counts`, `cues`, `literal`, or `neural` if the fit was given scores."""
+        """`counts`, `cues`, `literal`, `neural`, or `supplied` for scores of your own."""
         return self.constants.listener
 
     @property
@@ -73,7 +72,8 @@ class Fit(FitRecord):
     def choices(self) -> pd.DataFrame:
         """A row for each choice, with the mention table's columns and then these:
 
-        - `L`, `C`, `p_zero`: posterior means. `p_zero_lower` and `p_zero_upper` are the 95% interval.
+        - `p_zero`, and the speaker's steps such as `L` and `C`: posterior means.
+          `p_zero_lower` and `p_zero_upper` are the 95% interval.
         - `elpd`, `pareto_k`: from LOO. `kfold_elpd` and `fold` are there if K-fold was run.
         - With scores: the `score`, `L_counts`, and the `share_of_L` that the score supplies.
         - With a control: `elpd_control`, and `kfold_elpd_control`.
@@ -109,7 +109,8 @@ class Fit(FitRecord):
         Returns:
             `summary`'s columns, and `p_greater`: the probability that the first group's value is the larger.
 
-        >>> zp.fit("multicast", zp.Model(by="language")).contrasts("language", "decay")  # doctest: +SKIP
+        >>> list(zp.fit("sample", zp.Model(by="role:cost")).contrasts("role").index)
+        ['cost_by_role[object / subject]']
         """
         groupings = {grouping.column: grouping for grouping in self.table.groupings}
         require_known("grouping", by, groupings)
@@ -200,7 +201,7 @@ class Fit(FitRecord):
 
         Args:
             corpus: a `Corpus`, or anything that `read` takes.
-            scores: the corpus's scores, if the fit has the neural listener. The `cues` and `literal` listeners make
+            scores: the corpus's scores, if the fit was given some. The `cues` and `literal` listeners make
                 their own, as `listen` does.
             device: as in `fit`.
 
@@ -275,15 +276,16 @@ class Fit(FitRecord):
         def redesign(corpus: Corpus) -> Design:
             return Design.for_prediction(self.model, self.constants, self.table, corpus, scores_of(corpus))
 
-        is_open, overt = choosing.open_mentions(corpus, again), OUTCOMES[self.model.outcome].forms[-1]
-        start = choosing.with_forms(corpus, is_open, overt, self.constants.mean_length)
+        is_open, overt = generation.open_mentions(corpus, again), OUTCOMES[self.model.outcome][-1]
+        start = generation.with_forms(corpus, is_open, overt, self.constants.mean_length)
         design = self._design(start, scores_of(start))
         values = prediction.with_new_groups(
             design.table, draws.unlabelled(self.table, self.posterior), self.about["seed"]
         )
         uniform = np.random.default_rng(seed).random(len(design.rows)) if sample else None
-        chosen = choosing.choose(design, redesign, is_open, values, uniform)
-        chosen.attrs = choosing.agreement(chosen, corpus, design) if again else {}
+        design, probabilities = generation.choose(design, redesign, is_open, values, uniform)
+        chosen = design.rows[["id", "form"]].assign(p_zero=probabilities[:, 0])
+        chosen.attrs = generation.agreement(chosen, corpus, design) if again else {}
         return chosen
 
     def resolve(self, corpus: CorpusLike) -> pd.DataFrame:
@@ -352,5 +354,5 @@ class Fit(FitRecord):
         return "".join([first, self._main_estimates(pd.DataFrame.to_html), *rest])
 
 
-def load_speaker(path: str | Path, salience: Function | None = None, cost_function: Function | None = None) -> Fit:
-    return Fit(**vars(storage.read(Path(path), {"salience": salience, "cost_function": cost_function})))
+def load_speaker(path: str | Path, **functions: Function | None) -> Fit:
+    return Fit(**vars(storage.read(Path(path), functions)))

@@ -7,21 +7,24 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+import xarray as xr
 from jaxtyping import Float, Int
 
-from bayes_zp.design.approximation import Approximator
+from bayes_zp.design.approximation import arrays_for
 from bayes_zp.design.design import Design
 from bayes_zp.errors import InputError
-from bayes_zp.model.choices import Choices
+from bayes_zp.model.arrays import Arrays
+from bayes_zp.model.functions import name_of
+from bayes_zp.model.generative import Speaker
 from bayes_zp.model.parameters import ParameterTable, Values
 from bayes_zp.model.pooling import count_of, draw_offsets
-from bayes_zp.model.speaker import Speaker
-from bayes_zp.results.draws import INTERVAL
+from bayes_zp.results.draws import INTERVAL, unlabelled
 from bayes_zp.sampling.devices import in_float64, in_threads
 from bayes_zp.sampling.tracing import ModelFunction
 
 Columns = dict[str, np.ndarray]
 ByDraw = Float[np.ndarray, "choices draws"]
+MOST_VALUES = 1_000_000_000
 ROWS_TIMES_DRAWS = 4000
 """The size of a block, which should fit in the processor's cache."""
 
@@ -37,18 +40,18 @@ class Block(NamedTuple):
     p_binary: ByDraw
     """The probability of zero or overt, whichever was used. Without `p_overt` it is the same as `p_used`."""
     means: Columns
-    """The posterior means of L and C."""
+    """The posterior means of the speaker's steps, such as L and C."""
 
 
 @ModelFunction
-def _predict(speaker: Speaker, draws: Values, choices: Choices) -> Any:
-    overt = dict(enumerate(speaker.outcome.forms[1:], 1)) if len(speaker.outcome.forms) > 2 else {}
+def _predict(speaker: Speaker, draws: Values, arrays: Arrays) -> Any:
+    overt = dict(enumerate(speaker.forms[1:], 1)) if len(speaker.forms) > 2 else {}
 
     def one(values: Values) -> Any:
-        reasoning = speaker.speak(choices, values)
+        reasoning = speaker.speak(arrays, values)
         probability, steps = reasoning.forms.probability, reasoning.steps
-        result = probability(0), {form: probability(i) for i, form in overt.items()}, probability(choices.form), steps
-        return jax.tree.map(lambda x: jnp.broadcast_to(x, choices.form.shape).ravel(), result)
+        result = probability(0), {form: probability(i) for i, form in overt.items()}, probability(arrays.form), steps
+        return jax.tree.map(lambda x: jnp.broadcast_to(x, arrays.form.shape).ravel(), result)
 
     *probabilities, steps = jax.vmap(one, out_axes=1, axis_size=count_of(draws))(draws)
     return *probabilities, {name: values.mean(1) for name, values in steps.items()}
@@ -58,19 +61,19 @@ def over_blocks(
     design: Design,
     draws: Values,
     summarise: Callable[[Block], Columns],
-    choices: Choices | None = None,
+    arrays: Arrays | None = None,
     among: np.ndarray | None = None,
 ) -> Columns:
     """`summarise`'s arrays, joined in the order of the corpus's choices.
 
-    `choices` saves making those arrays again. `among` has the row numbers of the choices wanted, by default all.
+    `arrays` saves making them again. `among` has the row numbers of the choices wanted, by default all.
     """
     wanted = np.zeros(len(design.rows) + 1, bool)  # the grid's padding has the row number -1
     wanted[slice(-1) if among is None else among] = True
     places = design.grid.places
     step = next((rows for rows in (8, 4, 2) if rows * count_of(draws) <= ROWS_TIMES_DRAWS), 1)
     with in_float64():
-        arrays = jax.device_get(choices or design.choices(Approximator(design).accurate(draws).salience))
+        arrays = jax.device_get(arrays or arrays_for(design, draws))
         draws = jax.device_put(draws)
 
     def run(start: int) -> tuple[np.ndarray, Columns]:
@@ -79,6 +82,8 @@ def over_blocks(
         real = slice(None) if wanted[cells].all() else wanted[cells]
         result = jax.device_get(_predict(design.speaker, draws, part))
         p_zero, p_overt, p_used, means = jax.tree.map(lambda x: x[real], result)
+        if len(undefined := cells[real][np.isnan(p_zero).any(1)]):
+            raise InputError(_no_number(design, int(undefined[0])))
         p_binary = np.where(part.form.reshape(-1, 1)[real] == 0, p_zero, 1 - p_zero) if p_overt else p_used
         return cells[real], summarise(Block(cells[real], p_zero, p_overt, p_used, p_binary, means))
 
@@ -89,15 +94,19 @@ def over_blocks(
     return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
 
 
+def _no_number(design: Design, row: int) -> str:
+    names = " or ".join(map(name_of, design.model.functions.values())) or "the model"
+    return (
+        f"{names} gives no number for the choice {design.rows['id'][row]!r}. Is a cost or are some odds negative or "
+        "infinite there? A first mention's distance is infinite, and a score is NaN where there is none"
+    )
+
+
 def estimates(block: Block) -> Columns:
-    """L, C and P(zero) with its 95% interval."""
+    """The speaker's steps, and P(zero) with its 95% interval."""
     ordered = np.sort(block.p_zero, axis=1)
-    if not ((ordered[:, 0] >= 0) & (ordered[:, -1] <= 1)).all():
-        raise InputError(
-            "the cost function gives some choice a cost that is negative or no number; try its exponential"
-        )
     lower, upper = (ordered[:, round(share * (ordered.shape[1] - 1))].copy() for share in INTERVAL)
-    first = {name: block.means[name] for name in ("L", "C")}
+    first = {name: block.means[name] for name in ("L", "C") if name in block.means}
     zero = {"p_zero": ordered.mean(1), "p_zero_lower": lower, "p_zero_upper": upper}
     return first | zero | block.means | {f"p_{form}": each.mean(1) for form, each in block.p_overt.items()}
 
@@ -133,3 +142,32 @@ def beside(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
     """The choices' own columns, then ours. A column of the user's with one of our names is kept as `table_<name>`."""
     clashes = {name: f"table_{name}" for name in results if name in table}
     return pd.concat([table.rename(columns=clashes).reset_index(drop=True), results.reset_index(drop=True)], axis=1)
+
+
+def pointwise_datasets(design: Design, datasets: dict[str, xr.Dataset], seed: int) -> dict[str, xr.Dataset]:
+    """ArviZ's groups that hold a value for each draw and choice. Being too large to store, they are made on request."""
+    posterior, observed, forms = datasets["posterior"], datasets["observed_data"], design.speaker.forms
+    shape = (posterior.sizes["chain"], posterior.sizes["draw"], len(design.rows))
+    if np.prod(shape) * (1 + (len(forms) > 2)) > MOST_VALUES:
+        raise InputError("the log-likelihood would take over 8 GB; pass pointwise=False, and use `compare` for LOO")
+
+    def keep(block: Block) -> Columns:
+        uniform = np.random.default_rng([seed, block.rows[0]]).random(block.p_zero.shape)
+        kept = {
+            "log_likelihood/zero": np.log(block.p_binary),
+            "posterior_predictive/zero": np.int8(uniform < block.p_zero),
+        }
+        if block.p_overt:
+            below = np.cumsum([block.p_zero, *(block.p_overt[form] for form in forms[1:-1])], axis=0)
+            kept["log_likelihood/form"] = np.log(block.p_used)
+            kept["posterior_predictive/form"] = (below <= uniform).sum(0, np.int8)
+        return kept  # type: ignore[return-value]
+
+    coordinates = {"chain": posterior["chain"], "draw": posterior["draw"], "choice": observed["choice"]}
+    result = {group: xr.Dataset(coords=coordinates) for group in ("log_likelihood", "posterior_predictive")}
+    for key, values in over_blocks(design, unlabelled(design.table, posterior), keep).items():
+        group, name = key.split("/")
+        result[group][name] = ("chain", "draw", "choice"), values.T.reshape(shape)
+    if len(forms) > 2:
+        result["observed_data"] = observed.assign(form=("choice", design.grid.from_grid(design.arrays.form)))
+    return result

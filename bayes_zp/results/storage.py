@@ -3,28 +3,30 @@
 import inspect
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from bayes_zp.corpus import Corpus, Text
+from bayes_zp.corpus.cells import TEXT, as_text
 from bayes_zp.design.constants import Constants
 from bayes_zp.design.model import Model
 from bayes_zp.errors import InputError
-from bayes_zp.model.equation import Equation
+from bayes_zp.model.functions import GIVEN, Equation, Function, name_of
 from bayes_zp.model.parameters import Grouping, Parameter, ParameterTable
 from bayes_zp.model.priors import Prior
-from bayes_zp.model.specification import FUNCTIONS, name_of
+from bayes_zp.model.specification import Specification
 from bayes_zp.outputs import require_output, write_files
-from bayes_zp.results.migration import from_format_1, migrated_constants
-from bayes_zp.results.netcdf_tables import from_dataset, to_dataset
+from bayes_zp.results.migration import completed_format_1, migrated
 from bayes_zp.results.record import Diagnostics, FitRecord, fitted_design
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SPEAKER = "speaker"
 Restored = TypeVar("Restored")
 DATASETS = ("posterior", "sample_stats", "prior", "log_prior", "prior_predictive", "observed_data", "salience_curve")
@@ -39,22 +41,23 @@ def _restore_prior(described: list[Any] | None) -> Prior | None:
     return Prior(described[0], tuple(described[1]), described[2] and tuple(described[2])) if described else None
 
 
-def describe_model(model: Model) -> dict[str, Any]:
+def describe_model(model: Specification) -> dict[str, Any]:
     """A model as JSON. A user's function is kept by its name and its parameters' names."""
     described = model.arguments | {"priors": {name: _describe_prior(prior) for name, prior in model.priors.items()}}
-    for part in FUNCTIONS:
-        if callable(function := described[part]):
-            described[part] = {"name": name_of(function), "parameters": Equation(function).parameters}
+    for part, function in model.functions.items():
+        equation = model.equations[part]
+        described[part] = {"name": name_of(function), "parameters": equation.parameters}
+        described[part] |= {"optional": equation.optional, "meaning": equation.meaning}
     return described
 
 
 def _restore_model(described: dict[str, Any], functions: dict[str, Any]) -> Model:
-    for part, given in functions.items():
-        stored = described[part]
+    for part in GIVEN:
+        stored, given = described[part], functions.get(part)
         if isinstance(stored, str):
             if given is not None:
                 raise InputError(f"this fit's {part} is the built-in {stored!r}, not a function of yours")
-        elif given is not None and set(Equation(given).parameters) != set(stored["parameters"]):
+        elif given and {*Equation(given, given=len(GIVEN[part])).parameters} != {*stored["parameters"]}:
             raise InputError(f"this fit's {part} had the parameters {', '.join(stored['parameters'])}")
         else:
             described[part] = given or _stand_in(part, **stored)
@@ -86,13 +89,16 @@ def _restore_grouping(described: dict[str, Any]) -> Grouping:
     return grouping._replace(parameters=tuple(grouping.parameters), blocks=tuple(map(tuple, grouping.blocks)))
 
 
-def _stand_in(part: str, name: str, parameters: list[str]) -> Callable[..., Any]:
+def _stand_in(part: str, name: str, parameters: list[str], optional: Sequence[str] = (), meaning: str = "") -> Function:
     def missing(*_: Any, **__: Any) -> NoReturn:
         raise InputError(f"this needs your function again: bayes_zp.load(path, {part}={name})")
 
-    names = ["distance" if part == "salience" else "choices", *parameters]
-    missing.__name__ = name
-    missing.__signature__ = inspect.Signature([inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY) for n in names])  # type: ignore[attr-defined]
+    missing.__name__, missing.__doc__ = name, meaning
+    argument = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
+    arguments = [
+        argument(each, default=None) if each in optional else argument(each) for each in (*GIVEN[part], *parameters)
+    ]
+    missing.__signature__ = inspect.Signature(arguments)  # type: ignore[attr-defined]
     return missing
 
 
@@ -107,7 +113,6 @@ def write(fit: FitRecord, path: Path, text: bool) -> None:
     record = {
         "model": describe_model(fit.model),
         "parameters": _describe_table(fit.table),
-        "priors": {name: str(prior) for name, prior in fit.table.priors.items()},
         "constants": asdict(fit.constants),
         "corpus": {field: getattr(corpus, field) for field in CORPUS_FIELDS},
         "diagnostics": asdict(fit.diagnostics),
@@ -159,20 +164,18 @@ def opened(path: Path, kind: str | None, restore: Callable[[xr.DataTree], Restor
 
 
 def read(path: Path, functions: dict[str, Any]) -> FitRecord:
-    """`functions` has the user's own salience and cost function, or None for each."""
+    """`functions` has those of the user's own functions that she has given again."""
     return opened(path, SPEAKER, lambda tree: _restore(tree, functions))
 
 
 def _restore(tree: xr.DataTree, functions: dict[str, Any]) -> FitRecord:
     groups = {name: child.to_dataset() for name, child in tree.children.items()}
-    record = {name: json.loads(tree.attrs[name]) for name in ("model", "constants", "corpus", "diagnostics", "about")}
+    record = migrated(tree.attrs)
     mentions, text = from_dataset(groups["mentions"]), None
     if "words" in groups:
         spans = from_dataset(groups["spans"]).set_axis(mentions["id"].tolist())
         text = Text(from_dataset(groups["words"]), spans.assign(cut=[tuple(json.loads(cut)) for cut in spans["cut"]]))
     fields: Any = {name: tuple(value) if isinstance(value, list) else value for name, value in record["corpus"].items()}
-    is_format_1 = tree.attrs["bayes_zp_format"] == 1
-    constants = migrated_constants(record["constants"], tree.attrs["bayes_zp_format"])
     fit = FitRecord(
         _restore_model(record["model"], functions),
         Corpus(mentions, text=text, **fields),
@@ -180,11 +183,39 @@ def _restore(tree: xr.DataTree, functions: dict[str, Any]) -> FitRecord:
         record["about"],
         from_dataset(groups["checks"]),
         from_dataset(groups["sensitivity"]).set_index("parameter"),
-        Constants(**constants),
-        ParameterTable(()) if is_format_1 else _restore_table(json.loads(tree.attrs["parameters"])),
+        Constants(**record["constants"]),
+        _restore_table(record["parameters"]),
         {name: groups[name] for name in DATASETS if name in groups},
         pd.DataFrame({name: variable.to_numpy() for name, variable in groups["choices"].items()}),
     )
-    if is_format_1:
-        fit = from_format_1(fit, json.loads(tree.attrs["priors"]))
+    fit = completed_format_1(fit, record["priors"]) if tree.attrs["bayes_zp_format"] == 1 else fit
     return replace(fit, model=_with_priors_of(fit.table, fit.model))
+
+
+def to_dataset(table: pd.DataFrame) -> xr.Dataset:
+    """Columns are numbered, since netCDF may not allow the user's names. Each distinct text is stored once."""
+    variables = {}
+    for index, (name, column) in enumerate(table.items()):
+        attributes = {"name": json.dumps(str(name)), "type": str(column.dtype)}
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "bif":
+            variables[f"column_{index}"] = xr.Variable("row", column.to_numpy(), attributes)
+        else:
+            codes, levels = pd.factorize(as_text(column))
+            variables[f"column_{index}"] = xr.Variable("row", codes.astype(np.int32), attributes)
+            variables[f"levels_{index}"] = xr.Variable(f"level_{index}", np.array([*levels, ""], object))
+    return xr.Dataset(variables, attrs={"columns": len(table.columns)})
+
+
+def from_dataset(group: xr.Dataset) -> pd.DataFrame:
+    columns = {}
+    for index in range(group.attrs["columns"]):
+        variable = group[f"column_{index}"]
+        column = pd.Series(variable.to_numpy())
+        if f"levels_{index}" in group:
+            column = pd.Series(group[f"levels_{index}"].to_numpy()[column], dtype=TEXT).where(column >= 0)
+            if variable.attrs["type"] in ("Int64", "Float64"):
+                column = pd.to_numeric(column).astype(variable.attrs["type"])
+            elif variable.attrs["type"] == "boolean":
+                column = column.map({"True": True, "False": False}).astype("boolean")
+        columns[json.loads(variable.attrs["name"])] = column
+    return pd.DataFrame(columns)

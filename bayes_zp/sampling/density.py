@@ -11,7 +11,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax
 import jax.numpy as jnp
@@ -24,12 +24,30 @@ from numpyro.distributions import Distribution, biject_to
 from bayes_zp.deferred import Array
 from bayes_zp.model.parameters import Grouping, ParameterTable, Values
 from bayes_zp.model.pooling import covariance_root, link, spreads
-from bayes_zp.sampling.target import Arrays, Target
 
 PRODUCT_TERMS = 8
 MOST_WORK_IN_A_BATCH = 50_000
 """jaxlib 0.10 shares a larger batch of matrices among its threads, and hangs if the chains are using them all."""
 NUMPYRO_HANDLERS = threading.Lock()  # NumPyro keeps its handlers on one global stack
+
+
+AnyArrays = Any
+"""The data as a named tuple of arrays. Its `observed` has one entry for each observation, and its `groups` holds each
+grouping's group numbers."""
+
+
+@runtime_checkable
+class Target(Protocol):
+    """A model. It must be a frozen dataclass, since compiled code is kept by its shape (see tracing.py)."""
+
+    @property
+    def table(self) -> ParameterTable: ...
+
+    def generate(self, arrays: AnyArrays, /) -> None:
+        """A NumPyro model whose observed sites have a `ChoiceRule`."""
+
+    def likelihood(self, arrays: AnyArrays, values: Values, /) -> Array:
+        """The probability of each observation."""
 
 
 class GroupInformation(NamedTuple):
@@ -50,14 +68,14 @@ def no_information(table: ParameterTable) -> Information:
     return tuple(GroupInformation(np.zeros((g, p, p)), np.zeros((g, p)), np.zeros(p)) for g, p in shapes)
 
 
-def potential(target: Target, position: Array, arrays: Arrays, information: Information) -> Array:
+def potential(target: Target, position: Array, arrays: AnyArrays, information: Information) -> Array:
     """Minus the log posterior density at a position."""
     values, log_jacobian = constrain(target.table, position, information)
     log_prior, log_likelihood = log_densities(target, values, arrays)
     return -(log_prior + log_jacobian) - log_likelihood
 
 
-def log_densities(target: Target, values: Values, arrays: Arrays) -> tuple[Array, Array]:
+def log_densities(target: Target, values: Values, arrays: AnyArrays) -> tuple[Array, Array]:
     """Run the NumPyro model at these values, and add up its log prior and its log-likelihood."""
     with NUMPYRO_HANDLERS:
         sites = handlers.trace(handlers.substitute(target.generate, values)).get_trace(arrays)
@@ -152,7 +170,7 @@ def _population(table: ParameterTable, grouping: Grouping, values: Values) -> Ar
     return jnp.stack([link(known[name], table[name].domain, jnp) for name in grouping.parameters])
 
 
-def measure_information(target: Target, position: Array, arrays: Arrays, information: Information) -> Information:
+def measure_information(target: Target, position: Array, arrays: AnyArrays, information: Information) -> Information:
     """Each group's gradient and empirical Fisher information at a position."""
     table, shape = target.table, arrays.observed.shape
     values = constrain(table, position, information)[0]

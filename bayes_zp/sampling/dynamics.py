@@ -1,20 +1,21 @@
 """Three ways to move a chain. All have the same posterior; the last two take cheaper steps where they apply.
 
 Each says what `energy` NUTS follows, and how to `correct` a move. `choose_dynamics` picks one. The constants were
-tuned with analysis/speed.py and analysis/tricks.py, and change only the speed.
+tuned with benchmarks/speed.py and benchmarks/tricks.py, and change only the speed.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from bayes_zp.deferred import Array
-from bayes_zp.sampling.target import Arrays, Data, DataSource, Target
+from bayes_zp.model.parameters import Values
+from bayes_zp.sampling.density import AnyArrays, Target
 from bayes_zp.sampling.tracing import ModelFunction, with_numbers
 from bayes_zp.sampling.whitening import Whitening, parameters_at
 
@@ -28,17 +29,47 @@ LEAST_RANK_TO_LOWER = 18
 LONGEST_STAY = 25
 
 
+@runtime_checkable
+class Data(Protocol):
+    """The data in a compressed form, which is accurate over some range of the parameters."""
+
+    @property
+    def arrays(self) -> AnyArrays: ...
+
+    @property
+    def rank(self) -> int:
+        """The time that the density takes grows with it."""
+
+    def error(self, draws: Values) -> float: ...
+
+
+@runtime_checkable
+class DataSource(Protocol):
+    size: int
+    accepted_error: float
+
+    def coarse(self) -> Data:
+        """Good enough to find the mode."""
+
+    def accurate(self, draws: Values, margin: int = 0) -> Data:
+        """Within the accepted error at these draws. A larger margin covers more around them."""
+
+    def cheap(self, draws: Values) -> Data:
+        """Good enough to propose moves among these draws."""
+
+
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class ExactGradient:
     """NUTS as usual."""
 
+    name: ClassVar[str] = "exact"
     warmup: ClassVar[int] = 300
     target_accept: ClassVar[float] = 0.9
     first_step: ClassVar[float] = 0.7
     learns_whitening: ClassVar[bool] = True
 
-    def energy(self, target: Target, whitening: Whitening, arrays: Arrays, point: Array) -> Array:
+    def energy(self, target: Target, whitening: Whitening, arrays: AnyArrays, point: Array) -> Array:
         return whitening.potential(target, arrays, point)
 
     def correct(self, exact: Callable[[Array], Array], before: Any, after: Any, excess: Array) -> tuple[Any, Array]:
@@ -73,23 +104,25 @@ class DelayedAcceptance(ExactGradient):
 class Gaussian(DelayedAcceptance):
     """Where the posterior is nearly normal, the cheaper density is that normal."""
 
+    name: ClassVar[str] = "normal"
     warmup: ClassVar[int] = 50
     target_accept: ClassVar[float] = 0.8
     first_step: ClassVar[float] = 1.0
     learns_whitening: ClassVar[bool] = False
 
-    def energy(self, target: Target, whitening: Whitening, arrays: Arrays, point: Array) -> Array:
+    def energy(self, target: Target, whitening: Whitening, arrays: AnyArrays, point: Array) -> Array:
         return point @ point / 2
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Surrogate(DelayedAcceptance):
-    """The cheaper density is computed in float32, and from a salience of lower rank if that rank is high."""
+    """The cheaper density is computed in float32, and from data of a lower rank if that rank is high."""
 
-    arrays: Arrays
+    name: ClassVar[str] = "float32"
+    arrays: AnyArrays
 
-    def energy(self, target: Target, whitening: Whitening, arrays: Arrays, point: Array) -> Array:
+    def energy(self, target: Target, whitening: Whitening, arrays: AnyArrays, point: Array) -> Array:
         here = jax.lax.stop_gradient(point)
         target = with_numbers(target, in_float32)
         whitening, arrays, rounded = in_float32((whitening, self.arrays, here))
@@ -105,7 +138,7 @@ def in_float32(tree: Any) -> Any:
 
 
 @ModelFunction
-def _energy(target: Target, dynamics: ExactGradient, whitening: Whitening, arrays: Arrays, point: Array) -> Array:
+def _energy(target: Target, dynamics: ExactGradient, whitening: Whitening, arrays: AnyArrays, point: Array) -> Array:
     return dynamics.energy(target, whitening, arrays, point)
 
 

@@ -1,59 +1,33 @@
 """Draws from the posterior: find the mode, warm up, sample, and sample again if the result shows a need to."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from bayes_zp.errors import InputError, require_known
-from bayes_zp.model.parameters import ParameterTable, Values
-from bayes_zp.sampling import nuts
-from bayes_zp.sampling.devices import DEVICES, in_float64, pick_device
+from bayes_zp.model.parameters import Values
+from bayes_zp.sampling.chains import CHUNK, Chain, Draws, SamplerState, new_chain, step
+from bayes_zp.sampling.density import Target
+from bayes_zp.sampling.devices import in_float64, pick_device
 from bayes_zp.sampling.dynamics import (
     LARGE,
-    DelayedAcceptance,
+    Data,
+    DataSource,
     ExactGradient,
-    Gaussian,
-    Surrogate,
     choose_dynamics,
 )
-from bayes_zp.sampling.legs import Leg, Plan, follow
 from bayes_zp.sampling.progress import Meter, meter
-from bayes_zp.sampling.target import Data, DataSource, Target
-from bayes_zp.sampling.whitening import Whitening, parameters_at, whiten_at_mode, whiten_to_draws
+from bayes_zp.sampling.whitening import parameters_at, whiten_at_mode, whiten_to_draws
+from bayes_zp.settings import FitSettings
 from bayes_zp.threads import one_blas_thread
 
+Key = TypeVar("Key")
 CAUTIOUS_ACCEPT = 0.98
 REGION_IF_LARGE, REGION_IF_SMALL = 1.7, 2.2
 """The approximate form of the data must be accurate over a region this many times as wide as the Laplace
 approximation. A small corpus gets more room, since its posterior has heavier tails. Too little room costs a second
 run, and too much slows every step."""
-
-
-@dataclass(frozen=True)
-class SamplerSettings:
-    """`fit` documents them."""
-
-    chains: int = 4
-    draws: int = 1000
-    seed: int = 0
-    device: str = "auto"
-    warmup: int | None = None
-    target_accept: float | None = None
-    vectorised: bool | None = None
-
-    def __post_init__(self) -> None:
-        require_known("device", self.device, DEVICES)
-        for name, least in (("chains", 1), ("draws", 10), ("seed", 0), ("warmup", 25)):
-            value = getattr(self, name)
-            if value is not None and (not isinstance(value, int | np.integer) or value < least):
-                raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
-        if self.target_accept is not None and not 0 < self.target_accept < 1:
-            raise InputError(f"target_accept lies between 0 and 1, not at {self.target_accept}")
-
-    def vectorises_on(self, device: Any) -> bool:
-        return device.platform != "cpu" if self.vectorised is None else self.vectorised
 
 
 class Posterior(NamedTuple):
@@ -67,92 +41,107 @@ class Posterior(NamedTuple):
     """How the sampler ran."""
 
 
-def sample(target: Target, source: DataSource, settings: SamplerSettings, progress: str | None = None) -> Posterior:
-    """`progress` is the label of a progress bar, if there is to be one."""
-    return sample_together([(target, source)], settings, progress)[0]
+def sample(target: Target, source: DataSource, settings: FitSettings, label: str = "") -> Posterior:
+    """`label` goes on the progress bar."""
+    return sample_together({label: (target, source)}, settings, label)[label]
+
+
+def is_vectorised(settings: FitSettings, device: Any) -> bool:
+    return device.platform != "cpu" if settings["vectorised"] is None else settings["vectorised"]
 
 
 def sample_together(
-    problems: Sequence[tuple[Target, DataSource]], settings: SamplerSettings, progress: str | None
-) -> list[Posterior]:
+    problems: Mapping[Key, tuple[Target, DataSource]], settings: FitSettings, label: str
+) -> dict[Key, Posterior]:
     """Each model's posterior, as `sample` gives it but for rounding. If chains are vectorised, so are the models."""
-    device = pick_device(settings.device, problems[0][1].size)
-    how = {"device": device.device_kind, "vectorised": settings.vectorises_on(device)}
-    with in_float64(device), one_blas_thread(), meter(progress) as bar:
-        plans = [_plan(target, source, settings, bar) for target, source in problems]
-        return [each._replace(record=how | each.record) for each in follow(plans, how["vectorised"], bar.advance)]
+    device = pick_device(settings["device"], max(source.size for _, source in problems.values()))
+    how = {"device": device.device_kind, "vectorised": is_vectorised(settings, device)}
+    with in_float64(device), one_blas_thread(), meter(label if settings["progress"] else None) as bar:
+        waiting = {
+            key: _init(target, source, settings) for key, (target, source) in problems.items() if target.table.priors
+        }
+        done = {
+            key: Posterior({}, {}, source.accurate({}), {})
+            for key, (_, source) in problems.items()
+            if key not in waiting
+        }
+        while waiting:
+            shape = next(iter(waiting.values())).shape
+            alike = {key: state for key, state in waiting.items() if state.shape == shape}
+            for key, draws in zip(alike, _run([*alike.values()], settings, how["vectorised"], bar), strict=True):
+                if posterior := _accept_or_mend(alike[key], draws, settings):
+                    done[key] = posterior
+                    del waiting[key]
+    return {key: each._replace(record=how | each.record) for key, each in done.items()}
 
 
-def _plan(target: Target, source: DataSource, settings: SamplerSettings, bar: Meter) -> Plan[Posterior]:
-    table, rng = target.table, np.random.default_rng(settings.seed)
-    if not table.priors:
-        return Posterior({}, {}, source.accurate({}), {})
-
-    # Find the mode with a coarse form of the data. Then build an accurate one for the region around the mode.
+def _init(target: Target, source: DataSource, settings: FitSettings) -> SamplerState:
+    """Find the mode with a coarse form of the data. Then build an accurate one for the region around the mode."""
+    table, rng = target.table, np.random.default_rng(settings["seed"])
     whitening = whiten_at_mode(target, source.coarse().arrays)
     width = REGION_IF_LARGE if source.size >= LARGE else REGION_IF_SMALL
     data = source.accurate(parameters_at(table, width * rng.normal(size=(250, table.dimension)), whitening)[0])
     dynamics = choose_dynamics(target, source, data, whitening, rng)
-    target_accept, runs = settings.target_accept or dynamics.target_accept, 0
-
-    while True:
-        runs, warmup = runs + 1, settings.warmup or dynamics.warmup
-        bar.expect(settings.chains * (warmup + settings.draws))
-        chains = _scattered_chains(table, settings.chains, dynamics, rng)
-        leg = Leg(target, data.arrays, dynamics, chains, whitening, nuts.Tuning(True, target_accept), warmup)
-        whitening, chains = yield from _warm_up(leg, rng)
-        tuning = nuts.Tuning(False, target_accept)
-        _, points, statistics = yield Leg(target, data.arrays, dynamics, chains, whitening, tuning, settings.draws)
-        draws, log_prior = parameters_at(table, points.reshape(-1, table.dimension), whitening)
-
-        if (error := data.error(draws)) > source.accepted_error:  # the chains left the accurate region
-            data = source.accurate(draws, margin=runs)
-        elif dynamics.has_failed(points):
-            dynamics = ExactGradient()
-            target_accept = settings.target_accept or dynamics.target_accept
-        elif statistics["diverging"].any() and not settings.target_accept and target_accept < CAUTIOUS_ACCEPT:
-            target_accept = CAUTIOUS_ACCEPT
-        else:
-            break
-
-    statistics["total_log_likelihood"] = statistics["lp"] - log_prior.reshape(settings.chains, -1)
-    record = {
-        "warmup": warmup,
-        "target_accept": target_accept,
-        "runs": runs,
-        "log_odds_error_bound": error,
-        "delayed_acceptance": isinstance(dynamics, DelayedAcceptance),
-        # Users' programs read these three by the names that they were released with.
-        "gaussian_force": isinstance(dynamics, Gaussian),
-        "guided": isinstance(dynamics, Surrogate),
-        "anchors": data.rank,
-    }
-    return Posterior(draws, statistics, data, record)
+    return SamplerState(
+        target, source, data, whitening, dynamics, settings["target_accept"] or dynamics.target_accept, rng
+    )
 
 
-def _scattered_chains(
-    table: ParameterTable, count: int, dynamics: ExactGradient, rng: np.random.Generator
-) -> list[nuts.Chain]:
+def _run(states: list[SamplerState], settings: FitSettings, vectorised: bool, bar: Meter) -> list[Draws]:
+    """Warm up and draw. Two thirds of the warm-up go to a better whitening, if the dynamics want one."""
+    dynamics, move = states[0].dynamics, partial(step, states, vectorised=vectorised, bar=bar)
+    warmup = settings["warmup"] or dynamics.warmup
+    bar.expect(len(states) * settings["chains"] * (warmup + settings["draws"]))
+    for state in states:
+        state.runs, state.chains = state.runs + 1, _scattered_chains(state, settings["chains"])
+
+    if first := 2 * warmup // 3 // CHUNK * CHUNK if dynamics.learns_whitening else 0:
+        for state, (points, _) in zip(states, move(first, adapt=True), strict=True):
+            state.whitening, kept = whiten_to_draws(state.whitening, np.concatenate(points[:, first // 5 :]))
+            _share_step_size(state, kept.reshape(len(points), -1, kept.shape[1])[:, -1])
+    move(warmup - first, adapt=True)
+    for state in states:
+        _share_step_size(state, [chain.point for chain in state.chains])
+    return move(settings["draws"], adapt=False)
+
+
+def _accept_or_mend(state: SamplerState, result: Draws, settings: FitSettings) -> Posterior | None:
+    """The posterior, or None if the draws show a need for another run. The state is then ready for it."""
+    points, statistics = result
+    draws, log_prior = parameters_at(state.target.table, np.concatenate(points), state.whitening)
+    if (error := state.data.error(draws)) > state.source.accepted_error:  # the chains left the accurate region
+        state.data = state.source.accurate(draws, margin=state.runs)
+    elif state.dynamics.has_failed(points):
+        state.dynamics = ExactGradient()
+        state.target_accept = settings["target_accept"] or state.dynamics.target_accept
+    elif statistics["diverging"].any() and not settings["target_accept"] and state.target_accept < CAUTIOUS_ACCEPT:
+        state.target_accept = CAUTIOUS_ACCEPT
+    else:
+        record: dict[str, Any] = {
+            "warmup": settings["warmup"] or state.dynamics.warmup,
+            "target_accept": state.target_accept,
+        }
+        record |= {
+            "runs": state.runs,
+            "dynamics": state.dynamics.name,
+            "rank": state.data.rank,
+            "log_odds_error_bound": error,
+        }
+        total = statistics["lp"] - log_prior.reshape(len(points), -1)
+        return Posterior(draws, statistics | {"total_log_likelihood": total}, state.data, record)
+    return None
+
+
+def _scattered_chains(state: SamplerState, count: int) -> list[Chain]:
     """The population's parameters start twice as far apart as the posterior is wide, so that R-hat can find a fault."""
-    starts = np.clip(rng.normal(size=(count, table.dimension)), -1.5, 1.5)
+    table = state.target.table
+    starts = np.clip(state.rng.normal(size=(count, table.dimension)), -1.5, 1.5)
     starts[:, : len(table.priors)] *= 2
-    return [nuts.new_chain(start, rng, table.dimension**-0.25 * dynamics.first_step) for start in starts]
+    return [new_chain(start, state.rng, table.dimension**-0.25 * state.dynamics.first_step) for start in starts]
 
 
-def _warm_up(leg: Leg, rng: np.random.Generator) -> Plan[tuple[Whitening, list[nuts.Chain]]]:
-    """Spend two thirds of the steps on a better whitening, if the dynamics want one, and the rest on the step size."""
-    dimension = leg.target.table.dimension
-    if first := 2 * leg.steps // 3 // nuts.CHUNK * nuts.CHUNK if leg.dynamics.learns_whitening else 0:
-        chains, points, _ = yield leg._replace(steps=first)
-        whitening, points = whiten_to_draws(leg.whitening, points[:, first // 5 :].reshape(-1, dimension))
-        chains = _share_step_size(chains, points.reshape(len(chains), -1, dimension)[:, -1], rng)
-        leg = leg._replace(chains=chains, whitening=whitening, steps=leg.steps - first)
-    chains = (yield leg).chains
-    return leg.whitening, _share_step_size(chains, np.array([chain.point for chain in chains]), rng)
-
-
-def _share_step_size(chains: list[nuts.Chain], points: np.ndarray, rng: np.random.Generator) -> list[nuts.Chain]:
+def _share_step_size(state: SamplerState, points: Iterable[np.ndarray]) -> None:
     """Start the chains again from these points, all with their median step size."""
-    step_size = float(np.exp(np.median(np.log([chain.step_size for chain in chains]))))
-    pairs = zip(chains, points, strict=True)
-    return [nuts.new_chain(point, rng, step_size)._replace(excess=chain.excess) for chain, point in pairs]
+    step_size = float(np.exp(np.median(np.log([chain.step_size for chain in state.chains]))))
+    pairs = zip(state.chains, points, strict=True)
+    state.chains = [new_chain(point, state.rng, step_size)._replace(excess=chain.excess) for chain, point in pairs]

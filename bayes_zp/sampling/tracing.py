@@ -16,14 +16,12 @@ import numpy as np
 from bayes_zp.deferred import Array
 from bayes_zp.model.parameters import Parameter, ParameterTable
 
-BUILT_INTO_THE_CODE = {("rationality", 0), ("rationality", 1)}
-"""These spare a logarithm and an exponential at every choice."""
-
 
 def with_numbers(model: Any, change: Callable[[Any], Any]) -> Any:
     def changed(row: Parameter) -> Parameter:
         if row.fixed is not None:
-            built_in = isinstance(row.fixed, Real) and (row.name, row.fixed) in BUILT_INTO_THE_CODE
+            # At an end of its domain a value often spares work, as a power of 0 or 1 does. So it stays in the code.
+            built_in = row.closed and isinstance(row.fixed, Real) and row.fixed in (0, 1)
             return replace(row, prior=None, fixed=row.fixed if built_in else change(row.fixed), unit=1.0)
         prior = row.prior and replace(row.prior, arguments=tuple(map(change, row.prior.arguments)))
         return replace(row, prior=prior, unit=change(row.unit))

@@ -17,7 +17,7 @@ from bayes_zp.errors import InputError
 from bayes_zp.model.parameters import ParameterTable, Values
 from bayes_zp.model.pooling import sample_parameters
 from bayes_zp.sampling import density
-from bayes_zp.sampling.target import Arrays, Target
+from bayes_zp.sampling.density import AnyArrays, Target
 from bayes_zp.sampling.tracing import ModelFunction
 
 MOST_DENSE = 400
@@ -26,6 +26,14 @@ BATCH = 250
 IMPOSSIBLE = 1e30
 LEAST_CURVATURE = 0.1
 """No direction is taken to be much wider than a default prior."""
+
+
+class NoDensityError(InputError):
+    """The sampler cannot start."""
+
+    def __init__(self, table: ParameterTable) -> None:
+        super().__init__("the posterior density or its gradient is no number at the priors' medians")
+        self.table = table
 
 
 class Whitening(NamedTuple):
@@ -38,7 +46,7 @@ class Whitening(NamedTuple):
         scaled, leading = point * self.scales, len(self.dense)
         return self.centre + scaled.at[:leading].set(self.dense @ scaled[:leading])
 
-    def potential(self, target: Target, arrays: Arrays, point: Array) -> Array:
+    def potential(self, target: Target, arrays: AnyArrays, point: Array) -> Array:
         return density.potential(target, self.position(point), arrays, self.information)
 
 
@@ -69,7 +77,7 @@ def _unconstrain(table: ParameterTable, values: list[Array]) -> list[Array]:
     return [biject_to(prior.distribution().support).inv(value) for prior, value in zip(priors, values, strict=True)]
 
 
-def whiten_at_mode(target: Target, arrays: Arrays) -> Whitening:
+def whiten_at_mode(target: Target, arrays: AnyArrays) -> Whitening:
     """The Laplace approximation: climb from the priors' medians to the mode, and measure the curvature there."""
     table, population = target.table, len(target.table.priors)
     position, information = np.zeros(table.dimension), density.no_information(table)
@@ -82,11 +90,7 @@ def whiten_at_mode(target: Target, arrays: Arrays) -> Whitening:
         return (float(value), gradient) if finite else (IMPOSSIBLE, np.zeros_like(position))
 
     if evaluate(position)[0] == IMPOSSIBLE:
-        raise InputError(
-            "this model gives an observed choice no chance. Is the cost positive and finite, also at a first mention, "
-            "whose distance is infinite? With smoothing 0 or trust 1, one zero with no earlier mention, or with a "
-            "score of 0, is enough."
-        )
+        raise NoDensityError(table)
     # The groups' coordinates depend on where their information was measured, so measure and climb in turn.
     for _ in range(3 if table.groupings else 1):
         if table.groupings:

@@ -8,7 +8,7 @@ import pytest
 
 import bayes_zp as zp
 from bayes_zp.errors import UnavailableError
-from bayes_zp.job import neural_scores
+from bayes_zp.job import scores as run_scores
 
 FIXED = "--fix dropping_ratio=0.5 --fix decay=1 --fix cost=1 --fix smoothing=0.05"
 
@@ -147,8 +147,8 @@ def test_run_stops_without_an_encoder_that_it_cannot_do_without(run, monkeypatch
     def unavailable(arguments):
         raise UnavailableError("no encoder")
 
-    monkeypatch.setattr(neural_scores, "find_spec", lambda name: ModuleSpec(name, None))
-    monkeypatch.setattr(neural_scores, "_listen", unavailable)
+    monkeypatch.setattr(run_scores, "find_spec", lambda name: ModuleSpec(name, None))
+    monkeypatch.setattr(run_scores, "_listen", unavailable)
     assert "error: no encoder" in run(f"run sample --out out {options}", 2).stderr
 
 
@@ -157,7 +157,7 @@ def test_a_missing_option_is_named(run):
 
 
 def test_a_missing_extra_is_named(run, monkeypatch):
-    monkeypatch.setattr(neural_scores, "find_spec", lambda name: None)
+    monkeypatch.setattr(run_scores, "find_spec", lambda name: None)
     assert "`neural` extra" in run("run sample --out out --listener neural", 2).stderr
 
 

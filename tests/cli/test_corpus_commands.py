@@ -12,7 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 import bayes_zp as zp
-from bayes_zp.cli import corpus_commands
+from bayes_zp.cli import main
 from bayes_zp.cli.reading import Reading
 from bayes_zp.cli.support import command, new_app
 from bayes_zp.corpus import downloads, fetch
@@ -23,7 +23,7 @@ FILES = {f"media/mc_toy_{name}.tsv": multicast_text("## Li/np.h:s/0001 ran/v:pre
 
 def run(*arguments):
     app = new_app("")
-    for function in corpus_commands.COMMANDS:
+    for function in main.COMMANDS:
         app.command()(command(function))
     return CliRunner().invoke(app, [str(argument) for argument in arguments])
 

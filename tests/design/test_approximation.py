@@ -3,10 +3,9 @@ import pandas as pd
 import pytest
 
 import bayes_zp as zp
-from bayes_zp.design.approximation import ACCEPTED_ERROR, Approximation, Approximator
+from bayes_zp.design.approximation import ACCEPTED_ERROR, Approximation, Approximator, LowRankSalience, every_distance
 from bayes_zp.design.design import Design
 from bayes_zp.design.history import History
-from bayes_zp.design.low_rank_salience import LowRankSalience, every_distance
 from bayes_zp.sampling.devices import in_float64
 from literal import VALUES
 
@@ -17,7 +16,7 @@ def test_the_low_rank_saliences_error_stays_within_its_bound(tangle, salience, n
     draws = {each: np.full(4, VALUES[each]) for each in design.table.priors} | {name: np.array([0.2, 0.9, 3.3, 6.0])}
 
     def log_odds(salience):
-        choices, rows = design.choices(salience), pd.DataFrame(draws).to_dict("records")
+        choices, rows = Approximation(Approximator(design), salience).arrays, pd.DataFrame(draws).to_dict("records")
         return np.log([design.speaker.speak(choices, row).forms.weights[0] for row in rows])
 
     with in_float64():

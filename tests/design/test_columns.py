@@ -137,7 +137,9 @@ def test_columns_whose_names_collapse_keep_their_own_parameters(table):
     table = table.assign(**{"speed%": table["speed"] ** 2, "item#": table["code"], "by item": -table["speed"]})
     model = zp.Model(predictors=["speed%", "speed", "by item"], by=["item:cost", "item#:cost"])
     design = Design.of(model, zp.read(table))
-    columns = {name: coding["column"] for name, coding in design.constants.predictors.items()}
+    columns = {
+        name: each["term"] for name, each in design.constants.matrix["columns"].items() if each["source"] == "predictor"
+    }
     assert columns == {"cost_speed_": "speed%", "cost_speed": "speed", "cost_by_item": "by item"}
     assert [each.values("cost") for each in design.table.groupings] == ["cost_by_item_", "cost_by_item__"]
 
@@ -156,7 +158,7 @@ def test_a_languages_mean_length_is_found_whatever_the_type_of_its_id(table):
     changed = zp.read(table.astype({"language": float}).assign(length=table["length"] * 3))
     again = Design.for_prediction(fitted.model, fitted.constants, fitted.table, changed, None)
     assert len(set(fitted.constants.language_lengths.values())) == 2
-    np.testing.assert_array_equal(again.choice_arrays["mean_length"], fitted.choice_arrays["mean_length"])
+    np.testing.assert_array_equal(again.arrays.choices.mean_length, fitted.arrays.choices.mean_length)
 
 
 def test_truth_values_are_one_level_whether_words_or_digits():

@@ -13,7 +13,7 @@ from numpyro.infer.util import log_density
 from scipy import stats
 
 import bayes_zp as zp
-from bayes_zp.design import formula_coding
+from bayes_zp.design import matrix
 from bayes_zp.design.design import Design
 from bayes_zp.model.pooling import covariance_root, prior_draws, sample_parameters
 from bayes_zp.results.draws import labelled, log_prior
@@ -24,8 +24,8 @@ CELLS = pd.DataFrame({"a": list("pqrpqr"), "b": list("uuuvvv"), "x": range(1, 7)
 
 
 def coded(formula, table=CELLS, new=None):
-    coding = formula_coding.encode(formula, table, ())
-    return pd.DataFrame(formula_coding.features(table if new is None else new, coding))
+    coding = matrix.encode(zp.Model(speaker="regression", formula=formula), table, None)[0]
+    return pd.DataFrame(matrix.features(coding, table if new is None else new, None))
 
 
 # The columns of model.matrix in R 4.5.3, in our spelling.

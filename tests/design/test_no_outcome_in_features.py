@@ -5,10 +5,10 @@ import pytest
 
 import bayes_zp as zp
 from bayes_zp.design.design import Design
-from bayes_zp.model.terms import TERMS
+from bayes_zp.model.terms import ALL_TERMS
 from literal import VALUES, fast_probabilities
 
-EVERYTHING = {"terms": list(TERMS), "predictors": ["mood", "speed"]}
+EVERYTHING = {"terms": list(ALL_TERMS), "predictors": ["mood", "speed"]}
 MODELS = [
     *({"cost_function": name, **EVERYTHING} for name in ("local", "centering")),
     {"salience": "power", "cost_function": "exponential", "outcome": "form", "preset": "extended"},

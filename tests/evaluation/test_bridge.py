@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import stats
 
-from bayes_zp.evaluation.bridge import bridged_scores
+from bayes_zp.evaluation.refitting import bridged_scores
 
 
 def bridged(observation):

@@ -12,7 +12,7 @@ from bayes_zp.design.design import Design
 from bayes_zp.evaluation.baselines import is_baseline
 from bayes_zp.evaluation.comparison import clustered_multiple, standard_errors, verdict_of
 from bayes_zp.evaluation.refitting import folds_of, held_out_scores, sample_without
-from bayes_zp.sampling.sampler import SamplerSettings
+from bayes_zp.settings import completed
 from literal import RANK, fast_probabilities, seen_by
 
 
@@ -96,8 +96,8 @@ def test_a_fold_never_sees_its_own_outcomes(sample):
     turned = seen_by(design, zp.read(table))
 
     def scores(design):
-        settings = SamplerSettings(draws=100)
-        posterior = sample_without(design, held, settings, None)[0]
+        settings = completed(draws=100)
+        posterior = sample_without(design, held, settings, "")[0]
         return held_out_scores(replace(design, observed=~held), posterior, settings)[0]["elpd"]
 
     one, other = scores(design), scores(turned)
@@ -130,7 +130,7 @@ def test_the_rule_baseline_finds_its_two_error_rates(sample):
 def test_the_regression_baselines_predictors_have_their_literal_values(tangle):
     model, rows = zp.baselines(tangle)["regression"], list(tangle.mentions.itertuples())
     design = Design.of(model, tangle)
-    features = design.choice_arrays["features"].values
+    features = design.arrays.matrix.values
     found = pd.DataFrame({name: design.grid.from_grid(features[:, i]) for i, name in enumerate(design.table.factors)})
 
     def literal(choice):

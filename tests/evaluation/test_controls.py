@@ -10,7 +10,7 @@ from scipy.special import expit
 import bayes_zp as zp
 from bayes_zp.cues.cross_fitting import CrossFitter
 from bayes_zp.design.listeners import DISTANCE_CLASSES, averaged
-from bayes_zp.evaluation.controls import with_control
+from bayes_zp.evaluation.refitting import with_control
 from bayes_zp.report.answers import sureness
 from bayes_zp.report.findings import comparison_findings, trust
 from bayes_zp.report.methods import methods

@@ -5,14 +5,14 @@ from numpyro.infer.util import log_density
 from scipy import stats
 
 import bayes_zp as zp
-from bayes_zp.model.terms import TERMS
+from bayes_zp.model.terms import RULE, TERMS
 from bayes_zp.sampling.devices import in_float64
 from literal import VALUES, fast_probabilities, slow_probabilities
 
 MODELS = [
     *({"salience": name} for name in ("recency", "window", "whole", "power")),
     *({"cost_function": name} for name in ("local", "power", "exponential", "centering")),
-    *({"terms": name} for name in TERMS if name != "regression"),
+    *({"terms": name} for name in (*TERMS, RULE)),
     {"preset": "full", "cost_function": "power"},
     {"outcome": "form"},
     {"outcome": "form", "preset": "extended"},

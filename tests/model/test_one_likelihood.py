@@ -12,10 +12,10 @@ from numpyro.infer.util import log_density
 import bayes_zp as zp
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
-from bayes_zp.model.outcomes import OUTCOMES
+from bayes_zp.model.speakers import OUTCOMES
 from bayes_zp.model.terms import PRESETS
 from bayes_zp.results.draws import labelled, log_prior
-from bayes_zp.results.pointwise import pointwise_datasets
+from bayes_zp.results.prediction import pointwise_datasets
 from bayes_zp.sampling import density
 from bayes_zp.sampling.devices import in_float64
 
@@ -58,7 +58,7 @@ def test_four_forms_export_their_own_likelihood_and_the_binary_one(tangle):
     p_zero = np.where(choices["form"] == "zero", np.exp(likelihood["zero"]), -np.expm1(likelihood["zero"]))
     np.testing.assert_allclose(p_zero.mean((0, 1)), choices["p_zero"])
 
-    forms, drawn = OUTCOMES["form"].forms, tree["posterior_predictive"]
+    forms, drawn = OUTCOMES["form"], tree["posterior_predictive"]
     assert [forms[code] for code in tree["observed_data"]["form"].to_numpy()] == choices["form"].tolist()
     assert ((drawn["form"] == 0) == drawn["zero"]).all()
     for code, form in enumerate(forms):

@@ -67,7 +67,7 @@ def test_its_report_speaks_of_no_speaker(regression, tmp_path):
     assert not [word for word in ("salience", "Dropping ratio", "neural", "Rational Speech") if word in page]
 
 
-# From `Rscript analysis/tokens.R`, on the table of analysis/tokens.py: the posterior mean, standard deviation and Monte
+# From benchmarks/tokens.R, on the table of benchmarks/tokens.py: the posterior mean, standard deviation and Monte
 # Carlo error of brms 2.23.0 under the same priors, and then the estimate of lme4 2.0-6.
 FROM_R = {
     "Intercept": (0.0611, 0.4464, 0.0104, 0.0493),

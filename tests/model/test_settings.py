@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import bayes_zp as zp
+from bayes_zp.design.caveats import caveats
 from bayes_zp.design.design import Design
 
 
@@ -41,8 +42,8 @@ def test_a_prior_is_shown_however_it_was_given(prior):
 
 
 def test_a_new_preset_takes_the_place_of_the_old_one():
-    extended = zp.Model(preset="extended", terms="rule")
-    assert extended.replace(preset="paper").terms == ("rule",)
+    extended = zp.Model(preset="extended", terms="floor")
+    assert extended.replace(preset="paper").terms == ("floor",)
     assert extended.replace(salience="whole").terms == extended.terms
     assert extended.replace(terms="role").terms == ("role",)
 
@@ -118,13 +119,14 @@ def test_wrong_scores_are_refused(tangle, change, message):
 
 
 def notes_of(table, **arguments):
-    notes = Design.of(zp.Model(**arguments), zp.read(table)).constants.notes
+    design = Design.of(zp.Model(**arguments), zp.read(table))
+    notes = [*design.constants.notes, *caveats(design)]
     return " ".join(note for note in notes if not note.startswith("The choices include"))
 
 
 def test_a_fit_says_which_choices_its_dropping_ratio_rests_on(tangle):
-    assert "8 first mentions, of which 100% are overt, and names" in Design.of(zp.Model(), tangle).constants.notes[0]
-    assert not Design.of(zp.Model(), tangle.where("first_mention=false", "form=zero,pronoun")).constants.notes
+    assert "8 first mentions, of which 100% are overt, and names" in next(caveats(Design.of(zp.Model(), tangle)))
+    assert not [*caveats(Design.of(zp.Model(), tangle.where("first_mention=false", "form=zero,pronoun")))]
 
 
 def test_a_handful_of_participants_does_not_make_the_ratio_meaningful(tangle):

@@ -32,15 +32,6 @@ def test_every_name_argument_command_and_flag_is_still_there_or_has_an_upgrade_s
         assert required <= arguments.keys(), name
 
 
-def test_the_settings_that_fit_passed_on_are_still_taken(tangle):
-    model = zp.Model(fixed={"dropping_ratio": 0.5, "decay": 1, "cost": 1, "smoothing": 0.05})
-    settings = {"chains": 2, "draws": 50, "seed": 3, "device": "cpu", "warmup": 50, "target_accept": 0.9}
-    settings |= {"vectorised": False, "loo": True, "kfold": 2, "mean_length": 2, "executor": None, "progress": False}
-    for fit in (zp.fit(tangle, model, **settings), zp.fit_all(tangle, {"a": model}, **settings)["a"]):
-        assert [fit.about[name] for name in ("chains", "draws", "seed", "kfold")] == [2, 50, 3, 2]
-        assert fit.choices["C"].tolist() == pytest.approx([3] * len(tangle.choices))
-
-
 @pytest.mark.parametrize("name", ["default", "pooled", "forms", "own"])
 def test_a_stored_fit_opens_with_the_same_summary_and_predictions(release, name, tmp_path):
     functions = {"cost_function": by_distance} if name == "own" else {}

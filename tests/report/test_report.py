@@ -9,11 +9,10 @@ import pytest
 
 import bayes_zp as zp
 from bayes_zp.evaluation.comparison import gap_between
-from bayes_zp.evaluation.controls import with_control
+from bayes_zp.evaluation.refitting import with_control
 from bayes_zp.model.cost import COST_FUNCTIONS
 from bayes_zp.report import findings, passages
 from bayes_zp.report.answers import answers, in_brief, introduction, sureness
-from bayes_zp.report.equations import equations
 from bayes_zp.report.methods import methods, references
 from bayes_zp.report.parameter_findings import parameter_findings, share_of_scores
 from bayes_zp.report.study import Study
@@ -146,7 +145,7 @@ def test_the_methods_and_equations_are_those_of_the_fit(tangle, fixed_fit):
     fit = fixed_fit(table, scores, terms=["participant", "priming"], fixed=fixed)
     paragraph = methods(Study({"a": fit}))
     assert "terms for priming." in paragraph and "supplied listener" in paragraph and "neural" not in paragraph
-    assert "neural listener" in methods(Study({"a": replace(fit, about=fit.about | {"scores_from": "zpr2"})}))
+    assert "neural listener" in methods(Study({"a": replace(fit, constants=replace(fit.constants, listener="neural"))}))
     assert "trust·score" in equations(fit) and "participant_cost" not in equations(fit)
     assert "trust" not in equations(fixed_fit())
 
@@ -329,3 +328,7 @@ def test_the_methods_hold_no_advice_and_describe_every_listener(fitted, awkward)
     failed = replace(fitted, diagnostics=replace(fitted.diagnostics, problems=["Few draws. Draw more (--draws)."]))
     assert "--" not in (paragraph := methods(Study({"a": failed}))) and "failed its diagnostics for a" in paragraph
     assert all(f"The {name} listener" in methods(Study(awkward)) for name in ("counts", "supplied"))
+
+
+def equations(fit):
+    return fit.model.written_out(fit.table.by_name)

@@ -8,12 +8,13 @@ import pytest
 
 import bayes_zp as zp
 from bayes_zp.design.design import Design
+from bayes_zp.model.terms import RULE
 from bayes_zp.report.answers import answers
 from bayes_zp.report.study import Study
 from bayes_zp.results.effects import COLUMNS, effect_draws, summarised
 from literal import VALUES, slow_probabilities
 
-MODEL = zp.Model(preset="extended", terms="rule", salience="power", by="mood:cost,object_cost")
+MODEL = zp.Model(preset="extended", terms=RULE, salience="power", by="mood:cost,object_cost")
 MOODS, DRAWS = ["asks", "orders", "tells"], 3
 
 

@@ -6,6 +6,7 @@ import pytest
 import bayes_zp as zp
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
+from bayes_zp.model.terms import REGRESSORS
 from bayes_zp.sampling import density
 from bayes_zp.sampling.devices import in_float64
 
@@ -18,7 +19,7 @@ def test_the_gradient_is_that_of_the_density(arguments):
     corpus = zp.simulate(600, seed=1).corpus.mentions
     corpus = corpus[corpus.groupby("document")["id"].transform("size") > 70]
     design = Design.of(zp.Model(**arguments), zp.read(corpus.assign(mood=np.arange(len(corpus)) % 3)))
-    assert design.choice_arrays["groups"][0].shape[1] == 1
+    assert design.arrays.groups[0].shape[1] == 1
     position, direction = np.random.default_rng(0).normal(0, 0.3, (2, design.table.dimension))
     with in_float64():
         choices = Approximator(design).over_prior(6, 1e-3).arrays
@@ -53,7 +54,7 @@ def test_a_pooled_models_jacobian_is_that_of_its_change_of_variables(tangle, by)
 
 def test_groups_get_their_conditional_normal_in_batches_too_small_to_hang_among_threads(tangle):
     table, rng = (
-        Design.of(zp.Model(preset="full", terms="regression", by="mood"), tangle).table,
+        Design.of(zp.Model(preset="full", terms=REGRESSORS, by="mood"), tangle).table,
         np.random.default_rng(0),
     )
     (grouping,), position = table.groupings, rng.normal(0, 0.3, table.dimension)

@@ -11,7 +11,7 @@ import bayes_zp as zp
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
 from bayes_zp.results.draws import unlabelled
-from bayes_zp.sampling import legs, sampler
+from bayes_zp.sampling import sampler
 from bayes_zp.sampling.density import log_densities
 from bayes_zp.sampling.devices import in_float64
 from bayes_zp.sampling.dynamics import ExactGradient, Surrogate
@@ -56,51 +56,54 @@ def test_known_parameters_are_recovered_from_a_large_corpus():
     truth = zp.simulate(20_000, zp.Model(fixed=TRUTH), seed=3)
     fit = zp.fit(truth.corpus, mean_length=truth.mean_length, loo=False)
     summary = fit.summary()
-    assert fit.diagnostics.trusted and fit.about["gaussian_force"]
+    assert fit.diagnostics.trusted and fit.about["dynamics"] == "normal"
     assert ((summary["mean"] - pd.Series(TRUTH)).abs() < 3 * summary["sd"]).all()
     assert (summary["sd"] < 0.2 * summary["mean"]).all()
     assert_agrees_with_importance_sampling(fit)
+
+
+def with_mean_length(arrays, mean_length):
+    return Surrogate(arrays._replace(choices=arrays.choices._replace(mean_length=mean_length)))
 
 
 def test_a_wrong_surrogate_leaves_the_posterior_as_it_is(sample, fitted, monkeypatch):
     """Uncorrected, this surrogate would lower the cost by 7%, which is many Monte Carlo errors."""
 
     def wrong(target, source, data, *_):
-        return Surrogate(data.arrays._replace(mean_length=1.07 * (data.arrays.mean_length + 1) - 1))
+        return with_mean_length(data.arrays, 1.07 * (data.arrays.choices.mean_length + 1) - 1)
 
     monkeypatch.setattr(sampler, "choose_dynamics", wrong)
     guided = zp.fit(sample, loo=False)
-    assert guided.about["guided"]
+    assert guided.about["dynamics"] == "float32"
     assert 0.07 * fitted.summary()["mean"]["cost"] > 12 * guided.summary()["mcse_mean"]["cost"]
     assert_same_posterior(guided, fitted)
 
 
 def diverging_at_first(monkeypatch, runs):
     """Marks one transition of each of the first so many runs as divergent. Returns what every run was given."""
-    run, seen = legs._in_threads, []
+    run, seen = sampler._run, []
 
-    def marked(leg, advance):
-        moved = run(leg, advance)
-        if not leg.tuning.adapt:
-            seen.append((type(leg.dynamics), leg.tuning.target_accept))
-            moved.statistics["diverging"][:] = False
-            moved.statistics["diverging"][0, 0] = len(seen) <= runs
-        return moved
+    def marked(states, *arguments):
+        ((points, statistics),) = run(states, *arguments)
+        seen.append((type(states[0].dynamics), states[0].target_accept))
+        statistics["diverging"][:] = False
+        statistics["diverging"][0, 0] = len(seen) <= runs
+        return [(points, statistics)]
 
-    monkeypatch.setattr(legs, "_in_threads", marked)
+    monkeypatch.setattr(sampler, "_run", marked)
     return seen
 
 
 @pytest.mark.slow
 def test_a_stuck_chain_leads_to_the_exact_gradient_and_a_divergence_to_one_careful_run(sample, fitted, monkeypatch):
     def far_off(target, source, data, *_):
-        return Surrogate(data.arrays._replace(mean_length=9 * data.arrays.mean_length))
+        return with_mean_length(data.arrays, 9 * data.arrays.choices.mean_length)
 
     seen = diverging_at_first(monkeypatch, 2)
     monkeypatch.setattr(sampler, "choose_dynamics", far_off)
     fit = zp.fit(sample, loo=False)
     assert seen == [(Surrogate, 0.9), (ExactGradient, 0.9), (ExactGradient, 0.98)]
-    assert [fit.about[name] for name in ("runs", "warmup", "guided")] == [3, 300, False]
+    assert [fit.about[name] for name in ("runs", "warmup", "dynamics")] == [3, 300, "exact"]
     assert fit.diagnostics.trusted
     assert_same_posterior(fit, fitted)
 
@@ -141,13 +144,13 @@ def test_models_controls_and_folds_of_one_shape_share_a_vmap_and_keep_their_own_
     }
     scores = pd.Series(np.random.default_rng(0).uniform(0.1, 0.9, len(sample.choices)), sample.choices["id"])
     settings = {"scores": scores, "control": True, "kfold": 2, "chains": 2, "draws": 25, "warmup": 25, "refits": 0}
-    run, widths = legs._in_one_vmap, []
-    monkeypatch.setattr(legs, "_in_one_vmap", lambda each, advance: widths.append(len(each)) or run(each, advance))
+    run, widths = sampler._run, []
+    monkeypatch.setattr(sampler, "_run", lambda states, *rest: widths.append(len(states)) or run(states, *rest))
     monkeypatch.setattr("bayes_zp.fitting.MOST_TOGETHER", 18)
     together, apart = (
         zp.fit_all(sample, models, vectorised=each, target_accept=0.9, **settings) for each in (True, False)
     )
-    assert widths == [12, 6, 12, 6]
+    assert widths == [12, 6, *[1] * 18]
     # So few steps follow the same random numbers to the same place.
     for name in models:
         pd.testing.assert_frame_equal(together[name].to_frame(), apart[name].to_frame(), rtol=1e-4)
@@ -247,7 +250,7 @@ def test_each_language_gives_the_reference_posterior(corpora, language):
 
 def test_the_statistics_are_the_chains_and_not_its_stand_ins(sample, monkeypatch):
     def wrong(target, source, data, *_):
-        return Surrogate(data.arrays._replace(mean_length=1.1 * (data.arrays.mean_length + 1) - 1))
+        return with_mean_length(data.arrays, 1.1 * (data.arrays.choices.mean_length + 1) - 1)
 
     monkeypatch.setattr(sampler, "choose_dynamics", wrong)
     fit = zp.fit(sample, loo=False)
@@ -265,5 +268,5 @@ def test_float32_steps_leave_a_pooled_posterior_as_it_is(sample, monkeypatch):
     exact = zp.fit(sample, model, loo=False, draws=draws)
     monkeypatch.setattr("bayes_zp.sampling.dynamics.LARGE", 0)
     guided = zp.fit(sample, model, loo=False, draws=draws)
-    assert guided.about["guided"] and not exact.about["guided"]
+    assert [guided.about["dynamics"], exact.about["dynamics"]] == ["float32", "exact"]
     assert_same_posterior(guided, exact)
