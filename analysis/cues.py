@@ -9,8 +9,7 @@ from dataclasses import replace
 import pandas as pd
 
 import bayes_zp as zp
-from bayes_zp.cues.cross_fitting import CrossFitter
-from bayes_zp.cues.referents import referent_scores
+from bayes_zp.cues.listening import CrossFitter, referent_scores
 
 PLAIN = ["id", "document", "sentence", "position", "referent", "form", "role", "choice"]
 

@@ -15,8 +15,8 @@ from pathlib import Path
 import pandas as pd
 
 import zpr2
-from bayes_zp.corpus.readers.marked.marks import read_stories, with_marks
-from bayes_zp.corpus.readers.marked.reader import corpus_of
+from bayes_zp.corpus.readers.marked import corpus_of
+from bayes_zp.corpus.readers.marks import read_stories, with_marks
 
 marked, out = map(Path, sys.argv[1:3])
 splits = sys.argv[3:] or ["train", "development", "test"]

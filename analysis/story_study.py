@@ -15,8 +15,8 @@ from measuring import measure
 from study_fits import fit_once, gain, worst_diagnostics
 
 import bayes_zp as zp
-from bayes_zp.corpus.readers.marked.marks import read_stories
-from bayes_zp.corpus.readers.marked.reader import corpus_of
+from bayes_zp.corpus.readers.marked import corpus_of
+from bayes_zp.corpus.readers.marks import read_stories
 
 COSTS = ("global", "local", "power", "exponential", "centering")
 OURS = "novels,retellings"

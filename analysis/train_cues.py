@@ -9,7 +9,7 @@ import pandas as pd
 import bayes_zp as zp
 from bayes_zp.cues import network, shipped
 from bayes_zp.cues.candidates import Candidates, Discourse, with_predicates
-from bayes_zp.cues.cross_fitting import TRAINED_ON, examples_of
+from bayes_zp.cues.listening import TRAINED_ON, examples_of
 from bayes_zp.threads import one_blas_thread
 
 LANGUAGES = "bora cypgreek english jinghpaw kalamang mandarin matukar nkurd sanzhi teop"

@@ -13,7 +13,7 @@ import pandas as pd
 
 import bayes_zp as zp
 from bayes_zp.bootstrap import LEAST_DOCUMENTS, resampled_sums, with_interval
-from bayes_zp.cues.cross_fitting import FOLDS, CrossFitter
+from bayes_zp.cues.listening import FOLDS, CrossFitter
 from zpr2.listener import pooling
 from zpr2.listener.cross_fitting import assign_folds, load_unless_seen
 from zpr2.network.devices import choose_hardware

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 from assemble import HERE, checksum, marks_of
 
-from bayes_zp.corpus.readers.marked.marks import read_stories
+from bayes_zp.corpus.readers.marks import read_stories
 from zpr2.evaluation.drafts import TASKS, judged, scores_of
 from zpr2.evaluation.scoring import f1
 from zpr2.joint.drafting import Proposal

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bayes_zp.corpus.corpus import SPLITS
-from bayes_zp.corpus.readers.marked.marks import ROLES, Mark, read_stories, with_marks
+from bayes_zp.corpus.readers.marks import ROLES, Mark, read_stories, with_marks
 from bayes_zp.files import read_plain
 
 HERE = Path(__file__).parent

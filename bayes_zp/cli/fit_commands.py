@@ -21,7 +21,7 @@ from bayes_zp.cli.options import (
 )
 from bayes_zp.cli.reading import CorpusArgument, Reading
 from bayes_zp.cli.support import write_table
-from bayes_zp.cues.cross_fitting import FOLDS
+from bayes_zp.cues.listening import FOLDS
 from bayes_zp.errors import InputError, counted, tell
 from bayes_zp.outputs import require_output, write_files
 

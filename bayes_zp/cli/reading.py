@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from bayes_zp.corpus import Corpus, read
-from bayes_zp.corpus.readers.formats import READERS
+from bayes_zp.corpus.sources import READERS
 from bayes_zp.errors import InputError, tell
 
 CorpusArgument = Annotated[

@@ -1,5 +1,8 @@
-"""A corpus: its mention table, its words where it has them, and what its reader left out."""
+"""A corpus: its mention table and its words, the subsets that can be taken of it, and its description."""
 
+import math
+import operator
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,10 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayes_zp.corpus.cells import TEXT
-from bayes_zp.corpus.conditions import select
-from bayes_zp.corpus.description import count_tables
-from bayes_zp.corpus.table import OVERT_ONLY
+from bayes_zp.corpus.cells import TEXT, TRUTH, as_text, to_number
+from bayes_zp.corpus.table import FORMS, OVERT_ONLY, ROLES
 from bayes_zp.errors import InputError, counted, require_known
 
 SPLITS = ("train", "development", "test")
@@ -213,3 +214,116 @@ def without_conditions(corpus: Corpus) -> Corpus:
         narrowed = mentions["no_choice"].isin([f"not {condition}" for condition in corpus.conditions])
         mentions = mentions.assign(choice=mentions["choice"] | narrowed, no_choice=mentions["no_choice"].mask(narrowed))
     return replace(corpus, mentions=mentions, conditions=())
+
+
+RELATION = "(!=|<=|>=|==|=|<|>)"
+ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+ALWAYS_VALID = {"form": FORMS, "previous_form": FORMS, "role": ROLES, "previous_role": ROLES, "person": ("1", "2", "3")}
+
+
+def select(mentions: pd.DataFrame, condition: str) -> tuple[str, pd.Series]:
+    """The column that the condition names, and the rows that meet it."""
+    try:
+        # A column's own name may hold = or <, as in `age<30`.
+        own_names = "".join(rf"\s*{re.escape(str(name))}\s*|" for name in sorted(mentions, key=len, reverse=True))
+        if not (parts := re.fullmatch(f"({own_names}.+?){RELATION}(.*)", condition, re.DOTALL)):
+            raise InputError("write COLUMN=VALUE, COLUMN=A,B, COLUMN!=VALUE or COLUMN<=NUMBER")
+        name, relation, values = (part.strip() for part in parts.groups())
+        if not (column := _spelt(name, list(mentions))):
+            raise InputError(f"no column {name}; the columns are {', '.join(mentions)}")
+        cells = mentions[column[0]]
+        if relation in ORDERINGS:
+            if not pd.api.types.is_any_real_numeric_dtype(cells):
+                raise InputError(f"{cells.name} does not hold numbers")
+            return column[0], ORDERINGS[relation](cells.astype(float), _number(values))
+        listed = [value.strip() for value in values.replace("，", ",").split(",")]
+        meets = cells.isin([each for value in listed if value for each in _meanings(value, cells)]).astype(bool)
+        meets |= cells.isna() & ("" in listed)
+        return column[0], ~meets if relation == "!=" else meets
+    except InputError as error:
+        raise InputError(f"--where {condition}: {error}") from None
+
+
+def _spelt(name: str, known: list[str]) -> list[str]:
+    return [name] if name in known else [each for each in known if str(each).casefold() == name.casefold()]
+
+
+def _number(value: str) -> float:
+    if "," in value or math.isnan(number := to_number(value)):
+        raise InputError(f"{value!r} is not a number")
+    return number
+
+
+def _meanings(value: str, cells: pd.Series) -> list:
+    """The cell values that a typed value matches. A label that no row has is refused, as it is probably misspelt."""
+    if pd.api.types.is_bool_dtype(cells):
+        if value.lower() not in TRUTH:
+            raise InputError(f"{cells.name} is true or false")
+        return [TRUTH[value.lower()]]
+    if pd.api.types.is_numeric_dtype(cells):
+        return [_number(value)]
+    labels = list(dict.fromkeys([*ALWAYS_VALID.get(str(cells.name), ()), *cells.dropna().unique()]))
+    if not (found := _spelt(value, cells.dropna().unique().tolist()) or _spelt(value, labels)):
+        shown = ", ".join(sorted(map(str, labels))[:12]) + (", ..." if len(labels) > 12 else "")
+        raise InputError(f"no mention has {cells.name} {value!r}; there are {shown or 'no values'}")
+    return found
+
+
+DISTANCES = ["same sentence", "1", "2", "3 to 5", "6 to 10", "over 10"]
+MOST_LEVELS = 12
+
+
+def count_tables(mentions: pd.DataFrame, left_out: Mapping[str, int], has_chains: bool) -> list[str]:
+    """The drop rates by group, then the mentions that are no choices, then what the reader left out."""
+    choices, sections = mentions[mentions["choice"]], []
+    groups = _usual_groups(choices) if has_chains else _own_groups(choices)
+    if not choices.empty:
+        sections += [_drop_rates(choices, name, values) for name, values in groups.items()]
+
+    others = mentions[~mentions["choice"]]
+    if not others.empty:
+        reasons = others.get("no_choice", pd.Series(index=others.index, dtype=object))
+        counts = _counts(others, reasons.fillna("marked so in the table")).sort_values("size", ascending=False)
+        sections.append(_table("Only history, no choice", counts.rename(columns={"size": "mentions"})))
+    if left_out:
+        counts = pd.Series(left_out).sort_values(ascending=False).to_frame("count")
+        sections.append(_table("Left out", counts))
+    return sections
+
+
+def _usual_groups(choices: pd.DataFrame) -> dict[str, pd.Series]:
+    groups = {}
+    if "language" in choices and choices["language"].nunique() > 1:
+        groups["language"] = choices["language"]
+    groups["role"] = choices["role"]
+    if "person" in choices and choices["person"].notna().any():
+        groups["person"] = choices["person"]
+    else:
+        groups["person"] = choices["participant"].map({True: "1 or 2", False: "3"})
+    bands = pd.cut(choices["distance"].astype(float), [-1, 0, 1, 2, 5, 10, float("inf")], labels=DISTANCES)
+    return groups | {"distance": bands.cat.add_categories("first mention").fillna("first mention")}
+
+
+def _own_groups(choices: pd.DataFrame) -> dict[str, pd.Series]:
+    columns = choices.drop(columns=["id", "form"]).items()
+    return {name: as_text(values) for name, values in columns if 1 < values.nunique() <= MOST_LEVELS}
+
+
+def _counts(mentions: pd.DataFrame, by: pd.Series) -> pd.DataFrame:
+    return (mentions["form"] == "zero").groupby(by, observed=True).agg(size="size", zeros="sum")
+
+
+def _drop_rates(choices: pd.DataFrame, name: str, values: pd.Series) -> str:
+    counts = _counts(choices, values.fillna("unknown") if values.isna().any() else values)
+    rates = (counts["zeros"] / counts["size"]).map("{:.1%}".format)
+    return _table(f"By {name}", counts.rename(columns={"size": "choices"}).assign(**{"drop rate": rates}))
+
+
+def _table(title: str, table: pd.DataFrame) -> str:
+    rows = [(title, *table.columns), *((f"  {label}", *cells) for label, *cells in table.itertuples())]
+    width = max(len(row[0]) for row in rows)
+    return "\n".join(
+        f"{label:<{max(width, 18)}}"
+        + "".join(f"{cell:>11}" if isinstance(cell, str) else f"{cell:>11,}" for cell in cells)
+        for label, *cells in rows
+    )

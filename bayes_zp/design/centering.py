@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bayes_zp.corpus.antecedents import ROLE_RANK
+from bayes_zp.corpus.table import ROLE_RANK
 
 TRANSITIONS = ("continue", "retain", "smooth_shift", "rough_shift", "no_center")
 

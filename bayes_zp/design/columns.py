@@ -7,8 +7,7 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from bayes_zp.corpus.cells import TRUTH, as_text, folded
-from bayes_zp.corpus.numerals import to_number
+from bayes_zp.corpus.cells import TRUTH, as_text, folded, to_number
 from bayes_zp.corpus.table import OVERT_ONLY, SEPARATION_NEEDS, filled_for_one_outcome
 from bayes_zp.errors import InputError
 

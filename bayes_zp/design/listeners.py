@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus import Corpus
-from bayes_zp.cues.cross_fitting import TRAINED_ON, CrossFitter
+from bayes_zp.cues.listening import TRAINED_ON, CrossFitter
 from bayes_zp.design.scores import Scores
 from bayes_zp.errors import InputError, require_known
 from bayes_zp.model.listener import LISTENERS

@@ -9,8 +9,8 @@ import pandas as pd
 from pandas.api.types import is_any_real_numeric_dtype, is_numeric_dtype
 
 from bayes_zp.corpus import cells
+from bayes_zp.corpus.cells import to_number, to_numbers
 from bayes_zp.corpus.hints import option
-from bayes_zp.corpus.numerals import to_number, to_numbers
 from bayes_zp.corpus.table import LABELS
 from bayes_zp.design.columns import MISSING, labels, refuse_if_outcome
 from bayes_zp.errors import InputError

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.corpus.cells import Cells
-from bayes_zp.corpus.readers.tabular.spreadsheet import read_cells
+from bayes_zp.corpus.readers.spreadsheet import read_cells
 from bayes_zp.corpus.table import filled_for_one_outcome
 from bayes_zp.errors import InputError
 

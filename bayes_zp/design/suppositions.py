@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_zp.corpus.antecedents import antecedent_rows
+from bayes_zp.corpus.table import antecedent_rows
 from bayes_zp.design.columns import MISSING, labels
 from bayes_zp.design.design import Design
 from bayes_zp.design.history import History, Mask, MentionSeries, Sums

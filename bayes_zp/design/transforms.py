@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import BSpline
 
-from bayes_zp.corpus.numerals import to_number
+from bayes_zp.corpus.cells import to_number
 from bayes_zp.design import predictors
 from bayes_zp.design.columns import MISSING, column_named, labels
 from bayes_zp.errors import InputError

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import null_space
 
-from bayes_zp.corpus.conditions import select
+from bayes_zp.corpus.corpus import select
 from bayes_zp.design.caveats import few_participants, mentions_near_choices
 from bayes_zp.design.design import Design
 from bayes_zp.design.suppositions import suppose

@@ -9,10 +9,9 @@ import pandas as pd
 
 from bayes_zp.corpus.cells import MISSING, Cells
 from bayes_zp.corpus.hints import option
-from bayes_zp.corpus.readers.options import ReadOptions
-from bayes_zp.corpus.readers.tabular.codes import with_our_codes
-from bayes_zp.corpus.readers.tabular.columns import require_columns, with_our_names
-from bayes_zp.corpus.readers.tabular.spreadsheet import DATAFRAME, frame_cells, read_cells
+from bayes_zp.corpus.readers.common import ReadOptions
+from bayes_zp.corpus.readers.spreadsheet import DATAFRAME, frame_cells, read_cells
+from bayes_zp.corpus.readers.tables import require_columns, with_our_codes, with_our_names
 from bayes_zp.corpus.table import FORMS, ZERO_SPELLINGS
 from bayes_zp.design.caveats import some_of
 from bayes_zp.errors import InputError, counted

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bayes_zp.cues.cross_fitting import TRAINED_ON
+from bayes_zp.cues.listening import TRAINED_ON
 from bayes_zp.errors import counted
 from bayes_zp.evaluation.assessment import SETTLED_PARETO_K
 from bayes_zp.evaluation.baselines import is_baseline

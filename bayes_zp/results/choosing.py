@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus import Corpus
-from bayes_zp.corpus.antecedents import with_antecedents
-from bayes_zp.corpus.table import FORMS, OPEN_FORM
+from bayes_zp.corpus.table import FORMS, OPEN_FORM, with_antecedents
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
 from bayes_zp.errors import warn

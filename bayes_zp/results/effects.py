@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
-from bayes_zp.corpus.numerals import to_number
+from bayes_zp.corpus.cells import to_number
 from bayes_zp.deferred import Array
 from bayes_zp.design import columns, predictors
 from bayes_zp.design.approximation import Approximator

@@ -11,8 +11,8 @@ import xarray as xr
 
 from bayes_zp.corpus import Corpus, CorpusLike, as_corpus
 from bayes_zp.corpus.corpus import require_chains
-from bayes_zp.cues.columns import cue_columns
-from bayes_zp.cues.cross_fitting import TRAINED_ON, CrossFitter
+from bayes_zp.cues.candidates import cue_columns
+from bayes_zp.cues.listening import TRAINED_ON, CrossFitter
 from bayes_zp.design.design import Design
 from bayes_zp.design.listeners import listener_for
 from bayes_zp.design.scores import Scores

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus import Corpus
-from bayes_zp.corpus.antecedents import antecedent_rows, with_antecedents
 from bayes_zp.corpus.corpus import require_chains
+from bayes_zp.corpus.table import antecedent_rows, with_antecedents
 from bayes_zp.deferred import Array
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.columns import PRONOUN_FEATURES, labels

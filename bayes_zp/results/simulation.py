@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus import Corpus, read
-from bayes_zp.corpus.antecedents import with_antecedents
+from bayes_zp.corpus.table import with_antecedents
 from bayes_zp.deferred import Array
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.columns import split_by

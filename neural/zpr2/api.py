@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from bayes_zp.corpus import CorpusLike
-from bayes_zp.cues.cross_fitting import CrossFitter
-from bayes_zp.cues.referents import describe_referents, referent_scores
+from bayes_zp.cues.listening import CrossFitter, describe_referents, referent_scores
 from bayes_zp.errors import InputError, require_known
 from bayes_zp.outputs import require_output, write_csv, write_files
 from zpr2.extra import require_neural

@@ -8,7 +8,7 @@ import pytest
 import bayes_zp as zp
 from bayes_zp.corpus import corpus, downloads, sources
 from bayes_zp.corpus.cells import as_text
-from bayes_zp.corpus.readers.formats import READERS, Reader
+from bayes_zp.corpus.sources import READERS, Reader
 from corpus_fixtures import save
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import bayes_zp as zp
 from bayes_zp.corpus.cells import Cells
-from bayes_zp.corpus.readers.tabular.spreadsheet import read_cells
+from bayes_zp.corpus.readers.spreadsheet import read_cells
 from corpus_fixtures import save
 
 

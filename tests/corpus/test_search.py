@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 import bayes_zp as zp
-from bayes_zp.corpus import search
+from bayes_zp.corpus import sources
 from corpus_fixtures import multicast_text, save
 
 UNREAD = "a file in the folder that was not read"
@@ -49,7 +49,7 @@ def test_a_table_beside_a_corpus_is_named(tmp_path):
 
 
 def test_our_own_results_are_passed_over_silently(tmp_path, monkeypatch):
-    monkeypatch.setattr(search, "written_by_us", lambda path: path.parent.name == "results")
+    monkeypatch.setattr(sources, "written_by_us", lambda path: path.parent.name == "results")
     save(tmp_path / "a.csv", table("a"))
     save(tmp_path / "results/choices.csv", table("a"))
     corpus = zp.read(tmp_path)

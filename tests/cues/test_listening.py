@@ -11,7 +11,7 @@ import pytest
 import bayes_zp as zp
 from bayes_zp.cues import shipped
 from bayes_zp.cues.candidates import Discourse
-from bayes_zp.cues.cross_fitting import CrossFitter
+from bayes_zp.cues.listening import CrossFitter
 
 
 def with_forms_flipped(table, rows):

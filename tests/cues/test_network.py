@@ -3,7 +3,7 @@ import pytest
 
 from bayes_zp.cues import network, shipped
 from bayes_zp.cues.candidates import Discourse
-from bayes_zp.cues.cross_fitting import examples_of
+from bayes_zp.cues.listening import examples_of
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 from scipy.special import expit
 
 import bayes_zp as zp
-from bayes_zp.cues.cross_fitting import CrossFitter
+from bayes_zp.cues.listening import CrossFitter
 from bayes_zp.design.listeners import DISTANCE_CLASSES, averaged
 from bayes_zp.evaluation.controls import with_control
 from bayes_zp.report.answers import sureness

@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 import bayes_zp as zp
 from bayes_zp.cli.main import app
-from bayes_zp.corpus.readers.options import ReadOptions
-from bayes_zp.experiments import prediction, scoring
+from bayes_zp.corpus.readers.common import ReadOptions
+from bayes_zp.experiments import prediction
 from bayes_zp.experiments.model import FreeTrials, Writer, levels_of
 from bayes_zp.experiments.trials import SAMPLE, read_trials
 from bayes_zp.model.pooling import prior_draws
@@ -30,7 +30,7 @@ def counts_comparison(trials):
     predictions = {
         (m, e): pd.DataFrame(p, index, trials.referents) for m, p in found.items() for e in ("pooled", "counts")
     }
-    table = scoring.comparison(trials, predictions, scoring.cell_table(trials, predictions))
+    table = prediction.comparison(trials, predictions, prediction.cell_table(trials, predictions))
     return table.query("estimate == 'counts'").set_index("model")
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from bayes_zp.corpus.readers.marked.marks import DIVIDER, DRAFT, has_marks, with_marks
+from bayes_zp.corpus.readers.marks import DIVIDER, DRAFT, has_marks, with_marks
 from bayes_zp.errors import InputError
 from bayes_zp.outputs import require_output, write_files
 from zpr2.annotation.page import ShownMark, as_page

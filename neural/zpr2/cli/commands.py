@@ -13,7 +13,7 @@ import typer
 import zpr2
 from bayes_zp.cli.reading import CorpusArgument, Reading
 from bayes_zp.cli.support import command, new_app
-from bayes_zp.cues.referents import describe_referents
+from bayes_zp.cues.listening import describe_referents
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
 from bayes_zp.outputs import require_output

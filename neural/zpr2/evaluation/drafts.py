@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from bayes_zp.corpus.readers.marked.marks import Mark
+from bayes_zp.corpus.readers.marks import Mark
 from zpr2.evaluation.baselines import CLAUSE_START
 from zpr2.evaluation.scoring import micro_scores
 from zpr2.joint.drafting import Proposal

@@ -8,7 +8,7 @@ import torch
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, logsumexp, softmax
 
-from bayes_zp.cues.referents import by_referent
+from bayes_zp.cues.listening import by_referent
 from zpr2.network.heads import Network
 from zpr2.progress import progress
 from zpr2.text.queries import Query

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bayes_zp.corpus.readers.marked.marks import Mark
+from bayes_zp.corpus.readers.marks import Mark
 from bayes_zp.corpus.table import ROLES
 from zpr2.joint.chains import (
     NO_PRONOUN,

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import nll_loss
 
-from bayes_zp.corpus.readers.marked.marks import Mark, Story
+from bayes_zp.corpus.readers.marks import Mark, Story
 from bayes_zp.corpus.table import ROLES
 from zpr2.joint.chains import NO_PRONOUN, THIRD_PERSON, ChainHistory, pronoun_number
 from zpr2.joint.drafting import mention_at, reading_order

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from opencc import OpenCC
 
-from bayes_zp.corpus.readers.marked.marks import Mark
+from bayes_zp.corpus.readers.marks import Mark
 from zpr2.text.tokens import Tokeniser, Tokens
 
 PAUSES, FULL_STOPS = "，。！？；：…,.!?;:", "。！？.!?"

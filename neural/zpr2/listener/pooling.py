@@ -13,8 +13,7 @@ from scipy.optimize import minimize
 from bayes_zp.corpus import Corpus
 from bayes_zp.cues import network
 from bayes_zp.cues.candidates import Candidates
-from bayes_zp.cues.cross_fitting import CrossFitter
-from bayes_zp.cues.referents import by_referent
+from bayes_zp.cues.listening import CrossFitter, by_referent
 from bayes_zp.threads import one_blas_thread
 from zpr2.joint.model import JointModel
 from zpr2.listener.hearing import hear

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayes_zp.corpus import Corpus, Text
 from bayes_zp.corpus.readers.guofeng import PRONOUNS, Passage
-from bayes_zp.corpus.readers.marked.marks import Story
+from bayes_zp.corpus.readers.marks import Story
 from bayes_zp.errors import InputError
 from zpr2.settings import Task
 from zpr2.text.writing import is_chinese, write_out

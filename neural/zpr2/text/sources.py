@@ -12,9 +12,9 @@ import pandas as pd
 from bayes_zp.corpus import Corpus, CorpusLike, as_corpus, read
 from bayes_zp.corpus.corpus import require_chains
 from bayes_zp.corpus.readers.guofeng import Passage, read_guofeng
-from bayes_zp.corpus.readers.marked.marks import Story, read_stories
-from bayes_zp.corpus.readers.marked.reader import unmarked
-from bayes_zp.corpus.readers.ontonotes.trees import noun_phrases
+from bayes_zp.corpus.readers.marked import unmarked
+from bayes_zp.corpus.readers.marks import Story, read_stories
+from bayes_zp.corpus.readers.trees import noun_phrases
 from bayes_zp.corpus.sources import locate
 from bayes_zp.errors import InputError, require_known
 from bayes_zp.files import read_bytes

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 
-from bayes_zp.corpus.readers.marked.marks import Story
+from bayes_zp.corpus.readers.marks import Story
 from zpr2.evaluation.drafts import judged
 from zpr2.evaluation.scoring import best_threshold
 from zpr2.joint.drafting import Proposal

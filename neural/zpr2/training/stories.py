@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from bayes_zp.corpus.readers.marked.marks import Story
+from bayes_zp.corpus.readers.marks import Story
 from zpr2.evaluation.drafts import TASKS, judged, scores_of
 from zpr2.joint.lessons import Lesson, retold
 from zpr2.joint.model import JointModel

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bayes_zp as zp
-from bayes_zp.corpus.readers.marked.marks import DRAFT, Mark, parse, with_marks
+from bayes_zp.corpus.readers.marks import DRAFT, Mark, parse, with_marks
 
 STORY = (
     "[老王|1s]推开[门|2o]，[∅他|1s]看见[[他|1x]的女儿|3o]。[她|3s]捧着[一本书|4o]，[∅她|3s]正看[∅它|4o]得入神。\n"

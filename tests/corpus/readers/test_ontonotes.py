@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import bayes_zp as zp
-from bayes_zp.corpus.readers.ontonotes.trees import noun_phrases
+from bayes_zp.corpus.readers.trees import noun_phrases
 from corpus_fixtures import save, write_ontonotes, write_ontonotes_document
 
 PARSE = """(TOP (IP (NP-SBJ (NP-APP (NN 经理))

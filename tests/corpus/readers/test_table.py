@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import bayes_zp as zp
 from bayes_zp import files, outputs
-from bayes_zp.corpus.readers.tabular.spreadsheet import read_cells
-from bayes_zp.corpus.table import Cells
+from bayes_zp.corpus.cells import Cells
+from bayes_zp.corpus.readers.spreadsheet import read_cells
 from corpus_fixtures import save, write_corefud, write_ontonotes
 
 CLEAN = """document,sentence,referent,form,role,participant,length,weight

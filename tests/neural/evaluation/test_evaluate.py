@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import bayes_zp as zp
-from bayes_zp.cues.referents import referent_scores
+from bayes_zp.cues.listening import referent_scores
 from neural.toy_chinese import OPEN, multicast_text, row
 from zpr2.evaluation.scoring import micro_scores
 

@@ -9,7 +9,7 @@ import pytest
 
 import bayes_zp as zp
 import zpr2
-from bayes_zp.corpus.readers.marked.marks import DRAFT, Mark, parse, read_stories
+from bayes_zp.corpus.readers.marks import DRAFT, Mark, parse, read_stories
 from neural.toy_chinese import marked_story
 from neural.toy_joint import train_toy
 from zpr2.evaluation.drafts import judged

@@ -1,21 +1,23 @@
 """Multi-CAST: spoken texts annotated with GRAID and RefIND, a word a row."""
 
-from collections import Counter
+import re
+import unicodedata
+from collections import Counter, defaultdict
 from dataclasses import replace
+from difflib import SequenceMatcher
 from functools import cache
 from itertools import groupby
 from pathlib import Path
 
 import pandas as pd
 
+from bayes_zp.corpus.cells import Cells, each_text, trimmed
 from bayes_zp.corpus.corpus import Corpus
-from bayes_zp.corpus.readers.collect import MAX_WORDS, Collector
-from bayes_zp.corpus.readers.multicast import graid
-from bayes_zp.corpus.readers.multicast.characters import HAN, to_characters
-from bayes_zp.corpus.readers.multicast.rows import FIELDS, Texts, add_texts
-from bayes_zp.corpus.readers.multicast.spans import WordPlaces
-from bayes_zp.corpus.readers.options import ReadOptions
-from bayes_zp.corpus.readers.tabular.spreadsheet import DATAFRAME, first_rows, frame_cells, read_cells
+from bayes_zp.corpus.readers import graid
+from bayes_zp.corpus.readers.common import MAX_WORDS, Collector, ReadOptions
+from bayes_zp.corpus.readers.graid import WordPlaces
+from bayes_zp.corpus.readers.multicast import Texts
+from bayes_zp.corpus.readers.spreadsheet import DATAFRAME, first_rows, frame_cells, read_cells
 from bayes_zp.errors import InputError
 
 ANIMACY = {"1": "human", "2": "human", "h": "human", "d": "anthropomorphic"}
@@ -138,3 +140,87 @@ def _spell(rows: list[graid.Row], name: str, utterances: dict[str, dict[str, str
         characters = to_characters(words, utterance) if HAN.search(utterance) else [None] * len(words)
         spelt += [written or word for written, word in zip(characters, words, strict=True)]
     return spelt
+
+
+FIELDS = ("corpus", "text", "uid", "gword", "gform", "ganim", "gfunc", "refind")
+FAILED_FORMULA = re.compile(r"#\S+[?!]|#N/A|Err:\d+")
+
+Texts = dict[tuple[str, str], list[graid.Row]]
+"""The rows of each text, by its language and name."""
+
+
+def add_texts(texts: Texts, frame: pd.DataFrame, source: Path | str) -> None:
+    """Add a table's rows to the texts that they begin or continue."""
+    for key, rows in _texts_of(frame, source).items():
+        _refuse_copy(texts.setdefault(key, []), rows)
+        texts[key] += rows
+
+
+def _texts_of(frame: pd.DataFrame, source: Path | str) -> Texts:
+    if missing := [field for field in FIELDS if field not in frame]:
+        raise InputError(f"no column {', '.join(missing)}", source, frame.attrs.get("header_line"))
+    frame = pd.DataFrame({field: each_text(frame[field], trimmed) for field in FIELDS})
+    cells = Cells(frame, source)
+    for field in ("corpus", "text", "uid"):
+        cells.refuse(frame[field].isna(), field, "but every row needs one")
+        cells.refuse_lookalikes(field)
+    for field in ("gform", "gword"):
+        failed = each_text(frame[field], lambda cell: cell if FAILED_FORMULA.fullmatch(cell) else None).notna()
+        cells.refuse(failed, field, "as a spreadsheet took =pro or -pro for a formula; import the original as text")
+    steps = pd.to_numeric(frame["uid"], errors="coerce").groupby([frame["corpus"], frame["text"]]).diff()
+    cells.refuse(steps < 0, "uid", "smaller than in the row before; the rows must be in the order of speech, each once")
+
+    frame = frame.fillna("")
+    frame[["gform", "ganim", "gfunc", "refind"]] = frame[["gform", "ganim", "gfunc", "refind"]].replace("NA", "")
+    frame[["gform", "ganim", "gfunc"]] = frame[["gform", "ganim", "gfunc"]].map(str.lower)
+    frame["refind"] = frame["refind"].str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+    frame["ganim"] = frame["ganim"].str.removesuffix(".0")
+    # A spreadsheet saves 0007 as 7. Put the zeros back, since the text may go on in a file that still has them.
+    if not any(frame[field].str.match(r"0\d").any() for field in ("uid", "refind")):
+        frame["refind"] = frame["refind"].where(~frame["refind"].str.isdigit(), frame["refind"].str.zfill(4))
+    texts = defaultdict(list)
+    for line, (language, name, uid, *annotation) in zip(frame.index, frame.to_numpy().tolist(), strict=True):
+        texts[language, name].append(graid.Row((source, line), uid.zfill(4), *annotation))
+    return texts
+
+
+def _refuse_copy(earlier: list[graid.Row], later: list[graid.Row]) -> None:
+    """A merged file beside the files that it was merged from would double every text."""
+    before, after = ({(row.uid, row.gword, row.gform) for row in rows} for rows in (earlier, later))
+    if before and (before <= after or after <= before):
+        raise InputError(f"this text is also in {earlier[0].origin[0]}; read only one of the two", *later[0].origin)
+
+
+HAN = re.compile(r"[\u3400-\u9fff]")
+
+
+def _letters(pinyin: str) -> str:
+    return re.sub("[^a-z]", "", unicodedata.normalize("NFD", pinyin.lower())).replace("v", "u")
+
+
+def to_characters(words: list[str], utterance: str) -> list[str | None]:
+    """The characters of each word, or None for a word that gets none.
+
+    The utterance is turned into pinyin without tones and aligned with the words' letters. Each character goes to
+    the word that matches most of its letters.
+    """
+    from pypinyin import lazy_pinyin  # its dictionaries take a while to load
+
+    characters = [character for character in utterance if character.isalnum()]
+    readings = [_letters(reading) for reading in lazy_pinyin("".join(characters), errors=list)]  # type: ignore[arg-type]
+    spellings = [_letters(word) for word in words]
+    character_at = [index for index, reading in enumerate(readings) for _ in reading]
+    word_at = [index for index, spelling in enumerate(spellings) for _ in spelling]
+
+    votes: list[list[int]] = [[] for _ in characters]
+    matcher = SequenceMatcher(None, "".join(readings), "".join(spellings), autojunk=False)
+    for kind, read_from, read_to, spelt_from, spelt_to in matcher.get_opcodes():
+        if kind in ("equal", "replace"):
+            for read, spelt in zip(range(read_from, read_to), range(spelt_from, spelt_to), strict=False):
+                votes[character_at[read]].append(word_at[spelt])
+
+    written = [""] * len(words)
+    for character, owners in zip(characters, votes, strict=True):
+        if owners:
+            written[max(owners, key=owners.count)] += character
+    return [word or None for word in written]

@@ -1,4 +1,4 @@
-"""Reading and writing the marks themselves."""
+"""Reads and writes marked text: `[老王|1s]推开[门|2o]，[∅他|1s]走了。` docs/marking.md defines it."""
 
 import re
 from collections import Counter, defaultdict
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bayes_zp.corpus.corpus import SPLITS
-from bayes_zp.corpus.readers.collect import MAX_DEPTH
+from bayes_zp.corpus.readers.common import MAX_DEPTH
 from bayes_zp.corpus.readers.pronouns import PERSONS, person_of
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_plain

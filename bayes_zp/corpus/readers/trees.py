@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from bayes_zp.corpus.corpus import Corpus
-from bayes_zp.corpus.readers.collect import MAX_DEPTH, MAX_WORDS
+from bayes_zp.corpus.readers.common import MAX_DEPTH, MAX_WORDS
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_plain
 

@@ -13,9 +13,8 @@ import pandas as pd
 import rjieba
 
 from bayes_zp.corpus.corpus import Corpus
-from bayes_zp.corpus.readers.collect import MAX_WORDS, Collector, overt_length, positions
-from bayes_zp.corpus.readers.marked.marks import Mark, Story, has_marks, read_stories
-from bayes_zp.corpus.readers.options import ReadOptions
+from bayes_zp.corpus.readers.common import MAX_WORDS, Collector, ReadOptions, overt_length, positions
+from bayes_zp.corpus.readers.marks import Mark, Story, has_marks, read_stories
 from bayes_zp.corpus.readers.pronouns import PERSONS, REFLEXIVE, language_of, person_of, person_within
 from bayes_zp.corpus.table import ROLES
 from bayes_zp.errors import InputError

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bayes_zp.corpus.readers.collect import MAX_DEPTH, MAX_WORDS
+from bayes_zp.corpus.readers.common import MAX_DEPTH, MAX_WORDS
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_plain, unquoted
 

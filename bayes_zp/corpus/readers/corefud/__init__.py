@@ -1,1 +1,0 @@
-"""CorefUD: dependency treebanks with coreference."""

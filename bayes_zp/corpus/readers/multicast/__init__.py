@@ -1,1 +1,0 @@
-"""Multi-CAST: spoken texts annotated with GRAID and RefIND."""

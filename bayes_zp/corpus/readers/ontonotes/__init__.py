@@ -1,1 +1,0 @@
-"""OntoNotes 5.0 Chinese."""

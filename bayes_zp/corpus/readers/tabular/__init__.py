@@ -1,1 +1,0 @@
-"""Mention tables from spreadsheets, R and pandas."""
