@@ -44,6 +44,14 @@ def read_plain(path: Path, encoding: str | None = "utf-8") -> str:
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def read_opening(path: Path, encoding: str) -> str:
+    """Enough of the text to tell its format. What cannot be decoded is passed over."""
+    try:
+        return read_bytes(path, 2**16).decode(encoding, "ignore").lstrip("\ufeff")
+    except LookupError:
+        raise InputError(f"unknown encoding {encoding!r}") from None
+
+
 def unquoted(cell: str) -> str:
     """A cell of a format that has no quoting, less the quotes that a spreadsheet or R put around it."""
     return cell[1:-1].replace('""', '"') if len(cell) >= 2 and cell[0] == cell[-1] == '"' else cell

@@ -16,6 +16,15 @@ NUMBER = re.compile(r"[+\-−]?((\d|(?![0０])\d{2,15})([.,]\d+)?|[.,]\d+)(e[+-]
 GROUPED = re.compile(r"[+\-−]?[1-9]\d{0,2}(?P<mark>[.,'’\s])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?")
 THOUSANDS = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
 """Such as 1,234, which is a decimal in one country and a thousand in another."""
+REQUIRED = ("document", "sentence", "referent", "form")
+# A spreadsheet saves its truth values in the language of its menus.
+TRUE = ("true", "yes", "1", "1.0", "t", "y", "是", "wahr", "vrai", "verdadero", "vero", "waar", "prawda", "pravda")
+FALSE = ("false", "no", "0", "0.0", "f", "n", "否", "falsch", "faux", "falso", "onwaar", "fałsz", "nepravda")
+TRUTH = dict.fromkeys(TRUE, True) | dict.fromkeys(FALSE, False)
+MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "null")
+UNCLEAR_MARK = "which may be a decimal or a thousand; save it without thousands separators, or with one more decimal"
+TEXT = pd.Series([""]).dtype
+"""The type that pandas gives a column of text: `object` in version 2, and `str` from version 3."""
 
 
 def to_number(cell: str) -> float:
@@ -64,41 +73,32 @@ def to_numbers(cells: list[str], in_comma_table: Callable[[], bool]) -> tuple[np
     return values, unclear
 
 
-REQUIRED = ("document", "sentence", "referent", "form")
-# A spreadsheet saves its truth values in the language of its menus.
-TRUE = ("true", "yes", "1", "1.0", "t", "y", "是", "wahr", "vrai", "verdadero", "vero", "waar", "prawda", "pravda")
-FALSE = ("false", "no", "0", "0.0", "f", "n", "否", "falsch", "faux", "falso", "onwaar", "fałsz", "nepravda")
-TRUTH = dict.fromkeys(TRUE, True) | dict.fromkeys(FALSE, False)
-MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "null")
-UNCLEAR_MARK = "which may be a decimal or a thousand; save it without thousands separators, or with one more decimal"
-TEXT = pd.Series([""]).dtype
-"""The type that pandas gives a column of text: `object` in version 2, and `str` from version 3."""
-
-
 def as_text(values: pd.Series) -> pd.Series:
     """Each value as text, with missing values still missing. In pandas 2, `astype("str")` turns them into "nan"."""
     return values.astype(object).astype("str").where(values.notna())
 
 
-def each_text(column: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
-    """Apply `change` to each cell. Where it returns None or an empty string, the result is missing.
+def cell_text(value: object) -> str:
+    """A value as a spreadsheet shows it. One missing cell turns a DataFrame's 7 into 7.0, so that is undone."""
+    return "" if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def coded(column: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
+    """Apply `change` to each cell, and give categories. Where it returns None or "", the result is missing.
 
     It is called once for each distinct cell, which keeps a table of a million rows quick.
     """
     codes, distinct = pd.factorize(column)
-    cells = distinct.tolist()
-    if pd.api.types.infer_dtype(cells) != "string":  # one missing cell turns a DataFrame's 7 into 7.0
-        cells = [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in cells]
-    changed = pd.array([change(cell) or math.nan for cell in cells], dtype=TEXT)
-    return pd.Series(changed.take(codes, allow_fill=True), index=column.index, dtype=TEXT)
-
-
-def coded(column: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
-    """The same as `each_text`, as a categorical column. Later steps then find its distinct cells at no cost."""
-    codes, distinct = pd.factorize(column)
-    changed, categories = pd.factorize(np.array([change(cell) or None for cell in distinct.tolist()], dtype=object))
+    changed, categories = pd.factorize(
+        np.array([change(cell_text(cell)) or None for cell in distinct.tolist()], object)
+    )
     cells = pd.Categorical.from_codes(np.append(changed, -1)[codes], pd.Index(categories, dtype=TEXT))
     return pd.Series(cells, index=column.index)
+
+
+def each_text(column: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
+    """The same as `coded`, as a column of text."""
+    return coded(column, change).astype(TEXT)
 
 
 def trimmed(cell: str) -> str:

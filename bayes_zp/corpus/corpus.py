@@ -45,17 +45,21 @@ class Text(NamedTuple):
         # dropped before its document, and not by the count before each number.
         by_document = dict(zip(self.words["document"][kept], dropped_before[kept].tolist(), strict=True))
         shift = mentions["document"].map(by_document).fillna(0).to_numpy(dtype=int)
-        spans = self.spans.loc[mentions["id"].tolist()]
-        spans = spans.assign(
-            **{column: spans[column] - shift for column in ("start", "end", "gap")},
-            cut=[tuple(word - by for word in cut) for cut, by in zip(spans["cut"], shift.tolist(), strict=True)],
-            predicate=(spans["predicate"] - shift).where(spans["predicate"] >= 0, -1),
-        )
+        spans = shifted(self.spans.loc[mentions["id"].tolist()], -shift)
         phrases = self.phrases
         if phrases is not None:
             phrases = phrases[kept[phrases["start"]]]
             phrases = phrases.sub(dropped_before[phrases["start"]], axis=0).reset_index(drop=True)
         return Text(self.words[kept].reset_index(drop=True), spans, phrases)
+
+
+def shifted(spans: pd.DataFrame, shift: np.ndarray) -> pd.DataFrame:
+    """Rows of `Text.spans`, each with its word numbers raised by its own shift."""
+    return spans.assign(
+        **{column: spans[column] + shift for column in ("start", "end", "gap")},
+        cut=[tuple(word + by for word in cut) for cut, by in zip(spans["cut"], shift.tolist(), strict=True)],
+        predicate=(spans["predicate"] + shift).where(spans["predicate"] >= 0, -1),
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,6 +1,7 @@
 """`read`: finds the files that the user names, and gives them to the reader of their format."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,27 +17,29 @@ from bayes_zp.corpus.readers.common import ReadOptions
 from bayes_zp.corpus.readers.conllu import CONLLU_PLUS
 from bayes_zp.corpus.readers.corefud import read_corefud
 from bayes_zp.corpus.readers.marked import is_marked, is_prose, read_marked, unmarked
-from bayes_zp.corpus.readers.multicast import is_multicast, read_multicast, read_multicast_frame
+from bayes_zp.corpus.readers.multicast import is_multicast, read_multicast
 from bayes_zp.corpus.readers.ontonotes import ONTONOTES_SUFFIXES, read_ontonotes
-from bayes_zp.corpus.readers.spreadsheet import DATAFRAME
-from bayes_zp.corpus.readers.tables import is_table, read_table_frame, read_tables
+from bayes_zp.corpus.readers.spreadsheet import source_of
+from bayes_zp.corpus.readers.tables import is_table, read_tables
 from bayes_zp.corpus.table import OPEN_FORM
 from bayes_zp.errors import InputError, counted, require_known
 from bayes_zp.files import read_text
 from bayes_zp.outputs import WORKBOOKS, written_by_us
+
+Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
+CorpusLike: TypeAlias = Corpus | Source
 
 
 class Reader(NamedTuple):
     """One format that `read` takes."""
 
     suffixes: tuple[str, ...]
-    read: Callable[[list[Path], ReadOptions], Corpus]
+    read: Callable[[list[Any], ReadOptions], Corpus]
+    """Reads a list of files or, for the `FRAME_FORMATS`, of one DataFrame."""
     takes: tuple[str, ...] = ()
     """The fields of `ReadOptions` that it uses besides `encoding`. The others are refused."""
-    recognises: Callable[[Path | pd.DataFrame, ReadOptions], bool] = lambda source, options: True
-    """Whether a file or DataFrame is in this format, for formats that share a suffix."""
-    read_frame: Callable[[pd.DataFrame, ReadOptions], Corpus] | None = None
-    """Reads a DataFrame, if the format is a table."""
+    recognises: Callable[[Path, ReadOptions], bool] = lambda path, options: True
+    """Whether a file is in this format, for formats that share a suffix."""
 
 
 TABLES = (".tsv", ".csv", ".txt", ".xlsx", ".xlsm")
@@ -45,25 +48,14 @@ READERS = {
     "ontonotes": Reader(ONTONOTES_SUFFIXES, read_ontonotes, takes=("split_ids", "skip_damaged")),
     "corefud": Reader((".conllu",), read_corefud),
     "marked": Reader((".marked", ".txt"), read_marked, recognises=is_marked),
-    "multicast": Reader(TABLES, read_multicast, recognises=is_multicast, read_frame=read_multicast_frame),
-    "table": Reader(TABLES, read_tables, ("columns", "values"), recognises=is_table, read_frame=read_table_frame),
+    "multicast": Reader(TABLES, read_multicast, recognises=is_multicast),
+    "table": Reader(TABLES, read_tables, ("columns", "values"), recognises=is_table),
     # The reader above finds most token tables by itself. This one is for those with a column such as `referent`.
-    "tokens": Reader(
-        (), partial(read_tables, tokens=True), ("columns", "values"), read_frame=partial(read_table_frame, tokens=True)
-    ),
+    "tokens": Reader((), partial(read_tables, tokens=True), ("columns", "values")),
 }
-
-
-Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
-CorpusLike: TypeAlias = Corpus | Source
-
+FRAME_FORMATS = ("multicast", "table", "tokens")
 SAMPLE = Path(__file__).parent / "sample"
-FLAG_OF_OPTION = {
-    "columns": "--column",
-    "values": "--value",
-    "split_ids": "--split-ids",
-    "skip_damaged": "--skip-damaged",
-}
+FLAGS = {"columns": "--column", "values": "--value", "split_ids": "--split-ids", "skip_damaged": "--skip-damaged"}
 # These notes go by the column `language`, so a table that was written from such a corpus gets them too.
 NOTES = {
     "bora": "Bora marks a zero only where the verb has no person marker, so its drop rate is not comparable "
@@ -75,6 +67,19 @@ DRAFTS = (
     "referent partly by its salience, which may flatter an account of salience. "
     "Correct the draft, then delete its first line."
 )
+MOST_NAMED = 10
+# Formats that are easily taken for one of ours, by how their suffix ends.
+NOT_CORPORA = {
+    "_conll": "CoNLL-2012 files have lost the zero pronouns (*pro*); read OntoNotes' own .coref and .parse files",
+    ".zh": "GuoFeng links no pronoun to a referent, so it only serves for recovery: give it to zpr2 with --recovery",
+    ".csrl": "these semantic roles have no mentions; they only train resolution: give them to zpr2 with --resolution",
+    ".conllup": CONLLU_PLUS,
+    ".eaf": "this is an ELAN file; for Multi-CAST, read the .tsv file of the same text, and for your own "
+    "annotation, export a table with the columns document, sentence, referent and form",
+} | dict.fromkeys((".rds", ".rda", ".rdata", ".sav", ".dta"), "this is a data file of R, SPSS or Stata; save it as CSV")
+# A file with one of these suffixes may hold data, so it is named if it is not read. Others are only counted.
+OTHER_DATA = (*NOT_CORPORA, *WORKBOOKS, ".tab", ".dat", ".conll")
+NO_DATA = ("readme", "license", "licence", "requirements")
 
 
 def read(
@@ -113,7 +118,7 @@ def read(
         >>> zp.read("sample")
         sample: 12 documents, 750 mentions, 691 choices, 245 of them zero
     """
-    options = replace(ReadOptions.of(encoding, columns, values, split_ids, skip_damaged), open_forms=open_forms)
+    options = ReadOptions(encoding, columns, values, split_ids, skip_damaged, open_forms)
     if format:
         format = re.sub(r"[-_ ]", "", format.lower())
         require_known("format", format, READERS)
@@ -122,15 +127,15 @@ def read(
     if not (sources := [source] if isinstance(source, str | Path) else list(source)):
         raise InputError("no corpus was named")
     if sources == ["sample"]:  # the encoding may have been given for a file of scores
-        options = replace(options, encoding="utf-8")
+        options.encoding = "utf-8"
     try:
         places = [locate(each) for each in sources]
-        format, paths, others = find_files(places, format, options)
+        format, paths, others = _find_files(places, format, options)
     except OSError as error:
         raise InputError(error.strerror or str(error), error.filename) from None
     _refuse_unused(options, format, places[0])
     corpus = READERS[format].read(paths, options)
-    corpus = with_unread(replace(corpus, files=tuple(dict.fromkeys([*paths, *corpus.files]))), others, encoding)
+    corpus = _with_unread(replace(corpus, files=tuple(dict.fromkeys([*paths, *corpus.files]))), others, encoding)
     names = [place.resolve().name if place.is_dir() else place.stem for place in places]
     return _annotated(corpus, ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more")
 
@@ -165,16 +170,15 @@ def locate(source: str | Path) -> Path:
 
 
 def _read_frame(frame: pd.DataFrame, format: str | None, options: ReadOptions) -> Corpus:
-    readers = {name: reader.read_frame for name, reader in READERS.items() if reader.read_frame}
-    format = format or next(name for name in readers if READERS[name].recognises(frame, options))
-    if format not in readers:
-        raise InputError(f"{format} is read from files; a DataFrame can be {' or '.join(readers)}")
-    _refuse_unused(options, format, DATAFRAME)
-    return readers[format](frame, options)
+    format = format or ("multicast" if is_multicast(frame, options) else "table")
+    if format not in FRAME_FORMATS:
+        raise InputError(f"{format} is read from files; a DataFrame can be {' or '.join(FRAME_FORMATS)}")
+    _refuse_unused(options, format, source_of(frame))
+    return READERS[format].read([frame], options)
 
 
 def _refuse_unused(options: ReadOptions, format: str, source: Path | str) -> None:
-    for option, flag in FLAG_OF_OPTION.items():
+    for option, flag in FLAGS.items():
         if getattr(options, option) and option not in READERS[format].takes:
             takers = " and ".join(name for name, reader in READERS.items() if option in reader.takes)
             raise InputError(f"{flag} is for the format {takers}, and this is {format}", source)
@@ -195,59 +199,38 @@ def _annotated(corpus: Corpus, name: str) -> Corpus:
     return replace(corpus, name=name, notes=tuple(notes))
 
 
-MOST_NAMED = 10
-# Formats that are easily taken for one of ours, by how their suffix ends.
-NOT_CORPORA = {
-    "_conll": "CoNLL-2012 files have lost the zero pronouns (*pro*); read OntoNotes' own .coref and .parse files",
-    ".zh": "GuoFeng links no pronoun to a referent, so it only serves for recovery: give it to zpr2 with --recovery",
-    ".csrl": "these semantic roles have no mentions; they only train resolution: give them to zpr2 with --resolution",
-    ".conllup": CONLLU_PLUS,
-    ".eaf": "this is an ELAN file; for Multi-CAST, read the .tsv file of the same text, and for your own "
-    "annotation, export a table with the columns document, sentence, referent and form",
-} | dict.fromkeys((".rds", ".rda", ".rdata", ".sav", ".dta"), "this is a data file of R, SPSS or Stata; save it as CSV")
-# A file with one of these suffixes may hold data, so it is named if it is not read. Others are only counted.
-OTHER_DATA = (*NOT_CORPORA, *WORKBOOKS, ".tab", ".dat", ".conll")
-NO_DATA = ("readme", "license", "licence", "requirements")
-
-
-class CorpusFiles(NamedTuple):
-    format: str
-    paths: list[Path]
-    others: list[Path]
-    """The other files in the folders that were searched."""
-
-
-def find_files(places: list[Path], format: str | None, options: ReadOptions) -> CorpusFiles:
-    """The one format of these files and folders, and its files, each once."""
-    found: dict[str, list[Path]] = {}
+def _find_files(places: list[Path], format: str | None, options: ReadOptions) -> tuple[str, list[Path], list[Path]]:
+    """The one format of these files and folders, its files, each once, and the other files in the folders."""
+    found: dict[str, list[Path]] = defaultdict(list)
     others: list[Path] = []
     for place in places:
         if not place.is_dir():
-            found.setdefault(format or _kind(place, options) or _fallback(place, options), []).append(place)
+            # A file that no reader recognises goes to the one that can best say what is wrong with it.
+            kind = format or _kind(place, options) or ("marked" if is_prose(place, options) else "table")
+            found[kind].append(place)
             continue
         kinds = {path: _kind(path, options) for path in _files_in(place)}
         if format == "tokens":
             kinds = {path: format if kind == "table" else kind for path, kind in kinds.items()}
         wanted = _wanted(set(kinds.values()), format)
         if not wanted:
-            if not format and (
-                prose := [path for path in kinds if path.stem.lower() not in NO_DATA and is_prose(path, options)]
-            ):
-                raise unmarked(prose[0])
+            prose = (path for path in kinds if path.stem.lower() not in NO_DATA and is_prose(path, options))
+            if not format and (story := next(prose, None)):
+                raise unmarked(story)
             cause = f"no {format or 'corpus'} files in this folder"
             raise InputError(". ".join([cause, *_unread_notes(list(kinds), options.encoding)]), place)
         for path, kind in kinds.items():
-            (found.setdefault(kind, []) if kind in wanted else others).append(path)
+            (found[kind] if kind in wanted else others).append(path)
 
     if relative := next((kind for kind in found if kind in NOT_CORPORA), None):
         raise InputError(NOT_CORPORA[relative], found[relative][0])
     (kind, paths), *rest = found.items()
     if rest:
         raise InputError(f"this is {rest[0][0]} but {paths[0]} is {kind}; read one format at a time", rest[0][1][0])
-    return CorpusFiles(kind, list({path.resolve(): path for path in paths}.values()), others)
+    return kind, list({path.resolve(): path for path in paths}.values()), others
 
 
-def with_unread(corpus: Corpus, others: list[Path], encoding: str) -> Corpus:
+def _with_unread(corpus: Corpus, others: list[Path], encoding: str) -> Corpus:
     """The corpus with a count of the files in `others` that it did not use, and notes on those that may hold data."""
     used = {path.resolve() for path in corpus.files} if others else set()
     if not (unread := [path for path in dict.fromkeys(others) if path.resolve() not in used]):
@@ -273,11 +256,6 @@ def _kind(path: Path, options: ReadOptions) -> str:
         return ending
     fitting = (name for name, reader in READERS.items() if suffix in reader.suffixes)
     return next((name for name in fitting if READERS[name].recognises(path, options)), "")
-
-
-def _fallback(path: Path, options: ReadOptions) -> str:
-    """The reader that can best say what is wrong with a file that none recognises."""
-    return "marked" if is_prose(path, options) else "table"
 
 
 def _wanted(kinds: set[str], format: str | None) -> set[str]:

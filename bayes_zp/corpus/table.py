@@ -9,37 +9,25 @@ import pandas as pd
 
 from bayes_zp.corpus.cells import MISSING, TRUE, TRUTH, Cells, each_text, is_number
 from bayes_zp.corpus.hints import option
-from bayes_zp.corpus.table import DERIVED
 from bayes_zp.errors import InputError
 
 COLUMNS = ("id", "document", "sentence", "position", "referent", "form", "role", "participant", "length", "choice")
 FORMS = ("zero", "pronoun", "name", "description", "overt")
 ZERO_SPELLINGS = dict.fromkeys(("null", "ø", "∅", "⌀"), "zero")
 ROLES = ("subject", "object", "other")
+ROLE_RANK = {"subject": 3, "object": 2, "other": 1}
 OVERT_ONLY = ("form", "length", "bound", "token_id")
 """The columns that give a choice's outcome away, even where zeros have a value in them."""
 OPEN_FORM = "open_form"
 """In a table that is read for `choose`, this column is true where the form was left empty."""
+AGREEMENT = ("person", "number", "gender")
+VERB_AGREEMENT = tuple(f"verb_{name}" for name in AGREEMENT)
+GRAMMAR = (*AGREEMENT, *VERB_AGREEMENT, "animacy", "function", "clause_type")
 # What the readers add. Labels are text even where they look like numbers.
-LABELS = (
-    "language",
-    "speaker",
-    "genre",
-    "person",
-    "number",
-    "gender",
-    "verb_person",
-    "verb_number",
-    "verb_gender",
-    "animacy",
-    "function",
-    "clause_type",
-    "sentence_id",
-    "token_id",
-    "split",
-    "no_choice",
-)
+LABELS = ("language", "speaker", "genre", *GRAMMAR, "sentence_id", "token_id", "split", "no_choice")
 TRUTH_COLUMNS = ("bound", "direct_speech", "finite", "anaphoric", "in_paper", "draft")
+DERIVED = ("first_mention", "distance", "previous_form", "previous_role")
+"""These come from each mention's history, never from the mention's own form."""
 KNOWN = COLUMNS + LABELS + TRUTH_COLUMNS + DERIVED
 
 MAX_SENTENCES = 200_000
@@ -63,11 +51,8 @@ def mention_table(frame: pd.DataFrame, source: Path | str, notes: list[str]) -> 
     if frame.empty:
         raise InputError("the table has no mentions", source)
     cells = Cells(frame, source)
-    document, sentence, form = (
-        cells.text("document"),
-        cells.whole_number("sentence"),
-        cells.word("form", FORMS, ZERO_SPELLINGS),
-    )
+    document, sentence = cells.text("document"), cells.whole_number("sentence")
+    form = cells.word("form", FORMS, ZERO_SPELLINGS)
     documents = pd.factorize(document, sort=True)[0]
     cells.refuse(
         sentence - sentence.groupby(documents).transform("min") >= MAX_SENTENCES,
@@ -236,10 +221,6 @@ def _all_are(test: Callable[[str], bool], cells: list[str]) -> bool:
 
 def _whole_if_possible(values: pd.Series) -> pd.Series:
     return values.astype("int64") if ((values % 1 == 0) & (values.abs() < 1e15)).all() else values
-
-
-DERIVED = ("first_mention", "distance", "previous_form", "previous_role")
-ROLE_RANK = {"subject": 3, "object": 2, "other": 1}
 
 
 def antecedent_rows(mentions: pd.DataFrame, heard: npt.NDArray[np.bool_] | None = None) -> npt.NDArray[np.intp]:

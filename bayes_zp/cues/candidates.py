@@ -13,13 +13,14 @@ from scipy import sparse
 
 from bayes_zp.corpus import Corpus
 from bayes_zp.corpus.cells import as_text
-from bayes_zp.corpus.readers.multicast import HAN
-from bayes_zp.corpus.table import SEPARATION_NEEDS, filled_for_one_outcome
+from bayes_zp.corpus.readers.common import HAN
+from bayes_zp.corpus.table import AGREEMENT, SEPARATION_NEEDS, VERB_AGREEMENT, filled_for_one_outcome
 from bayes_zp.errors import InputError
 
 RECENT_MENTIONS, REACH_SENTENCES, REACH_MENTIONS = 24, 60, 1000
 MEMORY_SENTENCES = 5
-AGREEMENT = ("person", "number", "gender")
+OF_THE_CHOICE = ("role", "function", "clause_type", "direct_speech", "predicate_word", *VERB_AGREEMENT)
+"""The columns that the cues read from the choice's own row."""
 CUES = (
     *("log_distance", "log_rank", "same_sentence", "previous_sentence", "subject", "object", "previous_subject"),
     *("previous_object", "latest_of_referent", "latest_subject", "zero", "previous_zero", "pronoun", "name"),
@@ -247,23 +248,14 @@ class Discourse:
         return cues
 
 
-OF_THE_CHOICE = (
-    "role",
-    "function",
-    "clause_type",
-    "direct_speech",
-    "predicate_word",
-    *(f"verb_{x}" for x in AGREEMENT),
-)
-
-
 def cue_columns(corpus: Corpus) -> set[str]:
-    """Those that have a value somewhere."""
+    """Of the optional columns that the cues read, those that have a value somewhere."""
     filled = with_predicates(corpus).filter([*OF_THE_CHOICE, "animacy", *AGREEMENT]).notna().any()
     return set(filled.index[filled])
 
 
 def check_cue_columns(corpus: Corpus) -> None:
+    """Refuse the faults in a user's table that would mislead the listener."""
     if corpus.text is not None:  # our readers fill these columns without seeing the form
         return
     choices = corpus.choices

@@ -14,10 +14,16 @@ from bayes_zp.corpus import Corpus, CorpusLike, as_corpus
 from bayes_zp.corpus.corpus import require_chains, without_conditions
 from bayes_zp.cues import network, shipped
 from bayes_zp.cues.candidates import Candidates, Discourse, check_cue_columns, with_predicates
-from bayes_zp.cues.listening import FOLDS
 from bayes_zp.errors import InputError, require_known, suggests_keywords, tell
 from bayes_zp.outputs import require_output, write_files
 from bayes_zp.threads import one_blas_thread
+
+TRAINED_ON = {"cues": "zeros", "literal": "all mentions"}
+"""The two listeners, which differ only in their examples."""
+FOLDS = 5
+MOST_MENTIONS_TO_LEARN_FROM, CHOICES_AT_ONCE = 20_000, 2_000
+"""Both bound the memory that a large corpus takes."""
+CALIBRATION_BINS = 10
 
 
 @suggests_keywords
@@ -71,13 +77,6 @@ def listen(
     if progress and len(zeros):
         tell(describe_referents(referent_scores(zeros, seed)))
     return scores
-
-
-TRAINED_ON = {"cues": "zeros", "literal": "all mentions"}
-"""The two listeners, which differ only in their examples."""
-FOLDS = 5
-MOST_MENTIONS_TO_LEARN_FROM, CHOICES_AT_ONCE = 20_000, 2_000
-"""Both bound the memory that a large corpus takes."""
 
 
 def examples_of(discourse: Discourse, listener: str, rows: np.ndarray) -> Candidates:
@@ -178,9 +177,6 @@ class CrossFitter:
             table = by_referent(found.sizes, found.referents, found.right, p)
             names = discourse.mentions[["id", "document"]].iloc[rows].reset_index(drop=True)
             yield names.join(table).assign(previous_subject=found.previous_subject_is_right())
-
-
-CALIBRATION_BINS = 10
 
 
 def by_referent(sizes: np.ndarray, referents: np.ndarray, right: np.ndarray, p: np.ndarray) -> pd.DataFrame:

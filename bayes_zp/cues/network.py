@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayes_zp.cues.candidates import AGREEMENT, CUES, Candidates
+from bayes_zp.corpus.table import AGREEMENT
+from bayes_zp.cues.candidates import CUES, Candidates
 
 HIDDEN_UNITS, BATCH = 32, 64
 FEW_EXAMPLES = 300

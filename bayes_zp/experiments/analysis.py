@@ -29,6 +29,8 @@ from bayes_zp.version import versions
 QUICK_ACCEPT = 0.8
 """It halves the steps of a draw. After a divergence, the sampler runs again with its usual care."""
 TABLES = ("comparison", "cells", "biases")
+LOSSES = ("log_loss", "gap", "gap_low", "gap_high", "log_loss_se", "trials")
+FITS = ("r", "r2", "mse", "cross_entropy_bits")
 
 
 @suggests_keywords
@@ -61,10 +63,12 @@ def continuation(
         An object with the tables `comparison`, `cells` and `biases`, the `verdict`, the `posterior` with its
         `summary()` and `diagnostics`, and `notes`. `load` opens it again from the folder's fit.nc.
 
-    >>> result = zp.continuation("sample", "results", condition="verb", by="writer")  # doctest: +SKIP
+    >>> result = zp.continuation("sample", condition="verb", progress=False)
+    >>> sorted(result.ranking["model"])
+    ['bayesian', 'expectancy', 'mirror', 'rsa']
     """
     settings = SamplerSettings(chains, draws, seed, device)
-    read = read_trials(trials, names_in(condition), names_in(by), ReadOptions.of(encoding, columns, values))
+    read = read_trials(trials, names_in(condition), names_in(by), ReadOptions(encoding, columns, values))
     if out is not None:
         _require_folder(Path(out), trials)
     result = _analyse(read, settings, progress)
@@ -128,10 +132,6 @@ def _analyse(trials: Trials, settings: SamplerSettings, progress: bool) -> Conti
         notes=trials.notes,
         about=about,
     )
-
-
-LOSSES = ("log_loss", "gap", "gap_low", "gap_high", "log_loss_se", "trials")
-FITS = ("r", "r2", "mse", "cross_entropy_bits")
 
 
 def predicted_against_observed(result: Continuation) -> Figure:

@@ -10,8 +10,7 @@ import pandas as pd
 from bayes_zp.corpus.cells import MISSING, Cells
 from bayes_zp.corpus.hints import option
 from bayes_zp.corpus.readers.common import ReadOptions
-from bayes_zp.corpus.readers.spreadsheet import DATAFRAME, frame_cells, read_cells
-from bayes_zp.corpus.readers.tables import require_columns, with_our_codes, with_our_names
+from bayes_zp.corpus.readers.tables import read_with_our_names, require_columns, with_our_codes
 from bayes_zp.corpus.table import FORMS, ZERO_SPELLINGS
 from bayes_zp.design.caveats import some_of
 from bayes_zp.errors import InputError, counted
@@ -20,6 +19,7 @@ COLUMNS = ("item", "prompt", "referent", "form")
 MOST_REFERENTS, MOST_GROUPS = 12, 5000
 RARE = 0.03
 SAMPLE = Path(__file__).with_name("simulated.csv")
+SIMULATED = "These trials are simulated from the Bayesian model. They are no evidence about any language."
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,22 +56,12 @@ class Trials:
 def read_trials(
     given: str | Path | pd.DataFrame, conditions: Sequence[str], by: Sequence[str], options: ReadOptions
 ) -> Trials:
-    names = [*(name for each in options.columns.values() for name in each), *conditions, *by, *COLUMNS]
-    notes: list[str] = []
-    source: Path | str = DATAFRAME
-    if isinstance(given, pd.DataFrame):
-        frame = frame_cells(given, names)
-    else:
-        source = SAMPLE if given == "sample" else Path(given)
-        frame = read_cells(source, options.encoding, names)
-    if source == SAMPLE:
-        notes.append("These trials are simulated from the Bayesian model. They are no evidence about any language.")
-    frame = with_our_names({source: frame}, options.columns, COLUMNS)[source]
+    data = given if isinstance(given, pd.DataFrame) else SAMPLE if given == "sample" else Path(given)
+    ((source, frame),) = read_with_our_names([data], options, COLUMNS, [*conditions, *by]).items()
+    notes = [SIMULATED] if source == SAMPLE else []
     require_columns(frame, source, COLUMNS)
-    table = _table(
-        Cells(with_our_codes(frame, options, notes), source, ("item", "prompt", *conditions, *by)), conditions, by
-    )
-    trials = Trials(getattr(source, "stem", "table"), table, notes)
+    cells = Cells(with_our_codes(frame, options, notes), source, ("item", "prompt", *conditions, *by))
+    trials = Trials(getattr(source, "stem", "table"), _table(cells, conditions, by), notes)
     _refuse_if_useless(trials, source)
     notes += [*_left_out(trials), *_thin_evidence(trials)]
     if not conditions and (others := [name for name in frame if name not in (*COLUMNS, *by)]):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus import Text
-from bayes_zp.corpus.readers.multicast import HAN
+from bayes_zp.corpus.readers.common import HAN
 from bayes_zp.report.study import Study
 from bayes_zp.report.wording import number, points
 

@@ -1,1 +1,1 @@
-"""One reader for each format, listed in `formats.py`. All of them end in the mention table."""
+"""One reader for each format, listed in `sources.READERS`. All of them end in the mention table."""

@@ -1,43 +1,49 @@
 """What the readers share: the options that they are given, and the collector that makes a Corpus of what they find."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import pandas as pd
 
 from bayes_zp.corpus.cells import each_text
-from bayes_zp.corpus.corpus import Corpus, Text
+from bayes_zp.corpus.corpus import Corpus, Text, shifted
 from bayes_zp.corpus.table import mention_table
 from bayes_zp.errors import InputError
 
+MAX_WORDS = 5000
+MAX_DEPTH = 200
+HAN = re.compile(r"[\u3400-\u9fff]")
+NO_ARGUMENT = "neither subject nor object"
 
-@dataclass(frozen=True)
+Origin = tuple[Path | str, int]
+"""A file and a line in it."""
+Place = dict[str, object]
+"""A mention's row of `Text.spans`."""
+
+
 class ReadOptions:
     """The keywords of `read`, which explains them. Each reader uses those that apply to its format."""
 
-    encoding: str = "utf-8"
-    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    values: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    split_ids: Path | None = None
-    skip_damaged: bool = False
-    open_forms: bool = False
-
-    @classmethod
-    def of(
-        cls,
-        encoding: str,
-        columns: Mapping[str, str | Sequence[str]] | None,
-        values: Mapping[str, Mapping[Any, Any]] | None,
+    def __init__(
+        self,
+        encoding: str = "utf-8",
+        columns: Mapping[str, str | Sequence[str]] | None = None,
+        values: Mapping[str, Mapping[Any, Any]] | None = None,
         split_ids: str | Path | None = None,
         skip_damaged: bool = False,
-    ) -> Self:
-        """From the keywords as a user gives them."""
-        names = {ours: [theirs] if isinstance(theirs, str) else theirs for ours, theirs in (columns or {}).items()}
-        codes = {column: _as_codes(column, each) for column, each in (values or {}).items()}
-        return cls(encoding, names, codes, Path(split_ids) if split_ids else None, skip_damaged)
+        open_forms: bool = False,
+    ) -> None:
+        self.encoding, self.skip_damaged, self.open_forms = encoding, skip_damaged, open_forms
+        self.columns = {ours: [names] if isinstance(names, str) else names for ours, names in (columns or {}).items()}
+        self.values = {column: _as_codes(column, codes) for column, codes in (values or {}).items()}
+        self.split_ids = Path(split_ids) if split_ids else None
+
+    def spellings(self, column: str) -> set[str]:
+        """Our name for a column and the user's, in lower case."""
+        return {column, *map(str.casefold, self.columns.get(column, ()))}
 
 
 def _as_codes(column: str, codes: Mapping[Any, Any]) -> dict[str, str]:
@@ -48,10 +54,6 @@ def _as_codes(column: str, codes: Mapping[Any, Any]) -> dict[str, str]:
         )
     yours, ours = (each_text(pd.Series(list(side), dtype=object), str).fillna("") for side in (codes, codes.values()))
     return dict(zip(yours, ours, strict=True))
-
-
-MAX_WORDS = 5000
-MAX_DEPTH = 200
 
 
 class Collector:
@@ -67,21 +69,16 @@ class Collector:
         self.files: list[Path] = []
         """Files that were read besides those that the reader was given."""
         self.mentions: list[dict[str, Any]] = []
-        self._places: list[Mapping[str, object]] = []
-        self._origins: list[tuple[Path | str, int]] = []
+        self._places: list[Place] = []
+        self._origins: list[Origin] = []
         self._seen: Counter[str] = Counter()
 
     def add(
-        self,
-        mention: dict[str, Any],
-        no_choice: str | None,
-        place: Mapping[str, object],
-        origin: tuple[Path | str, int],
-        number: int | None = None,
+        self, mention: dict[str, Any], no_choice: str | None, place: Place, origin: Origin, number: int | None = None
     ) -> None:
-        """`place` is the mention's row of `Text.spans`, and `origin` its file and line.
+        """Add a mention before the words of its sentence or text, since `place` counts from the first of those.
 
-        `number` takes the place of the mention's `sentence` in its id.
+        Its `position` may be any key that sorts the document's mentions. `number` replaces its `sentence` in its id.
         """
         # The id must be the same for a zero and an overt form, so it holds neither the form nor the position.
         number = mention["sentence"] if number is None else number
@@ -89,18 +86,22 @@ class Collector:
         self._seen[key] += 1
         key += f":{self._seen[key]}" if self._seen[key] > 1 else ""
         self.mentions.append({"id": key} | mention | {"choice": no_choice is None, "no_choice": no_choice})
-        self._places.append(place)
+        self._places.append(place | {"words_before": len(self.words)})
         self._origins.append(origin)
 
-    def corpus(self, source: Path | str) -> Corpus:
+    def corpus(self, source: Path | str, unit: str = "sentence") -> Corpus:
         if not self.mentions:
             raise InputError(" ".join(["no mention is linked to a referent.", *self.notes[:1]]), source)
         silent = {word[0] for word in self.words}.difference(mention["document"] for mention in self.mentions)
         self.left_out["a document without mentions"] += len(silent)
         frame = pd.DataFrame(self.mentions, index=pd.MultiIndex.from_tuples(self._origins))
+        if "position" in frame:  # a rank, since a word number would depend on whether the choice itself has words
+            frame["position"] = pd.factorize(frame["position"], sort=True)[0]
+            frame["position"] = frame.groupby("document")["position"].rank(method="dense")
+        spans = pd.DataFrame(self._places, index=frame["id"].tolist())
         text = Text(
             pd.DataFrame(self.words, columns=["document", "sentence", "word"]),
-            pd.DataFrame(self._places, index=frame["id"].tolist()),
+            shifted(spans.drop(columns="words_before"), spans["words_before"].to_numpy()),
             pd.DataFrame(self.phrases, columns=["start", "end"]) if self.phrases else None,
         )
         return Corpus(
@@ -109,16 +110,9 @@ class Collector:
             left_out=dict(+self.left_out),
             notes=tuple(dict.fromkeys(self.notes)),
             citations=tuple(dict.fromkeys(self.citations)),
+            unit=unit,
             files=tuple(self.files),
         )
-
-
-def positions(keys: Iterable[Any], after: int) -> dict[Any, int]:
-    """The position of each sort key: its rank, counted from `after` + 1.
-
-    A word number would not do as a position, because it depends on whether the choice itself has words.
-    """
-    return {key: position for position, key in enumerate(sorted(set(keys)), after + 1)}
 
 
 def overt_length(words: Iterable[int], choices_inside: Iterable[Iterable[int]]) -> int:

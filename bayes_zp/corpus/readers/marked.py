@@ -9,24 +9,22 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-import pandas as pd
 import rjieba
 
 from bayes_zp.corpus.corpus import Corpus
-from bayes_zp.corpus.readers.common import MAX_WORDS, Collector, ReadOptions, overt_length, positions
+from bayes_zp.corpus.readers.common import HAN, MAX_WORDS, NO_ARGUMENT, Collector, Place, ReadOptions, overt_length
 from bayes_zp.corpus.readers.marks import Mark, Story, has_marks, read_stories
 from bayes_zp.corpus.readers.pronouns import PERSONS, REFLEXIVE, language_of, person_of, person_within
 from bayes_zp.corpus.table import ROLES
 from bayes_zp.errors import InputError
-from bayes_zp.files import read_bytes
+from bayes_zp.files import read_opening
 
-HAN = r"[\u3400-\u9fff]"
-CLAUSE_END = r"[，。、！？；：…—–．!?;¡¿،؛؟।॥።\n]"
 # A full stop, comma or colon between digits is part of a number. Scripts with vowel signs need more than \w.
 WORD = re.compile(
-    rf"{HAN}+|\d+(?:[.,:]\d+)+|(?:(?!{HAN})[\w\u0300-\u036f\u0900-\u0963\u0966-\u0eff]['’-]?)+(?<!['’-])|\S|\n"
+    rf"{HAN.pattern}+|\d+(?:[.,:]\d+)+|"
+    rf"(?:(?!{HAN.pattern})[\w\u0300-\u036f\u0900-\u0963\u0966-\u0eff]['’-]?)+(?<!['’-])|\S|\n"
 )
-ENDS_CLAUSE = re.compile(rf"{CLAUSE_END}|[.,:]")
+ENDS_CLAUSE = re.compile(r"[，。、！？；：…—–．.,:!?;¡¿،؛؟।॥።\n]")
 CLOSING_QUOTES = {"“": "”", "「": "」", "『": "』", "«": "»", "»": "«", "„": "“”", '"': '"'}
 MOST_UNMATCHED_ZEROS = 10
 OBJECT_MARKERS = ("把", "将", "將")
@@ -36,27 +34,24 @@ UNMARKED = (
 )
 
 
-def is_marked(source: Path | pd.DataFrame, options: ReadOptions) -> bool:
+def is_marked(path: Path, options: ReadOptions) -> bool:
     """Editors like to save as .txt, so such a file counts if its first lines have marks, and are no table's."""
-    if not isinstance(source, Path) or source.suffix.lower() == ".marked":
-        return isinstance(source, Path)
-    start = _opening(source, options.encoding)
-    return has_marks(start) and "\t" not in start.partition("\n")[0].strip()
+    if path.suffix.lower() == ".marked":
+        return True
+    start = read_opening(path, options.encoding)
+    return has_marks(start) and "\t" not in _first_line(start)
 
 
 def is_prose(path: Path, options: ReadOptions) -> bool:
     """Whether a .txt file starts as running text does, and not with a row of short names between separators."""
-    line = _opening(path, options.encoding).strip().partition("\n")[0].strip() if path.suffix.lower() == ".txt" else ""
+    line = _first_line(read_opening(path, options.encoding).strip()) if path.suffix.lower() == ".txt" else ""
     cells = re.split("[\t,;|]", line)
     is_header = len(cells) > 1 and ("\t" in line or not any(len(cell.split()) > 2 or "。" in cell for cell in cells))
     return bool(line) and "\0" not in line and not is_header
 
 
-def _opening(path: Path, encoding: str) -> str:
-    try:
-        return read_bytes(path, 2**16).decode(encoding, "ignore").lstrip("\ufeff").replace("\r", "\n")
-    except LookupError:
-        raise InputError(f"unknown encoding {encoding!r}") from None
+def _first_line(text: str) -> str:
+    return re.split("[\r\n]", text)[0].strip()
 
 
 def unmarked(path: Path) -> InputError:
@@ -77,7 +72,7 @@ def corpus_of(stories: list[Story]) -> Corpus:
     found = Collector()
     for story in sorted(stories, key=lambda story: story.name):
         _collect(story, found)
-    corpus = found.corpus(stories[0].file)
+    corpus = found.corpus(stories[0].file, unit="clause")
     mentions, notes = corpus.mentions, list(corpus.notes)
     known = f"The reader knows those of {', '.join(PERSONS)}."
     if not (mentions["form"] == "pronoun").any():
@@ -90,7 +85,7 @@ def corpus_of(stories: list[Story]) -> Corpus:
         if not any(person_of(m.pronoun, each) for story in stories for m in story.marks for each in PERSONS):
             notes.append(f"No personal pronoun was recognised, so there are no participants. {known}")
     unused = [column for column in ("split", "direct_speech") if not mentions[column].dropna().astype(bool).any()]
-    return replace(corpus, mentions=mentions.drop(columns=unused), notes=tuple(notes), unit="clause")
+    return replace(corpus, mentions=mentions.drop(columns=unused), notes=tuple(notes))
 
 
 @dataclass
@@ -151,6 +146,20 @@ class Wording:
     def of_clause(self, clause: int) -> range:
         return range(bisect_left(self.clauses, clause), bisect_right(self.clauses, clause))
 
+    def length(self, mark: Mark, nest: list[Mark]) -> int:
+        """Of an overt mention. `nest` has the outermost mark around it, and all marks inside that one."""
+        inside = (each for each in nest if each is not mark and mark.start <= each.start and each.end <= mark.end)
+        choices = (self.rows(each) for each in inside if each.referent == mark.referent and each.role != "other")
+        return overt_length((row for row in self.rows(mark) if self.words[row][0].isalnum()), choices)
+
+    def place(self, mark: Mark, around: range) -> Place:
+        """`around` is its part, or the mention around it. An object's gap closes that, as the verb is unknown."""
+        rows = cut = self.rows(mark)
+        if mark.role == "object" and rows.start > around.start and self.words[rows.start - 1] in OBJECT_MARKERS:
+            cut = range(rows.start - 1, rows.stop)  # 把 goes with its object
+        gap = {"subject": around.start, "object": around.stop, "other": rows.start}[mark.role]
+        return {"start": rows.start, "end": rows.stop, "gap": gap, "predicate": -1, "cut": tuple(cut)}
+
 
 def _open_quotes(quotes: str, sign: str) -> str:
     """Those that are open after this sign. A long speech opens its quotation again in each paragraph."""
@@ -163,7 +172,7 @@ def _open_quotes(quotes: str, sign: str) -> str:
 def _words(text: str, in_mention: bool) -> Iterator[tuple[int, str]]:
     """Outside a mention a Chinese character is a word. A segmenter would join those that an overt form had parted."""
     for match in WORD.finditer(text):
-        pieces = (rjieba.cut if in_mention else list)(match[0]) if re.match(HAN, match[0]) else [match[0]]
+        pieces = (rjieba.cut if in_mention else list)(match[0]) if HAN.match(match[0]) else [match[0]]
         yield from zip(accumulate(map(len, pieces), initial=match.start()), pieces, strict=False)
 
 
@@ -177,8 +186,8 @@ def _outermost(marks: list[Mark]) -> list[int]:
     return outer
 
 
-def _parts(marks: list[Mark], outer: list[int], wording: Wording) -> list[Part]:
-    """The part of each mark."""
+def _parts(marks: list[Mark], outer: list[int], wording: Wording) -> dict[int, Part]:
+    """The part of each outermost mark, by its number."""
     parts: dict[int, Part] = {}
     part, last_choice_end = Part(0, 0), 0
     for number in sorted(set(outer)):
@@ -192,7 +201,7 @@ def _parts(marks: list[Mark], outer: list[int], wording: Wording) -> list[Part]:
             last_choice_end = wording.rows(mark).stop
         part.has_subject |= mark.role == "subject"
         parts[number] = part
-    return [parts[number] for number in outer]
+    return parts
 
 
 def _persons(story: Story) -> list[tuple[str, bool]]:
@@ -212,54 +221,34 @@ def _persons(story: Story) -> list[tuple[str, bool]]:
 
 
 def _collect(story: Story, found: Collector) -> None:
-    wording, marks, before = Wording(story), list(story.marks), len(found.words)
+    wording, marks = Wording(story), list(story.marks)
     line_starts = [match.end() for match in re.finditer("\n", story.text)]
-    outer = _outermost(marks)
-    parts = _parts(marks, outer, wording)
-    # A part's subject comes first and its objects next, wherever they stand, and other roles close the clause.
-    # Nested mentions share one position, since the inner ones go when the outer one is dropped.
-    keys = [
-        (part.clause, len(marks) if marks[top].role == "other" else part.number, ROLES.index(marks[top].role), top)
-        for part, top in zip(parts, outer, strict=True)
-    ]
-    position = positions(keys, 0)
-    inner = defaultdict(list)
+    outer, nests = _outermost(marks), defaultdict(list)
     for mark, top in zip(marks, outer, strict=True):
-        inner[top].append(mark)
-    for mark, part, top, key, (person, is_pronoun) in zip(marks, parts, outer, keys, _persons(story), strict=True):
-        origin = story.file, story.first_line + bisect_right(line_starts, mark.start)
+        nests[top].append(mark)
+    parts = _parts(marks, outer, wording)
+    for mark, top, (person, is_pronoun) in zip(marks, outer, _persons(story), strict=True):
+        part, origin = parts[top], (story.file, story.first_line + bisect_right(line_starts, mark.start))
         if part.stop - part.start > MAX_WORDS:
             raise InputError(f"a clause has more than the limit of {MAX_WORDS:,} words; divide it into lines", *origin)
-        rows = wording.rows(mark)
-        choices = (
-            each for each in inner[top] if each is not mark and each.referent == mark.referent and each.role != "other"
-        )
-        said = [row for row in rows if wording.words[row][0].isalnum()]
+        # A part's subject comes first and its objects next, wherever they stand, and other roles close the clause.
+        # Nested mentions share one position, since the inner ones go when the outer one is dropped.
+        role = marks[top].role
         mention = {
             "document": story.name,
             "sentence": part.clause,
-            "position": position[key],
+            "position": (part.clause, len(marks) if role == "other" else part.number, ROLES.index(role), top),
             "referent": str(mark.referent),
             "form": "zero" if mark.is_zero else "pronoun" if is_pronoun else "overt",
             "role": mark.role,
             "participant": person in ("1", "2"),
-            "length": 0
-            if mark.is_zero
-            else overt_length(
-                said, (wording.rows(each) for each in choices if each.end <= mark.end and each.start >= mark.start)
-            ),
+            "length": 0 if mark.is_zero else wording.length(mark, nests[top]),
             "person": person,
             "direct_speech": wording.quoted[part.clause],
             "genre": story.file.stem,
             "split": story.split or None,
             "draft": story.is_draft,
         }
-        cut, around = [*rows], part if mark is marks[top] else wording.rows(marks[top])
-        # Without a parse the verb's place is unknown, so an object's gap closes the part, or the mention around it.
-        gap = {"subject": around.start, "object": around.stop, "other": rows.start}[mark.role]
-        if mark.role == "object":  # 把 goes with its object
-            cut += [row for row in (rows.start - 1,) if row >= around.start and wording.words[row] in OBJECT_MARKERS]
-        place = {"start": before + rows.start, "end": before + rows.stop, "gap": before + gap, "predicate": -1}
-        no_choice = "neither subject nor object" if mark.role == "other" else None
-        found.add(mention, no_choice, place | {"cut": tuple(sorted(before + row for row in cut))}, origin)
+        place = wording.place(mark, range(part.start, part.stop) if mark is marks[top] else wording.rows(marks[top]))
+        found.add(mention, NO_ARGUMENT if mark.role == "other" else None, place, origin)
     found.words += [(story.name, clause, word) for clause, word in zip(wording.clauses, wording.words, strict=True)]

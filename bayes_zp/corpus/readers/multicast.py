@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
-from dataclasses import replace
+from collections import defaultdict
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import groupby
@@ -13,42 +12,38 @@ import pandas as pd
 
 from bayes_zp.corpus.cells import Cells, each_text, trimmed
 from bayes_zp.corpus.corpus import Corpus
-from bayes_zp.corpus.readers import graid
-from bayes_zp.corpus.readers.common import MAX_WORDS, Collector, ReadOptions
-from bayes_zp.corpus.readers.graid import WordPlaces
-from bayes_zp.corpus.readers.multicast import Texts
-from bayes_zp.corpus.readers.spreadsheet import DATAFRAME, first_rows, frame_cells, read_cells
+from bayes_zp.corpus.readers.common import HAN, Collector, ReadOptions
+from bayes_zp.corpus.readers.graid import GraidText, Row, find_mentions
+from bayes_zp.corpus.readers.spreadsheet import FileOrFrame, first_rows, read_cells, source_of
 from bayes_zp.errors import InputError
 
 ANIMACY = {"1": "human", "2": "human", "h": "human", "d": "anthropomorphic"}
+FIELDS = ("corpus", "text", "uid", "gword", "gform", "ganim", "gfunc", "refind")
+FAILED_FORMULA = re.compile(r"#\S+[?!]|#N/A|Err:\d+")
+
+Texts = dict[tuple[str, str], list[Row]]
+"""The rows of each text, by its language and name."""
 
 
-def is_multicast(source: Path | pd.DataFrame, options: ReadOptions) -> bool:
+def is_multicast(table: FileOrFrame, options: ReadOptions) -> bool:
     """Whether a table has Multi-CAST's name or its columns. A mention table may have kept those columns too."""
-    if isinstance(source, Path) and source.name.startswith("mc_") and source.suffix == ".tsv":
+    if isinstance(table, Path) and table.name.startswith("mc_") and table.suffix == ".tsv":
         return True
-    referent = {"referent", *map(str.casefold, options.columns.get("referent", ()))}
-    return any({"gform", "gfunc"} <= row and not row & referent for row in first_rows(source, options.encoding))
+    referent = options.spellings("referent")
+    return any({"gform", "gfunc"} <= row and not row & referent for row in first_rows(table, options.encoding))
 
 
-def read_multicast(paths: list[Path], options: ReadOptions) -> Corpus:
+def read_multicast(tables: list[FileOrFrame], options: ReadOptions) -> Corpus:
     """Each text is a document. A text in several files continues in the order of their names."""
-    texts: Texts = {}
-    for path in sorted(paths, key=lambda path: path.name):
-        add_texts(texts, read_cells(path, options.encoding, FIELDS, quoting=False), path)
-    return _corpus(texts, paths[0])
-
-
-def read_multicast_frame(frame: pd.DataFrame, options: ReadOptions) -> Corpus:
-    texts: Texts = {}
-    add_texts(texts, frame_cells(frame, FIELDS), DATAFRAME)
-    return _corpus(texts, DATAFRAME)
-
-
-def _corpus(texts: Texts, source: Path | str) -> Corpus:
+    texts: Texts = defaultdict(list)
+    for table in sorted(tables, key=lambda table: Path(source_of(table)).name):
+        frame = read_cells(table, options.encoding, FIELDS, quoting=False)
+        for key, rows in _texts_of(frame, source_of(table)).items():
+            _refuse_copy(texts[key], rows)
+            texts[key] += rows
     if not any(row.refind for rows in texts.values() for row in rows):
         cause = "this corpus has no referent ids (the refind column is empty), so it has no histories"
-        raise InputError(cause, source)
+        raise InputError(cause, source_of(tables[0]))
 
     rows_by_id, found = cache(_rows_by_id), Collector()
     for (language, name), rows in sorted(texts.items()):
@@ -70,90 +65,15 @@ def _corpus(texts: Texts, source: Path | str) -> Corpus:
             "speaker": about.get("Speaker"),
             "genre": about.get("Type"),
         }
-        closers = graid.find_clauses(rows)
-        _refuse_endless(rows)
-        places = WordPlaces(rows, closers, len(found.words))
-        graid.number_clauses(rows, places.phrase)
-        markers = {row.clause: row for row in reversed(rows) if row.opens_clause}
-        for index, no_choice in graid.find_mentions(rows, found.left_out).items():
-            mention = shared | _describe(rows, index, markers.get(rows[index].clause))
-            found.add(mention, no_choice, places.place(index), rows[index].origin, rows[index].marker_number)
+        text = GraidText(rows)
+        for index, no_choice in find_mentions(rows, found.left_out).items():
+            mention = shared | _describe(text, index)
+            found.add(mention, no_choice, text.place(index), rows[index].origin, rows[index].marker_number)
         spoken = [row for row in rows if row.is_word]
         written = _spell(spoken, name, rows_by_id(utterances))
         found.words += [(document, row.clause, word) for row, word in zip(spoken, written, strict=True)]
         found.citations += [about["Citation"].removesuffix(" (date accessed)")] if about.get("Citation") else []
-    return replace(found.corpus(source), unit="clause")
-
-
-def _sidecar(name: str, origin: Path | str) -> Path | None:
-    """texts.csv or utterances.csv: beside the text's file, or in a cloned repository above its folder `media`."""
-    if not isinstance(origin, Path):
-        return None
-    folder = origin.parent.resolve()
-    places = [origin.parent, folder.parent] if folder.name.lower() == "media" else [origin.parent]
-    return next((place / name for place in places if (place / name).is_file()), None)
-
-
-def _rows_by_id(path: Path | None) -> dict[str, dict[str, str]]:
-    """The rows of a sidecar, which is always UTF-8. A file without the column ID gives none."""
-    if path is None:
-        return {}
-    cells = read_cells(path, None, ("ID", "Speaker", "Type", "Citation", "add_orthography"))
-    return {row["ID"]: row for row in cells.fillna("").to_dict("records") if "ID" in row}
-
-
-def _refuse_endless(rows: list[graid.Row]) -> None:
-    sizes: Counter[int | str] = Counter()
-    for row in rows:
-        for unit in (row.marker_number, row.uid):
-            sizes[unit] += 1
-            if sizes[unit] > MAX_WORDS:
-                raise InputError(f"a clause or utterance has more than the limit of {MAX_WORDS:,} rows", *row.origin)
-
-
-def _describe(rows: list[graid.Row], index: int, marker: graid.Row | None) -> dict[str, object]:
-    row = rows[index]
-    participant = row.ganim in ("1", "2")
-    tags = marker.gform.lstrip("#").replace(".", "_").split("_") if marker else []
-    return {
-        "sentence": row.clause,
-        "referent": row.refind,
-        "form": row.form,
-        "role": row.role,
-        "participant": participant,
-        "length": 0 if row.form == "zero" else len(graid.span(rows, index)),
-        "person": row.ganim if participant else "3",
-        "animacy": ANIMACY.get(row.ganim, "nonhuman"),
-        "function": row.function or None,
-        "clause_type": next((tag for tag in tags if tag in ("ac", "cc", "rc", "cv", "pc")), "main"),
-        "direct_speech": "ds" in tags,
-        "bound": row.bound,
-    }
-
-
-def _spell(rows: list[graid.Row], name: str, utterances: dict[str, dict[str, str]]) -> list[str]:
-    """The words as they are written: in characters, where the utterance has them."""
-    spelt: list[str] = []
-    for uid, group in groupby(rows, key=lambda row: row.uid):
-        words = [row.gword.strip("-=") or row.gword for row in group]
-        utterance = utterances.get(f"{name}_{uid}", {}).get("add_orthography", "")
-        characters = to_characters(words, utterance) if HAN.search(utterance) else [None] * len(words)
-        spelt += [written or word for written, word in zip(characters, words, strict=True)]
-    return spelt
-
-
-FIELDS = ("corpus", "text", "uid", "gword", "gform", "ganim", "gfunc", "refind")
-FAILED_FORMULA = re.compile(r"#\S+[?!]|#N/A|Err:\d+")
-
-Texts = dict[tuple[str, str], list[graid.Row]]
-"""The rows of each text, by its language and name."""
-
-
-def add_texts(texts: Texts, frame: pd.DataFrame, source: Path | str) -> None:
-    """Add a table's rows to the texts that they begin or continue."""
-    for key, rows in _texts_of(frame, source).items():
-        _refuse_copy(texts.setdefault(key, []), rows)
-        texts[key] += rows
+    return found.corpus(source_of(tables[0]), unit="clause")
 
 
 def _texts_of(frame: pd.DataFrame, source: Path | str) -> Texts:
@@ -180,26 +100,70 @@ def _texts_of(frame: pd.DataFrame, source: Path | str) -> Texts:
         frame["refind"] = frame["refind"].where(~frame["refind"].str.isdigit(), frame["refind"].str.zfill(4))
     texts = defaultdict(list)
     for line, (language, name, uid, *annotation) in zip(frame.index, frame.to_numpy().tolist(), strict=True):
-        texts[language, name].append(graid.Row((source, line), uid.zfill(4), *annotation))
+        texts[language, name].append(Row((source, line), uid.zfill(4), *annotation))
     return texts
 
 
-def _refuse_copy(earlier: list[graid.Row], later: list[graid.Row]) -> None:
+def _refuse_copy(earlier: list[Row], later: list[Row]) -> None:
     """A merged file beside the files that it was merged from would double every text."""
     before, after = ({(row.uid, row.gword, row.gform) for row in rows} for rows in (earlier, later))
     if before and (before <= after or after <= before):
         raise InputError(f"this text is also in {earlier[0].origin[0]}; read only one of the two", *later[0].origin)
 
 
-HAN = re.compile(r"[\u3400-\u9fff]")
+def _sidecar(name: str, origin: Path | str) -> Path | None:
+    """texts.csv or utterances.csv: beside the text's file, or in a cloned repository above its folder `media`."""
+    if not isinstance(origin, Path):
+        return None
+    folder = origin.parent.resolve()
+    places = [origin.parent, folder.parent] if folder.name.lower() == "media" else [origin.parent]
+    return next((place / name for place in places if (place / name).is_file()), None)
+
+
+def _rows_by_id(path: Path | None) -> dict[str, dict[str, str]]:
+    """The rows of a sidecar, which is always UTF-8. A file without the column ID gives none."""
+    if path is None:
+        return {}
+    cells = read_cells(path, None, ("ID", "Speaker", "Type", "Citation", "add_orthography"))
+    return {row["ID"]: row for row in cells.astype(object).fillna("").to_dict("records") if "ID" in row}
+
+
+def _describe(text: GraidText, index: int) -> dict[str, object]:
+    row, tags = text.rows[index], text.clause_tags(index)
+    participant = row.ganim in ("1", "2")
+    return {
+        "sentence": row.clause,
+        "referent": row.refind,
+        "form": row.form,
+        "role": row.role,
+        "participant": participant,
+        "length": 0 if row.form == "zero" else len(text.span(index)),
+        "person": row.ganim if participant else "3",
+        "animacy": ANIMACY.get(row.ganim, "nonhuman"),
+        "function": row.function or None,
+        "clause_type": next((tag for tag in tags if tag in ("ac", "cc", "rc", "cv", "pc")), "main"),
+        "direct_speech": "ds" in tags,
+        "bound": row.bound,
+    }
+
+
+def _spell(rows: list[Row], name: str, utterances: dict[str, dict[str, str]]) -> list[str]:
+    """The words as they are written: in characters, where the utterance has them."""
+    spelt: list[str] = []
+    for uid, group in groupby(rows, key=lambda row: row.uid):
+        words = [row.gword.strip("-=") or row.gword for row in group]
+        utterance = utterances.get(f"{name}_{uid}", {}).get("add_orthography", "")
+        characters = _to_characters(words, utterance) if HAN.search(utterance) else words
+        spelt += [written or word for written, word in zip(characters, words, strict=True)]
+    return spelt
 
 
 def _letters(pinyin: str) -> str:
     return re.sub("[^a-z]", "", unicodedata.normalize("NFD", pinyin.lower())).replace("v", "u")
 
 
-def to_characters(words: list[str], utterance: str) -> list[str | None]:
-    """The characters of each word, or None for a word that gets none.
+def _to_characters(words: list[str], utterance: str) -> list[str]:
+    """The characters of each word in pinyin, or "" for a word that gets none.
 
     The utterance is turned into pinyin without tones and aligned with the words' letters. Each character goes to
     the word that matches most of its letters.
@@ -223,4 +187,4 @@ def to_characters(words: list[str], utterance: str) -> list[str | None]:
     for character, owners in zip(characters, votes, strict=True):
         if owners:
             written[max(owners, key=owners.count)] += character
-    return [word or None for word in written]
+    return written

@@ -9,51 +9,57 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from bayes_zp.corpus.cells import as_text, coded, trimmed
+from bayes_zp.corpus.cells import cell_text, coded, trimmed
 from bayes_zp.errors import InputError
-from bayes_zp.files import MAX_BYTES, read_bytes, read_plain, unquoted
+from bayes_zp.files import MAX_BYTES, read_bytes, read_opening, read_plain, unquoted
 from bayes_zp.outputs import WORKBOOKS, unprotected
 
 DELIMITERS = ("\t", ",", ";", "|", " ")
-DATAFRAME = "the DataFrame"
-"""What messages call a table that has no file."""
 HEADER_WITHIN = 50
 MAX_COLUMNS = 1000
+TOO_MANY_COLUMNS = f"more than the limit of {MAX_COLUMNS:,} columns"
 TOO_WIDE = "more cells than the header has; a cell that holds the separator needs quotation marks around it"
 OPEN_QUOTE = "a quotation mark opens here and is not closed in its cell"
+# In its quick read-only mode, openpyxl does not report merged cells, so they are found in the sheet's XML.
+MERGED_CELL = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)["']""")
+
+FileOrFrame: TypeAlias = Path | pd.DataFrame
+
+
+def source_of(table: FileOrFrame) -> Path | str:
+    """What messages call a table."""
+    return table if isinstance(table, Path) else "the DataFrame"
 
 
 def read_cells(
-    path: Path,
+    table: FileOrFrame,
     encoding: str | None = "utf-8",
     names: Collection[str] = ("id", "score", "elpd"),
     *,
     quoting: bool = True,
 ) -> pd.DataFrame:
-    """A table's cells as text, indexed by line number, without empty rows and unnamed columns.
+    """A table's cells, indexed by line number, without empty rows and unnamed columns.
 
+    A file's cells are text, kept as categories since it may be large. A DataFrame's keep their types.
     The header is the row that holds most of `names`. Those are matched in any letter case, and spelt as given here.
     Without `quoting`, a quotation mark in a tab-separated file is text.
     """
-    frame = read_coded(path, encoding, names, quoting=quoting)
-    for column in frame:
-        frame[column] = as_text(frame[column])
-    return frame
-
-
-def read_coded(path: Path, encoding: str | None, names: Collection[str], *, quoting: bool = True) -> pd.DataFrame:
-    """`read_cells` as categories, for tables that may be large."""
+    if isinstance(table, pd.DataFrame):
+        if any(table.index.names) and not set(table.index.names) & set(table.columns):
+            table = table.reset_index()
+        header = _column_names(list(table.columns), names, source_of(table))
+        return _under(header, table.set_axis(range(1, len(table) + 1)))
     known = {name.casefold() for name in names}
-    grid = _sheet(path, known) if is_workbook(path) else _delimited(path, encoding, known, quoting)
+    grid = _sheet(table, known) if table.suffix.lower() in WORKBOOKS else _delimited(table, encoding, known, quoting)
     header_line = int(grid.index[0])
     titles = grid.iloc[0].astype(object).fillna("").tolist()
-    header = _column_names(titles, names, path, header_line)
-    frame = grid.iloc[1:].set_axis(header, axis=1).drop(columns="", errors="ignore").dropna(how="all")
+    header = _column_names(titles, names, table, header_line)
+    frame = _under(header, grid.iloc[1:])
     # A file that was joined from several files has its header again further down.
     repeats = [frame[name] == title for title, name in zip(titles, header, strict=True) if name]
     frame = frame[~np.all(repeats, axis=0)] if repeats else frame
@@ -62,27 +68,22 @@ def read_coded(path: Path, encoding: str | None, names: Collection[str], *, quot
     return frame
 
 
-def first_rows(source: Path | pd.DataFrame, encoding: str) -> list[set[str]]:
+def first_rows(table: FileOrFrame, encoding: str) -> list[set[str]]:
     """The cells, in lower case, of each row that could be the header. There are none if the file cannot be read."""
     rows: list[list[str]] = []
-    with suppress(LookupError, InputError):  # whichever reader gets the file says what is wrong with it
-        if isinstance(source, pd.DataFrame):
-            rows = [[str(name) for name in (*source.columns, *source.index.names)]]
-        elif is_workbook(source):
-            rows = [row for sheet in read_sheets(source, MAX_COLUMNS, HEADER_WITHIN).values() for row in sheet.rows]
+    with suppress(InputError):  # whichever reader gets the file says what is wrong with it
+        if isinstance(table, pd.DataFrame):
+            rows = [[str(name) for name in (*table.columns, *table.index.names)]]
+        elif table.suffix.lower() in WORKBOOKS:
+            rows = [row for sheet in _read_sheets(table, HEADER_WITHIN).values() for row in sheet.rows]
         else:
-            lines = read_bytes(source, 2**15).decode(encoding, errors="ignore").lstrip("\ufeff").splitlines()
-            rows = [_split(line, mark) for line in lines[:HEADER_WITHIN] for mark in DELIMITERS]
-    return [{trimmed(cell).casefold() for cell in row} for row in rows]
+            lines = read_opening(table, encoding).splitlines()[:HEADER_WITHIN]
+            rows = [_split(line, mark) for line in lines for mark in DELIMITERS]
+    return list(map(_lower_cells, rows))
 
 
-def frame_cells(frame: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:
-    """A DataFrame in the shape that `read_cells` gives, with its rows counted from 1. Its values keep their types."""
-    if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
-        frame = frame.reset_index()
-    header = _column_names(list(frame.columns), names, DATAFRAME)
-    frame = frame.set_axis(header, axis=1).set_axis(range(1, len(frame) + 1)).drop(columns="", errors="ignore")
-    return frame.dropna(how="all")
+def _under(header: list[str], rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.set_axis(header, axis=1).drop(columns="", errors="ignore").dropna(how="all")
 
 
 def _column_names(
@@ -100,46 +101,21 @@ def _split(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line[:50_000]], delimiter=delimiter, skipinitialspace=True))
 
 
-def _count_names(row: Sequence[str], names: Collection[str]) -> int:
-    return len({trimmed(cell).casefold() for cell in row}.intersection(names))
+def _lower_cells(row: Sequence[str]) -> set[str]:
+    return {trimmed(cell).casefold() for cell in row}
 
 
-def _find_header(rows: Sequence[Sequence[str]], names: Collection[str]) -> tuple[tuple[int, int], int]:
+def _find_header(rows: Sequence[Sequence[str]], names: set[str]) -> tuple[tuple[int, int], int]:
     """The header's rank (how many of `names` it holds, and its width) and its row number.
 
     The header is the first row with the most names. If no row has any, it is the first of the widest rows.
     """
-    ranks = [(_count_names(row, names), len(row) if any(row) else 0) for row in rows[:HEADER_WITHIN]] or [(0, 0)]
+    ranks = [(len(_lower_cells(row) & names), len(row) * any(row)) for row in rows[:HEADER_WITHIN]] or [(0, 0)]
     best = max(ranks, key=lambda rank: (rank[0], rank[0] > 0 or rank[1]))
     return best, ranks.index(best)
 
 
-def _require_narrow(width: int, path: Path, line: int) -> None:
-    if width > MAX_COLUMNS:
-        raise InputError(f"more than the limit of {MAX_COLUMNS:,} columns", path, line)
-
-
-def _sheet(path: Path, names: Collection[str]) -> pd.DataFrame:
-    sheets = read_sheets(path, MAX_COLUMNS)
-    for sheet in sheets.values():
-        sheet.fill_merged()
-    headers = {title: _find_header(rows, names) for title, (rows, _) in sheets.items() if any(map(any, rows))}
-    if not headers:
-        raise InputError("the workbook is empty", path)
-    names_found = {title: rank[0] for title, (rank, _) in headers.items()}
-    title = max(names_found, key=names_found.__getitem__)
-    if len(rivals := [other for other in names_found if names_found[other] > names_found[title] / 2]) > 1:
-        raise InputError(
-            f"the sheets {', '.join(rivals)} could each be the table; save the one you mean by itself", path
-        )
-    start = headers[title][1]
-    sheets[title].fill_merged(across_from=start + 1)
-    columns = zip_longest(*sheets[title].rows[start:], fillvalue="")
-    grid = pd.DataFrame(dict(enumerate(columns)), dtype=object).rename(index=lambda row: row + start + 1)
-    return grid.apply(coded, args=(lambda cell: unprotected(trimmed(cell)),))
-
-
-def _delimited(path: Path, encoding: str | None, names: Collection[str], quoting: bool) -> pd.DataFrame:
+def _delimited(path: Path, encoding: str | None, names: set[str], quoting: bool) -> pd.DataFrame:
     """The rows from the header on."""
     data = read_plain(path, encoding).encode()
     if not data or data.isspace():
@@ -165,7 +141,8 @@ def _delimited(path: Path, encoding: str | None, names: Collection[str], quoting
     uses_last = any(row[-1] for row in body) or any(line.endswith('""') for line in lines)
     row_names = len(numbered) == len(body) > 0 and (uses_last or header[:1] == ["corpus"])
     width = max(map(len, [header, *body]))
-    _require_narrow(width, path, start + 1)
+    if width > MAX_COLUMNS:
+        raise InputError(TOO_MANY_COLUMNS, path, start + 1)
 
     stream = io.BytesIO(data)
     for _ in range(start):
@@ -225,10 +202,6 @@ def _allow_for_line_breaks(grid: pd.DataFrame, delimiter: str, width: int, path:
             raise InputError(OPEN_QUOTE, path, line)
 
 
-# In its quick read-only mode, openpyxl does not report merged cells, so they are found in the sheet's XML.
-MERGED_CELL = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)["']""")
-
-
 class Sheet(NamedTuple):
     """One sheet's cells. A merged cell's value stands only at its top left, until `fill_merged` is called."""
 
@@ -252,37 +225,53 @@ class Sheet(NamedTuple):
                     row[columns.start : columns.start + width] = [rows[0][columns.start]] * width
 
 
-def is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in WORKBOOKS
+def _sheet(path: Path, names: set[str]) -> pd.DataFrame:
+    sheets = _read_sheets(path)
+    for sheet in sheets.values():
+        sheet.fill_merged()
+    headers = {title: _find_header(rows, names) for title, (rows, _) in sheets.items() if any(map(any, rows))}
+    if not headers:
+        raise InputError("the workbook is empty", path)
+    names_found = {title: rank[0] for title, (rank, _) in headers.items()}
+    title = max(names_found, key=names_found.__getitem__)
+    if len(rivals := [other for other in names_found if names_found[other] > names_found[title] / 2]) > 1:
+        raise InputError(
+            f"the sheets {', '.join(rivals)} could each be the table; save the one you mean by itself", path
+        )
+    start = headers[title][1]
+    sheets[title].fill_merged(across_from=start + 1)
+    columns = zip_longest(*sheets[title].rows[start:], fillvalue="")
+    grid = pd.DataFrame(dict(enumerate(columns)), dtype=object).rename(index=lambda row: row + start + 1)
+    return grid.apply(coded, args=(lambda cell: unprotected(trimmed(cell)),))
 
 
-def read_sheets(path: Path, columns: int, rows: int | None = None) -> dict[str, Sheet]:
+def _read_sheets(path: Path, rows: int | None = None) -> dict[str, Sheet]:
     """The visible sheets by title, each up to so many rows."""
     data = read_bytes(path)
     try:
         if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_BYTES:
             raise InputError(f"unpacks to more than the limit of {MAX_BYTES // 2**30} GiB; save it as CSV", path)
-        typed = _load(data, columns, rows, computed=False)
+        typed = _load(data, rows, computed=False)
         has_formulas = any(cell.startswith("=") for sheet in typed.values() for row in sheet.rows for cell in row)
-        computed = _load(data, columns, rows, computed=True) if has_formulas else typed
+        computed = _load(data, rows, computed=True) if has_formulas else typed
     except InputError:
         raise
     except Exception:  # openpyxl passes on whatever its zip and XML libraries raise
         raise InputError("cannot be read as an Excel workbook; save it as .xlsx or CSV", path) from None
     for title, sheet in typed.items():
         for line, (row, results) in enumerate(zip(sheet.rows, computed[title].rows, strict=True), 1):
-            if any(row[columns:]):
-                raise InputError(f"more than the limit of {columns:,} columns", path, line)
+            if any(row[MAX_COLUMNS:]):
+                raise InputError(TOO_MANY_COLUMNS, path, line)
             # A spreadsheet takes text such as =pro for a formula. Where a formula has no result, or an error as
             # its result, keep what was typed.
             row[:] = [
                 cell if result[:1] in ("", "#") else result
-                for cell, result in zip(row[:columns], results, strict=False)
+                for cell, result in zip(row[:MAX_COLUMNS], results, strict=False)
             ]
     return typed
 
 
-def _load(data: bytes, columns: int, rows: int | None, computed: bool) -> dict[str, Sheet]:
+def _load(data: bytes, rows: int | None, computed: bool) -> dict[str, Sheet]:
     from openpyxl.reader.excel import ExcelReader  # slow to import, and seldom needed
     from openpyxl.utils import range_boundaries
 
@@ -294,15 +283,11 @@ def _load(data: bytes, columns: int, rows: int | None, computed: bool) -> dict[s
         for sheet in reader.wb.worksheets:
             if sheet.sheet_state == "visible":
                 sheet.reset_dimensions()  # other programs record them wrongly
-                cells = [list(map(_text, row)) for row in sheet.iter_rows(max_row=rows, values_only=True)]
+                cells = [list(map(cell_text, row)) for row in sheet.iter_rows(max_row=rows, values_only=True)]
                 areas = map(bytes.decode, MERGED_CELL.findall(reader.archive.read(members[sheet.title])))
                 merged = [
-                    (range(top - 1, bottom), range(left - 1, min(right, columns)))
+                    (range(top - 1, bottom), range(left - 1, min(right, MAX_COLUMNS)))
                     for left, top, right, bottom in map(range_boundaries, areas)
                 ]
                 sheets[sheet.title] = Sheet(cells, merged)
         return sheets
-
-
-def _text(value: object) -> str:
-    return "" if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -10,8 +10,7 @@ from bayes_zp.corpus.cells import REQUIRED, TRUTH, Cells, as_text, each_text, fo
 from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.hints import likely_column, option
 from bayes_zp.corpus.readers.common import ReadOptions
-from bayes_zp.corpus.readers.spreadsheet import DATAFRAME, first_rows, frame_cells, read_coded
-from bayes_zp.corpus.readers.tables import Tables
+from bayes_zp.corpus.readers.spreadsheet import FileOrFrame, first_rows, read_cells, source_of
 from bayes_zp.corpus.table import (
     DERIVED,
     FORMS,
@@ -32,27 +31,34 @@ READ_AS_TOKENS = (
     "With no column referent, this is read as a token table, and its model is a logistic regression. If it does "
     "have referent chains, name its columns document, sentence and referent with --column."
 )
+# For each column that has a default: what its absence means, and a test of whether a value could be one of its own.
+DEFAULTS = {
+    "role": ("have no role", ROLES.__contains__),
+    "participant": ("count as third person", TRUTH.__contains__),
+    "choice": ("count as choices", TRUTH.__contains__),
+    "length": ("count as one word long, or none for a zero", is_number),
+    "position": ("stand at their sentence", is_number),
+    "split": ("are in no given split", ("train", "dev", "development", "validation", "test").__contains__),
+}
+# The columns that take a fixed set of words. They are read in any letter case, and so are their codes.
+WORDS = {"form": FORMS, "role": ROLES} | dict.fromkeys(("participant", "choice", *TRUTH_COLUMNS), ("true", "false"))
+
+Tables = dict[Path | str, pd.DataFrame]
 
 
-def is_table(source: Path | pd.DataFrame, options: ReadOptions) -> bool:
+def is_table(path: Path, options: ReadOptions) -> bool:
     """A .txt or .xlsm file is often something else, so it counts only if it has the required columns."""
-    if isinstance(source, pd.DataFrame) or source.suffix.lower() not in (".txt", ".xlsm"):
+    if path.suffix.lower() not in (".txt", ".xlsm"):
         return True
-    spellings = [{name, *map(str.casefold, options.columns.get(name, ()))} for name in REQUIRED]
-    return any(all(row & names for names in spellings) for row in first_rows(source, options.encoding))
+    return any(all(row & options.spellings(name) for name in REQUIRED) for row in first_rows(path, options.encoding))
 
 
-def read_tables(paths: list[Path], options: ReadOptions, tokens: bool = False) -> Corpus:
-    """The rows of all the files as one corpus. A document must lie within one file."""
-    return _corpus({path: read_coded(path, options.encoding, _names(options)) for path in paths}, options, tokens)
-
-
-def read_table_frame(frame: pd.DataFrame, options: ReadOptions, tokens: bool = False) -> Corpus:
-    return _corpus({DATAFRAME: frame_cells(frame, _names(options))}, options, tokens)
-
-
-def _names(options: ReadOptions) -> list[str]:
-    return [*(name for names in options.columns.values() for name in names), *KNOWN]
+def read_tables(given: list[FileOrFrame], options: ReadOptions, tokens: bool = False) -> Corpus:
+    """The rows of all the tables as one corpus. A document must lie within one table."""
+    tables = read_with_our_names(given, options, KNOWN)
+    if not options.open_forms and (tokens or all(map(_holds_tokens, tables.values()))):
+        return _tokens(tables, options, [] if tokens else [READ_AS_TOKENS])
+    return _mentions(tables, options)
 
 
 def _joined(tables: Tables) -> pd.DataFrame:
@@ -71,13 +77,10 @@ def _joined(tables: Tables) -> pd.DataFrame:
     return joined
 
 
-def _corpus(tables: Tables, options: ReadOptions, tokens: bool) -> Corpus:
-    tables = with_our_names(tables, options.columns)
-    if not options.open_forms and (tokens or all(map(holds_tokens, tables.values()))):
-        return _tokens(tables, options, [] if tokens else [READ_AS_TOKENS])
+def _mentions(tables: Tables, options: ReadOptions) -> Corpus:
     if options.open_forms:
         tables = {source: frame if "form" in frame else frame.assign(form=None) for source, frame in tables.items()}
-    source, notes = next(iter(tables)), check_columns(tables)
+    source, notes = next(iter(tables)), _check_columns(tables)
     frame = with_our_codes(_joined(tables), options, notes)
     mentions = mention_table(_with_open_forms(frame) if options.open_forms else frame, source, notes)
     Cells(frame, source).refuse_lookalikes("document")
@@ -97,7 +100,7 @@ def _tokens(tables: Tables, options: ReadOptions, notes: list[str]) -> Corpus:
     for source, frame in tables.items():
         require_columns(frame, source, ["form"], "A table of mentions also needs document, sentence and referent. ")
     frame = with_our_codes(_joined(tables), options, notes)
-    notes += [note for name in frame for note in partly_absent(tables, name)]
+    notes += [note for name in frame for note in _partly_absent(tables, name)]
     tokens = token_table(frame, next(iter(tables)), notes)
     return Corpus(tokens, notes=tuple(notes), has_chains=False)
 
@@ -135,23 +138,19 @@ def _lookalikes(mentions: pd.DataFrame, column: str) -> list[str]:
     return []
 
 
-Tables = dict[Path | str, pd.DataFrame]
+def read_with_our_names(
+    given: list[FileOrFrame], options: ReadOptions, known: Sequence[str], wanted: Sequence[str] = ()
+) -> Tables:
+    """The tables' cells after `--column`, which may give a column any of the `known` names.
 
-# For each column that has a default: what its absence means, and a test of whether a value could be one of its own.
-DEFAULTS = {
-    "role": ("have no role", ROLES.__contains__),
-    "participant": ("count as third person", TRUTH.__contains__),
-    "choice": ("count as choices", TRUTH.__contains__),
-    "length": ("count as one word long, or none for a zero", is_number),
-    "position": ("stand at their sentence", is_number),
-    "split": ("are in no given split", ("train", "dev", "development", "validation", "test").__contains__),
-}
-
-
-def with_our_names(tables: Tables, columns: Mapping[str, Sequence[str]], known: Sequence[str] = KNOWN) -> Tables:
-    """Apply `--column`. Each name applies in the tables that have it, and one table at least must have it."""
+    Each of its names applies in the tables that have it, and one table at least must have it. `wanted` are further
+    columns to look for, in any letter case.
+    """
+    pairs = [(ours, theirs) for ours, names in options.columns.items() for theirs in names]
+    names = [*(theirs for _, theirs in pairs), *wanted, *known]
+    tables = {source_of(table): read_cells(table, options.encoding, names) for table in given}
     present = {name.casefold() for frame in tables.values() for name in frame}
-    for ours, theirs in ((ours, theirs) for ours, names in columns.items() for theirs in names):
+    for ours, theirs in pairs:
         if ours not in known:
             swapped = f"{theirs.lower()}={ours}" if theirs.lower() in known else "referent=entity"
             raise InputError(
@@ -160,22 +159,21 @@ def with_our_names(tables: Tables, columns: Mapping[str, Sequence[str]], known: 
         if theirs.casefold() not in present:
             source, frame = next(iter(tables.items()))
             raise _error(f"no column {theirs}; the columns are {', '.join(frame)}", source, frame)
-    return {source: _renamed(frame, columns, source) for source, frame in tables.items()}
+    return {source: _renamed(frame, pairs, source) for source, frame in tables.items()}
 
 
-def _renamed(frame: pd.DataFrame, columns: Mapping[str, Sequence[str]], source: Path | str) -> pd.DataFrame:
+def _renamed(frame: pd.DataFrame, pairs: list[tuple[str, str]], source: Path | str) -> pd.DataFrame:
     """If the table already has another column with one of our names, that column gets `_original` added."""
     spelt = {name.casefold(): name for name in frame}
     taken: dict[str, str] = {}
-    for ours, names in columns.items():
-        for theirs in (spelt[name.casefold()] for name in names if name.casefold() in spelt):
-            if taken.setdefault(ours, theirs) != theirs:
-                raise _error(f"--column gives both {taken[ours]} and {theirs} as {ours}; keep one", source, frame)
+    for ours, name in pairs:
+        if (theirs := spelt.get(name.casefold())) and taken.setdefault(ours, theirs) != theirs:
+            raise _error(f"--column gives both {taken[ours]} and {theirs} as {ours}; keep one", source, frame)
     kept = frame.drop(columns=list(taken.values())).rename(columns={ours: f"{ours}_original" for ours in taken})
     return kept.assign(**{ours: frame[theirs] for ours, theirs in taken.items()})
 
 
-def check_columns(tables: Tables) -> list[str]:
+def _check_columns(tables: Tables) -> list[str]:
     """Refuse a column that is required and absent, or clearly misspelt. Returns notes on the doubtful cases."""
     notes = []
     for source, frame in tables.items():
@@ -186,13 +184,13 @@ def check_columns(tables: Tables) -> list[str]:
         holder = next((source for source, frame in tables.items() if name in frame), None)
         for source in lacking:
             notes += _check_spelling(name, tables[source], source, tables[holder] if holder else pd.DataFrame())
-        notes += partly_absent(tables, name, DEFAULTS[name][0] if name in DEFAULTS else None)
+        notes += _partly_absent(tables, name, DEFAULTS[name][0] if name in DEFAULTS else None)
     if "role" not in everywhere and (likely := likely_column("role", everywhere)):
         notes.append(f"There is no column role. If {likely} holds it, give {option('--column', f'role={likely}')}")
     return notes
 
 
-def partly_absent(tables: Tables, name: str, effect: str | None = None) -> list[str]:
+def _partly_absent(tables: Tables, name: str, effect: str | None = None) -> list[str]:
     """A note if only some of the tables have this column."""
     holders, lacking = ([source for source, frame in tables.items() if (name in frame) == has] for has in (True, False))
     if not (holders and lacking) or name == "id":
@@ -214,7 +212,7 @@ def require_columns(frame: pd.DataFrame, source: Path | str, required: Sequence[
         raise _error(f"{cause}, for example {example}" if example else cause, source, frame)
 
 
-def holds_tokens(frame: pd.DataFrame) -> bool:
+def _holds_tokens(frame: pd.DataFrame) -> bool:
     """Whether it shows no sign of referent chains. A table that has chains under other names must not pass for one."""
 
     def has(name: str) -> bool:
@@ -252,10 +250,6 @@ def _misspelling(name: str, columns: Iterable[str]) -> str | None:
 
 def _error(cause: str, source: Path | str, frame: pd.DataFrame) -> InputError:
     return InputError(cause, source, frame.attrs.get("header_line"))
-
-
-# The columns that take a fixed set of words. They are read in any letter case, and so are their codes.
-WORDS = {"form": FORMS, "role": ROLES} | dict.fromkeys(("participant", "choice", *TRUTH_COLUMNS), ("true", "false"))
 
 
 def with_our_codes(frame: pd.DataFrame, options: ReadOptions, notes: list[str]) -> pd.DataFrame:

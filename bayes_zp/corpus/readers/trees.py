@@ -28,7 +28,7 @@ class Constituent:
     parent: "Constituent | None"
     label: str = ""
     end: int = 0
-    token: str | None = None
+    token: str = ""
     children: list["Constituent"] = field(default_factory=list)
 
     @property
@@ -38,10 +38,6 @@ class Constituent:
     @property
     def tags(self) -> list[str]:
         return self.label.partition("=")[0].split("-")[1:]
-
-    @property
-    def is_empty(self) -> bool:
-        return self.label == "-NONE-"
 
     @property
     def is_word(self) -> bool:
@@ -60,7 +56,7 @@ class Parse:
 
     @property
     def words(self) -> list[str]:
-        return [ESCAPE.sub(lambda m: ESCAPES[m[1]], leaf.token or "") for leaf in self.leaves if leaf.is_word]
+        return [ESCAPE.sub(lambda m: ESCAPES[m[1]], leaf.token) for leaf in self.leaves if leaf.is_word]
 
     def extent(self, start: int, end: int) -> tuple[int, int]:
         """A range of leaves as a range of words."""
@@ -79,26 +75,25 @@ def read_trees(path: Path, encoding: str = "utf-8") -> Iterator[Parse]:
             if token == "(":
                 if top is None:
                     parse = Parse(line)
-                elif top.token is not None:
+                elif top.token:
                     raise InputError(f"a closing bracket is missing after {top.token[:40]!r}", path, line)
                 stack.append(Constituent(len(parse.leaves), top))
                 parse.constituents.append(stack[-1])
                 if top:
                     top.children.append(stack[-1])
                 if len(stack) > MAX_DEPTH:
-                    raise InputError(
-                        f"this tree never closes, or is deeper than the limit of {MAX_DEPTH}", path, parse.line
-                    )
+                    cause = f"this tree never closes, or is deeper than the limit of {MAX_DEPTH}"
+                    raise InputError(cause, path, parse.line)
             elif top is None:
                 raise InputError(f"{token[:40]!r} stands outside any tree", path, line)
             elif token == ")":
                 stack.pop().end = len(parse.leaves)
-                if top.token is None and not top.children:
+                if not (top.token or top.children):
                     raise InputError(f"the bracket ({top.label[:40]}) holds no word", path, line)
                 if not stack:
                     parse.word_at = list(accumulate((leaf.is_word for leaf in parse.leaves), initial=0))
                     yield parse
-            elif top.children or top.token is not None:
+            elif top.children or top.token:
                 raise InputError(f"the word {token[:40]!r} has no tag of its own", path, line)
             elif not top.label:
                 top.label = token
