@@ -265,3 +265,9 @@ def test_a_zero_without_a_known_relation_is_named(tmp_path):
     text = conllu_text("1 Baila VERB 0:root\n1.1 _ _ 1:null (e1--1)")
     note = zp.read(save(tmp_path / "t.conllu", text)).notes[0]
     assert "1 zero with the relation `null`" in note and "nsubj" in note
+
+
+def test_empty_nodes_in_a_circle_longer_than_the_depth_limit_are_read(tmp_path):
+    circle = [f"1.{n} _ PRON 1.{n % 250 + 1}:nsubj" for n in range(1, 251)]
+    text = conllu_text("\n".join(["1 va VERB 0:root", *circle]) + " (e1--1)")
+    assert zp.read(save(tmp_path / "t.conllu", text)).mentions["form"].tolist() == ["zero"]

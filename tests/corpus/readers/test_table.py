@@ -278,3 +278,8 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_ids_at_one_position_go_by_referent_and_then_by_role(tmp_path):
+    rows = "a,1,y,name,object\na,1,x,name,subject\na,1,x,name,object\n"
+    assert zp.read(save(tmp_path / "t.csv", f"{BRIEF},role\n{rows}")).mentions["id"].tolist() == ["a:3", "a:2", "a:1"]
