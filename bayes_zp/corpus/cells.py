@@ -40,11 +40,6 @@ def is_number(cell: str) -> bool:
     return bool(NUMBER.fullmatch(cell) or GROUPED.fullmatch(cell))
 
 
-def has_decimal_comma(cell: str) -> bool:
-    """Whether this is a number whose comma can only be a decimal mark."""
-    return "," in cell and bool(NUMBER.fullmatch(cell)) and not THOUSANDS.fullmatch(cell)
-
-
 def to_numbers(cells: list[str], in_comma_table: Callable[[], bool]) -> tuple[np.ndarray, list[str]]:
     """The values of a column's distinct cells (NaN for other text), and those cells that remain ambiguous.
 
@@ -83,22 +78,25 @@ def cell_text(value: object) -> str:
     return "" if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def coded(column: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
-    """Apply `change` to each cell, and give categories. Where it returns None or "", the result is missing.
+def each_text(column: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
+    """Apply `change` to each cell. Where it returns None or an empty string, the result is missing.
 
     It is called once for each distinct cell, which keeps a table of a million rows quick.
     """
     codes, distinct = pd.factorize(column)
-    changed, categories = pd.factorize(
-        np.array([change(cell_text(cell)) or None for cell in distinct.tolist()], object)
-    )
+    cells = distinct.tolist()
+    if pd.api.types.infer_dtype(cells) != "string":
+        cells = map(cell_text, cells)
+    changed = pd.array([change(cell) or math.nan for cell in cells], dtype=TEXT)
+    return pd.Series(changed.take(codes, allow_fill=True), index=column.index, dtype=TEXT)
+
+
+def coded(column: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
+    """The same as `each_text`, as a categorical column. Later steps then find its distinct cells at no cost."""
+    codes, distinct = pd.factorize(column)
+    changed, categories = pd.factorize(np.array([change(cell) or None for cell in distinct.tolist()], dtype=object))
     cells = pd.Categorical.from_codes(np.append(changed, -1)[codes], pd.Index(categories, dtype=TEXT))
     return pd.Series(cells, index=column.index)
-
-
-def each_text(column: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
-    """The same as `coded`, as a column of text."""
-    return coded(column, change).astype(TEXT)
 
 
 def trimmed(cell: str) -> str:
@@ -133,10 +131,7 @@ class Cells:
 
     def text(self, column: str) -> pd.Series:
         """The cells without surrounding spaces. `NA` and `007` stay as they are, since they may be names."""
-        values = self._read(column, trimmed)
-        if column in self.required:
-            self.refuse(values.isna(), column, "but every row needs one")
-        return values
+        return self._filled(column, self._read(column, trimmed))
 
     def refuse_lookalikes(self, column: str) -> None:
         """Refuse labels such as `Tale` and `tale`. As documents, they would split one history in two."""
@@ -154,14 +149,14 @@ class Cells:
 
     def truth(self, column: str, default: bool) -> pd.Series:
         """True or false, and `default` where the cell is empty."""
-        values = self._known(column)
+        values = self._filled(column, self._words(column, {}))
         given = values.notna()
         self._refuse_codes(values, given & ~values.isin(TRUTH), column, "not true or false (or yes or no, 1 or 0)")
         return values.isin(TRUE).where(given, default)
 
     def number(self, column: str) -> pd.Series:
         """Numbers with a decimal point or a decimal comma; NaN where the cell is empty."""
-        text = self._known(column)
+        text = self._filled(column, self._words(column, {}))
         codes, distinct = pd.factorize(text)
         if self.frame.index.nlevels > 1 and any(map(THOUSANDS.fullmatch, distinct)):  # files may differ in their marks
             return pd.concat({file: self._of_file(file).number(column) for file in self.frame.index.unique(0)})
@@ -184,14 +179,13 @@ class Cells:
         frame.attrs = self.frame.attrs.get("files", {}).get(file, {})
         return Cells(frame, file, self.required)
 
-    def _known(self, column: str) -> pd.Series:
-        """The cells in lower case, with `NA`, `null` and the like as missing. Not for columns that hold names."""
-        values = self._words(column, {})
+    def _filled(self, column: str, values: pd.Series) -> pd.Series:
         if column in self.required:
             self.refuse(values.isna(), column, "but every row needs one")
         return values
 
     def _words(self, column: str, synonyms: Mapping[str, str]) -> pd.Series:
+        """The cells in lower case, with `NA`, `null` and the like as missing. Not for columns that hold names."""
         meanings = {**dict.fromkeys(MISSING), **synonyms}
         return self._read(column, lambda cell: meanings.get(word := trimmed(cell).lower(), word))
 
@@ -203,9 +197,8 @@ class Cells:
     def _refuse_codes(self, values: pd.Series, wrong: pd.Series, column: str, cause: str) -> None:
         if wrong.any():
             codes = self._read(column, trimmed)[wrong.to_numpy()].fillna("").unique().tolist()
-            self.refuse(
-                wrong, column, f"{cause}. {value_hint(column, codes, values[~wrong].dropna().unique().tolist())}"
-            )
+            hint = value_hint(column, codes, values[~wrong].dropna().unique().tolist())
+            self.refuse(wrong, column, f"{cause}. {hint}")
 
     def _has_decimal_commas(self) -> bool:
         """Whether the file has semicolons between its cells, or any column of numbers with a clear decimal comma.
@@ -215,4 +208,5 @@ class Cells:
         if (delimiter := self.frame.attrs.get("delimiter")) in (";", ","):
             return delimiter == ";"
         columns = (as_text(self.frame[name]).dropna().unique() for name in self.frame.select_dtypes(exclude="number"))
-        return any(any(map(has_decimal_comma, cells)) and all(map(is_number, cells)) for cells in columns)
+        numbers = (cell for cells in columns if all(map(is_number, cells)) for cell in cells)
+        return any("," in cell and NUMBER.fullmatch(cell) and not THOUSANDS.fullmatch(cell) for cell in numbers)

@@ -3,7 +3,7 @@
 import math
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,11 @@ from bayes_zp.corpus.table import FORMS, OVERT_ONLY, ROLES
 from bayes_zp.errors import InputError, counted, require_known
 
 SPLITS = ("train", "development", "test")
+RELATION = "(!=|<=|>=|==|=|<|>)"
+ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+ALWAYS_VALID = {"form": FORMS, "previous_form": FORMS, "role": ROLES, "previous_role": ROLES, "person": ("1", "2", "3")}
+DISTANCES = ["same sentence", "1", "2", "3 to 5", "6 to 10", "over 10"]
+MOST_LEVELS = 12
 
 
 class Text(NamedTuple):
@@ -193,7 +198,7 @@ class Corpus:
         if np.isfinite(self.mean_length):
             size += f"\nAn overt mention has {self.mean_length:.2f} words on average."
         citations = [f"Cite: {citation}" for citation in self.citations]
-        return "\n\n".join([size, *count_tables(self.mentions, self.left_out, self.has_chains), *citations])
+        return "\n\n".join([size, *_count_tables(self), *citations])
 
     def __repr__(self) -> str:
         forms = self.choices["form"]
@@ -218,11 +223,6 @@ def without_conditions(corpus: Corpus) -> Corpus:
         narrowed = mentions["no_choice"].isin([f"not {condition}" for condition in corpus.conditions])
         mentions = mentions.assign(choice=mentions["choice"] | narrowed, no_choice=mentions["no_choice"].mask(narrowed))
     return replace(corpus, mentions=mentions, conditions=())
-
-
-RELATION = "(!=|<=|>=|==|=|<|>)"
-ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-ALWAYS_VALID = {"form": FORMS, "previous_form": FORMS, "role": ROLES, "previous_role": ROLES, "person": ("1", "2", "3")}
 
 
 def select(mentions: pd.DataFrame, condition: str) -> tuple[str, pd.Series]:
@@ -273,26 +273,19 @@ def _meanings(value: str, cells: pd.Series) -> list:
     return found
 
 
-DISTANCES = ["same sentence", "1", "2", "3 to 5", "6 to 10", "over 10"]
-MOST_LEVELS = 12
-
-
-def count_tables(mentions: pd.DataFrame, left_out: Mapping[str, int], has_chains: bool) -> list[str]:
+def _count_tables(corpus: Corpus) -> Iterator[str]:
     """The drop rates by group, then the mentions that are no choices, then what the reader left out."""
-    choices, sections = mentions[mentions["choice"]], []
-    groups = _usual_groups(choices) if has_chains else _own_groups(choices)
-    if not choices.empty:
-        sections += [_drop_rates(choices, name, values) for name, values in groups.items()]
-
-    others = mentions[~mentions["choice"]]
-    if not others.empty:
-        reasons = others.get("no_choice", pd.Series(index=others.index, dtype=object))
-        counts = _counts(others, reasons.fillna("marked so in the table")).sort_values("size", ascending=False)
-        sections.append(_table("Only history, no choice", counts.rename(columns={"size": "mentions"})))
-    if left_out:
-        counts = pd.Series(left_out).sort_values(ascending=False).to_frame("count")
-        sections.append(_table("Left out", counts))
-    return sections
+    if not (choices := corpus.choices).empty:
+        for name, values in (_usual_groups(choices) if corpus.has_chains else _own_groups(choices)).items():
+            counts = _counts(choices, values.fillna("unknown") if values.isna().any() else values, "choices")
+            counts["drop rate"] = (counts["zeros"] / counts["choices"]).map("{:.1%}".format)
+            yield _table(f"By {name}", counts)
+    if not (others := corpus.mentions[~corpus.mentions["choice"]]).empty:
+        reasons = others.get("no_choice", pd.Series(index=others.index, dtype=object)).fillna("marked so in the table")
+        counts = _counts(others, reasons, "mentions").sort_values("mentions", ascending=False)
+        yield _table("Only history, no choice", counts)
+    if corpus.left_out:
+        yield _table("Left out", pd.Series(corpus.left_out).sort_values(ascending=False).to_frame("count"))
 
 
 def _usual_groups(choices: pd.DataFrame) -> dict[str, pd.Series]:
@@ -313,14 +306,8 @@ def _own_groups(choices: pd.DataFrame) -> dict[str, pd.Series]:
     return {name: as_text(values) for name, values in columns if 1 < values.nunique() <= MOST_LEVELS}
 
 
-def _counts(mentions: pd.DataFrame, by: pd.Series) -> pd.DataFrame:
-    return (mentions["form"] == "zero").groupby(by, observed=True).agg(size="size", zeros="sum")
-
-
-def _drop_rates(choices: pd.DataFrame, name: str, values: pd.Series) -> str:
-    counts = _counts(choices, values.fillna("unknown") if values.isna().any() else values)
-    rates = (counts["zeros"] / counts["size"]).map("{:.1%}".format)
-    return _table(f"By {name}", counts.rename(columns={"size": "choices"}).assign(**{"drop rate": rates}))
+def _counts(mentions: pd.DataFrame, by: pd.Series, heading: str) -> pd.DataFrame:
+    return (mentions["form"] == "zero").groupby(by, observed=True).agg(**{heading: "size"}, zeros="sum")
 
 
 def _table(title: str, table: pd.DataFrame) -> str:

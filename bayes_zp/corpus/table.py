@@ -29,6 +29,8 @@ TRUTH_COLUMNS = ("bound", "direct_speech", "finite", "anaphoric", "in_paper", "d
 DERIVED = ("first_mention", "distance", "previous_form", "previous_role")
 """These come from each mention's history, never from the mention's own form."""
 KNOWN = COLUMNS + LABELS + TRUTH_COLUMNS + DERIVED
+# The columns that take a fixed set of words. They are read in any letter case, and so are their codes.
+WORDS = {"form": FORMS, "role": ROLES} | dict.fromkeys(("participant", "choice", *TRUTH_COLUMNS), ("true", "false"))
 
 MAX_SENTENCES = 200_000
 SEPARATION_NEEDS = 20
@@ -146,7 +148,7 @@ def _choices(cells: Cells) -> pd.Series:
 def _ids(mentions: pd.DataFrame, documents: np.ndarray, cells: Cells) -> pd.Series:
     """A mention without an id gets `document:n`.
 
-    Mentions at one position are counted by role and referent, so sorting the file's rows does not change the ids.
+    Mentions at one position are counted by referent and role, so sorting the file's rows does not change the ids.
     """
     ids = mentions["id"]
     if ids.isna().any():

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import starmap
 from numbers import Integral
 from pathlib import Path
 
@@ -128,20 +129,14 @@ class CrossFitter:
         The `hidden` documents are scored too, but play no part in any score but their own. That is for K-fold.
         """
         with one_blas_thread():
-            parts = [
-                part.assign(fold=fold)
-                for fold, names, weights in self.networks(hidden)
-                for name in names
-                for part in self._score(self.documents[name], weights)
-            ]
+            folds = self.networks(hidden)
+            parts = [self._score(name, weights).assign(fold=fold) for fold, names, weights in folds for name in names]
         return self.corpus.choices[["id"]].merge(pd.concat(parts))
 
     def unadapted_scores(self) -> pd.Series:
         """By id, from the shipped weights. Each score then depends on no form but those before it."""
         with one_blas_thread():
-            weights = self.unadapted_weights()
-            parts = [part for name in weights for part in self._score(self.documents[name], weights[name])]
-        return pd.concat(parts).set_index("id")["score"]
+            return pd.concat(starmap(self._score, self.unadapted_weights().items())).set_index("id")["score"]
 
     def unadapted_weights(self) -> dict[str, network.Weights]:
         return {
@@ -168,7 +163,8 @@ class CrossFitter:
     def _joined(self, names: Iterable[str]) -> Candidates:
         return Candidates.joined([self._examples[name] for name in sorted(names)])
 
-    def _score(self, discourse: Discourse, weights: network.Weights) -> Iterator[pd.DataFrame]:
+    def _score(self, name: str, weights: network.Weights) -> pd.DataFrame:
+        discourse, parts = self.documents[name], []
         choices = np.flatnonzero(discourse.has("choice", "true"))
         for rows in np.split(choices, range(CHOICES_AT_ONCE, len(choices), CHOICES_AT_ONCE)):
             found = discourse.candidates(rows)
@@ -176,7 +172,8 @@ class CrossFitter:
             p = network.probabilities(weights, found).astype(np.float32).astype(float)
             table = by_referent(found.sizes, found.referents, found.right, p)
             names = discourse.mentions[["id", "document"]].iloc[rows].reset_index(drop=True)
-            yield names.join(table).assign(previous_subject=found.previous_subject_is_right())
+            parts.append(names.join(table).assign(previous_subject=found.previous_subject_is_right()))
+        return pd.concat(parts)
 
 
 def by_referent(sizes: np.ndarray, referents: np.ndarray, right: np.ndarray, p: np.ndarray) -> pd.DataFrame:

@@ -80,9 +80,8 @@ def _texts_of(frame: pd.DataFrame, source: Path | str) -> Texts:
     if missing := [field for field in FIELDS if field not in frame]:
         raise InputError(f"no column {', '.join(missing)}", source, frame.attrs.get("header_line"))
     frame = pd.DataFrame({field: each_text(frame[field], trimmed) for field in FIELDS})
-    cells = Cells(frame, source)
-    for field in ("corpus", "text", "uid"):
-        cells.refuse(frame[field].isna(), field, "but every row needs one")
+    cells = Cells(frame, source, required=("corpus", "text", "uid"))
+    for field in cells.required:
         cells.refuse_lookalikes(field)
     for field in ("gform", "gword"):
         failed = each_text(frame[field], lambda cell: cell if FAILED_FORMULA.fullmatch(cell) else None).notna()

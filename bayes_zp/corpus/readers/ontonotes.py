@@ -32,8 +32,10 @@ PUBLISHED_BY_SPLIT = {
     "development anaphoric zeros": 1713,
 }
 CITATION = "OntoNotes Release 5.0, LDC2013T19. Linguistic Data Consortium."
+DOCUMENT_NUMBER = re.compile(r'DOC(?:NO|ID)="([^"]*)"')
+"""Such as `bn/cbs/00/cbs_0001@0001@cbs@bn@ch@on`."""
 TAG = re.compile(r'(<COREF[ \t](?:"[^"]*"|[^"<>])*>|</COREF>)')
-FRAME = re.compile(r"<(/?)(DOC|TEXT)((?:[ \t][^<>]*)?)>")
+FRAME = re.compile(r"</?(?:DOC|TEXT)(?:[ \t][^<>]*)?>")
 ATTRIBUTE = re.compile(r'\b(\w+)="([^"]*)"')
 
 
@@ -56,16 +58,9 @@ class AlignedSentence:
     """Whether the .speaker file ends before this sentence."""
 
 
-def _document_number(path: Path, encoding: str) -> str:
-    """DOCNO, such as `bn/cbs/00/cbs_0001@0001@cbs@bn@ch@on`, or nothing."""
-    found = re.search(r'DOC(?:NO|ID)="([^"]*)"', read_plain(path, encoding)[:1000])
-    return found[1] if found else ""
-
-
-def _read_sentences(path: Path, encoding: str) -> list[AlignedSentence]:
-    """`path` is the .coref file. Spellings differ between the files, so they are aligned by position alone."""
-    lines = list(_lines(path, encoding))
-    tree_path = path.with_suffix(".parse")
+def _read_sentences(content: str, path: Path, encoding: str) -> list[AlignedSentence]:
+    """From a .coref file and those beside it. Their spellings differ, so they are aligned by position alone."""
+    lines, tree_path = list(_lines(content)), path.with_suffix(".parse")
     parses = list(read_trees(tree_path, encoding))
     sentences = []
     for (line, part, text), parse in zip(lines, parses, strict=False):
@@ -91,13 +86,13 @@ def _read_sentences(path: Path, encoding: str) -> list[AlignedSentence]:
     return sentences
 
 
-def _lines(path: Path, encoding: str) -> Iterator[tuple[int, str, str]]:
+def _lines(content: str) -> Iterator[tuple[int, str, str]]:
     """The line number, part and text of each sentence."""
     part = "000"
-    for line, text in enumerate(read_plain(path, encoding).split("\n"), 1):
+    for line, text in enumerate(content.split("\n"), 1):
         text = text.strip(" \t")
-        if frame := FRAME.fullmatch(text):
-            part = dict(ATTRIBUTE.findall(frame[3])).get("PARTNO", part)
+        if FRAME.fullmatch(text):
+            part = dict(ATTRIBUTE.findall(text)).get("PARTNO", part)
         elif text:
             yield line, part, text
 
@@ -178,11 +173,12 @@ def read_ontonotes(paths: list[Path], options: ReadOptions) -> Corpus:
             continue
         found.files += [file for suffix in ONTONOTES_SUFFIXES if (file := path.with_suffix(suffix)).exists()]
         try:
-            number = _document_number(path, options.encoding)
+            content = read_plain(path, options.encoding)
+            number = next(iter(DOCUMENT_NUMBER.findall(content[:1000])), "")
             if number.endswith(("@en@on", "@ar@on")):
                 found.left_out["a file that is not Chinese"] += 1
                 continue
-            sentences = _read_sentences(path, options.encoding)
+            sentences = _read_sentences(content, path, options.encoding)
         except InputError as error:
             if not options.skip_damaged:
                 raise InputError(f"{error}; --skip-damaged leaves such documents out") from None

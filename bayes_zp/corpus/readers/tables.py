@@ -11,17 +11,7 @@ from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.hints import likely_column, option
 from bayes_zp.corpus.readers.common import ReadOptions
 from bayes_zp.corpus.readers.spreadsheet import FileOrFrame, first_rows, read_cells, source_of
-from bayes_zp.corpus.table import (
-    DERIVED,
-    FORMS,
-    KNOWN,
-    OPEN_FORM,
-    ROLES,
-    TRUTH_COLUMNS,
-    ZERO_SPELLINGS,
-    mention_table,
-    token_table,
-)
+from bayes_zp.corpus.table import DERIVED, KNOWN, OPEN_FORM, ROLES, WORDS, ZERO_SPELLINGS, mention_table, token_table
 from bayes_zp.errors import InputError
 
 # A table with all the columns of either set was written from such a corpus, so its column `sentence` counts clauses.
@@ -31,6 +21,7 @@ READ_AS_TOKENS = (
     "With no column referent, this is read as a token table, and its model is a logistic regression. If it does "
     "have referent chains, name its columns document, sentence and referent with --column."
 )
+NO_VALUE = "have no value for it"
 # For each column that has a default: what its absence means, and a test of whether a value could be one of its own.
 DEFAULTS = {
     "role": ("have no role", ROLES.__contains__),
@@ -40,8 +31,6 @@ DEFAULTS = {
     "position": ("stand at their sentence", is_number),
     "split": ("are in no given split", ("train", "dev", "development", "validation", "test").__contains__),
 }
-# The columns that take a fixed set of words. They are read in any letter case, and so are their codes.
-WORDS = {"form": FORMS, "role": ROLES} | dict.fromkeys(("participant", "choice", *TRUTH_COLUMNS), ("true", "false"))
 
 Tables = dict[Path | str, pd.DataFrame]
 
@@ -59,22 +48,6 @@ def read_tables(given: list[FileOrFrame], options: ReadOptions, tokens: bool = F
     if not options.open_forms and (tokens or all(map(_holds_tokens, tables.values()))):
         return _tokens(tables, options, [] if tokens else [READ_AS_TOKENS])
     return _mentions(tables, options)
-
-
-def _joined(tables: Tables) -> pd.DataFrame:
-    if len(tables) == 1:
-        return next(iter(tables.values()))
-    homes: dict[str, Path | str] = {}
-    for path, frame in tables.items():
-        for line, document in frame.get("document", pd.Series()).dropna().drop_duplicates().items():
-            if homes.setdefault(document, path) != path:
-                cause = f"{homes[document]} has a document {document} too; rename one, or join the files"
-                raise InputError(cause, path, line)
-    # Empty columns are put back after joining, since pandas 2 warns about their type.
-    joined = pd.concat({path: frame.dropna(axis=1, how="all") for path, frame in tables.items()})
-    joined = joined.reindex(columns=list(dict.fromkeys(name for frame in tables.values() for name in frame)))
-    joined.attrs = {"files": {path: frame.attrs for path, frame in tables.items()}}
-    return joined
 
 
 def _mentions(tables: Tables, options: ReadOptions) -> Corpus:
@@ -105,6 +78,22 @@ def _tokens(tables: Tables, options: ReadOptions, notes: list[str]) -> Corpus:
     return Corpus(tokens, notes=tuple(notes), has_chains=False)
 
 
+def _joined(tables: Tables) -> pd.DataFrame:
+    if len(tables) == 1:
+        return next(iter(tables.values()))
+    homes: dict[str, Path | str] = {}
+    for path, frame in tables.items():
+        for line, document in frame.get("document", pd.Series()).dropna().drop_duplicates().items():
+            if homes.setdefault(document, path) != path:
+                cause = f"{homes[document]} has a document {document} too; rename one, or join the files"
+                raise InputError(cause, path, line)
+    # Empty columns are put back after joining, since pandas 2 warns about their type.
+    joined = pd.concat({path: frame.dropna(axis=1, how="all") for path, frame in tables.items()})
+    joined = joined.reindex(columns=list(dict.fromkeys(name for frame in tables.values() for name in frame)))
+    joined.attrs = {"files": {path: frame.attrs for path, frame in tables.items()}}
+    return joined
+
+
 def _with_open_forms(frame: pd.DataFrame) -> pd.DataFrame:
     """An empty form stands in as overt. All else that tells what it was, such as its length, is forgotten."""
     forms = each_text(frame["form"], trimmed)
@@ -117,11 +106,8 @@ def _with_open_forms(frame: pd.DataFrame) -> pd.DataFrame:
 def _participant_goes_by_document(mentions: pd.DataFrame) -> bool:
     """Speakers who are numbered 0 and 1 would otherwise pass for false and true."""
     participant = mentions["participant"]
-    changes = participant.ne(participant.shift()).to_numpy().nonzero()[0][1:]
-    documents = mentions["document"]
-    if not participant.any() or (documents.iloc[changes].to_numpy() == documents.iloc[changes - 1].to_numpy()).any():
-        return False
-    return bool(mentions.loc[participant, "referent"].nunique() > 1)
+    alike = participant.groupby(mentions["document"]).nunique().max() == 1
+    return bool(alike and mentions.loc[participant, "referent"].nunique() > 1)
 
 
 def _lookalikes(mentions: pd.DataFrame, column: str) -> list[str]:
@@ -184,21 +170,19 @@ def _check_columns(tables: Tables) -> list[str]:
         holder = next((source for source, frame in tables.items() if name in frame), None)
         for source in lacking:
             notes += _check_spelling(name, tables[source], source, tables[holder] if holder else pd.DataFrame())
-        notes += _partly_absent(tables, name, DEFAULTS[name][0] if name in DEFAULTS else None)
+        notes += _partly_absent(tables, name, DEFAULTS[name][0] if name in DEFAULTS else NO_VALUE)
     if "role" not in everywhere and (likely := likely_column("role", everywhere)):
         notes.append(f"There is no column role. If {likely} holds it, give {option('--column', f'role={likely}')}")
     return notes
 
 
-def _partly_absent(tables: Tables, name: str, effect: str | None = None) -> list[str]:
+def _partly_absent(tables: Tables, name: str, effect: str = NO_VALUE) -> list[str]:
     """A note if only some of the tables have this column."""
     holders, lacking = ([source for source, frame in tables.items() if (name in frame) == has] for has in (True, False))
     if not (holders and lacking) or name == "id":
         return []
     files = ", ".join(map(str, lacking[:3])) + (f" and {len(lacking) - 3} more" if len(lacking) > 3 else "")
-    return [
-        f"The column {name} is in {holders[0]} but not in {files}, whose mentions {effect or 'have no value for it'}."
-    ]
+    return [f"The column {name} is in {holders[0]} but not in {files}, whose mentions {effect}."]
 
 
 def require_columns(frame: pd.DataFrame, source: Path | str, required: Sequence[str], advice: str = "") -> None:
