@@ -1,6 +1,7 @@
 """Cells as people type them, read as text, words, truth values or numbers."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Callable, Collection, Hashable, Mapping
 from pathlib import Path
@@ -9,9 +10,12 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus.hints import value_hint
-from bayes_zp.corpus.numerals import THOUSANDS, has_decimal_comma, is_number, to_numbers
 from bayes_zp.errors import InputError
 
+NUMBER = re.compile(r"[+\-−]?((\d|(?![0０])\d{2,15})([.,]\d+)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+GROUPED = re.compile(r"[+\-−]?[1-9]\d{0,2}(?P<mark>[.,'’\s])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?")
+THOUSANDS = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
+"""Such as 1,234, which is a decimal in one country and a thousand in another."""
 REQUIRED = ("document", "sentence", "referent", "form")
 # A spreadsheet saves its truth values in the language of its menus.
 TRUE = ("true", "yes", "1", "1.0", "t", "y", "是", "wahr", "vrai", "verdadero", "vero", "waar", "prawda", "pravda")
@@ -23,9 +27,55 @@ TEXT = pd.Series([""]).dtype
 """The type that pandas gives a column of text: `object` in version 2, and `str` from version 3."""
 
 
+def to_number(cell: str) -> float:
+    """One number with a decimal point or a decimal comma, or NaN."""
+    try:
+        return math.nan if "_" in cell else float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return math.nan
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is written as a number. An id such as 007 is not."""
+    return bool(NUMBER.fullmatch(cell) or GROUPED.fullmatch(cell))
+
+
+def to_numbers(cells: list[str], in_comma_table: Callable[[], bool]) -> tuple[np.ndarray, list[str]]:
+    """The values of a column's distinct cells (NaN for other text), and those cells that remain ambiguous.
+
+    The other cells decide whether 1,234 is a decimal. If they do not, `in_comma_table` is asked whether the table
+    as a whole has decimal commas.
+    """
+    values, grouping = np.array(list(map(to_number, cells))), set()
+    for index in np.flatnonzero(np.isnan(values)):
+        if grouped := GROUPED.fullmatch(cells[index]):
+            grouping.add(grouped["mark"])
+            values[index] = to_number(cells[index].replace(grouped["mark"], ""))
+
+    commas, points = [cell for cell in cells if "," in cell], [cell for cell in cells if "." in cell]
+    unclear: list[str] = []
+    for mark, marked in ((",", commas), (".", points)):
+        if mark in grouping:
+            thousands = [index for index, cell in enumerate(cells) if mark in cell and THOUSANDS.fullmatch(cell)]
+            values[thousands] = [to_number(cells[index].replace(mark, "")) for index in thousands]
+            continue
+        is_shown = not all(map(THOUSANDS.fullmatch, marked))
+        if mark == ",":
+            is_decimal = is_shown or not marked or in_comma_table()
+        else:
+            is_decimal = "," in grouping or not marked or (not commas and (is_shown or not in_comma_table()))
+        unclear += [] if is_decimal else filter(THOUSANDS.fullmatch, marked)
+    return values, unclear
+
+
 def as_text(values: pd.Series) -> pd.Series:
     """Each value as text, with missing values still missing. In pandas 2, `astype("str")` turns them into "nan"."""
     return values.astype(object).astype("str").where(values.notna())
+
+
+def cell_text(value: object) -> str:
+    """A value as a spreadsheet shows it. One missing cell turns a DataFrame's 7 into 7.0, so that is undone."""
+    return "" if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def each_text(column: pd.Series, change: Callable[[str], str | None]) -> pd.Series:
@@ -35,8 +85,8 @@ def each_text(column: pd.Series, change: Callable[[str], str | None]) -> pd.Seri
     """
     codes, distinct = pd.factorize(column)
     cells = distinct.tolist()
-    if pd.api.types.infer_dtype(cells) != "string":  # one missing cell turns a DataFrame's 7 into 7.0
-        cells = [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in cells]
+    if pd.api.types.infer_dtype(cells) != "string":
+        cells = map(cell_text, cells)
     changed = pd.array([change(cell) or math.nan for cell in cells], dtype=TEXT)
     return pd.Series(changed.take(codes, allow_fill=True), index=column.index, dtype=TEXT)
 
@@ -81,10 +131,7 @@ class Cells:
 
     def text(self, column: str) -> pd.Series:
         """The cells without surrounding spaces. `NA` and `007` stay as they are, since they may be names."""
-        values = self._read(column, trimmed)
-        if column in self.required:
-            self.refuse(values.isna(), column, "but every row needs one")
-        return values
+        return self._filled(column, self._read(column, trimmed))
 
     def refuse_lookalikes(self, column: str) -> None:
         """Refuse labels such as `Tale` and `tale`. As documents, they would split one history in two."""
@@ -102,14 +149,14 @@ class Cells:
 
     def truth(self, column: str, default: bool) -> pd.Series:
         """True or false, and `default` where the cell is empty."""
-        values = self._known(column)
+        values = self._filled(column, self._words(column, {}))
         given = values.notna()
         self._refuse_codes(values, given & ~values.isin(TRUTH), column, "not true or false (or yes or no, 1 or 0)")
         return values.isin(TRUE).where(given, default)
 
     def number(self, column: str) -> pd.Series:
         """Numbers with a decimal point or a decimal comma; NaN where the cell is empty."""
-        text = self._known(column)
+        text = self._filled(column, self._words(column, {}))
         codes, distinct = pd.factorize(text)
         if self.frame.index.nlevels > 1 and any(map(THOUSANDS.fullmatch, distinct)):  # files may differ in their marks
             return pd.concat({file: self._of_file(file).number(column) for file in self.frame.index.unique(0)})
@@ -132,14 +179,13 @@ class Cells:
         frame.attrs = self.frame.attrs.get("files", {}).get(file, {})
         return Cells(frame, file, self.required)
 
-    def _known(self, column: str) -> pd.Series:
-        """The cells in lower case, with `NA`, `null` and the like as missing. Not for columns that hold names."""
-        values = self._words(column, {})
+    def _filled(self, column: str, values: pd.Series) -> pd.Series:
         if column in self.required:
             self.refuse(values.isna(), column, "but every row needs one")
         return values
 
     def _words(self, column: str, synonyms: Mapping[str, str]) -> pd.Series:
+        """The cells in lower case, with `NA`, `null` and the like as missing. Not for columns that hold names."""
         meanings = {**dict.fromkeys(MISSING), **synonyms}
         return self._read(column, lambda cell: meanings.get(word := trimmed(cell).lower(), word))
 
@@ -151,9 +197,8 @@ class Cells:
     def _refuse_codes(self, values: pd.Series, wrong: pd.Series, column: str, cause: str) -> None:
         if wrong.any():
             codes = self._read(column, trimmed)[wrong.to_numpy()].fillna("").unique().tolist()
-            self.refuse(
-                wrong, column, f"{cause}. {value_hint(column, codes, values[~wrong].dropna().unique().tolist())}"
-            )
+            hint = value_hint(column, codes, values[~wrong].dropna().unique().tolist())
+            self.refuse(wrong, column, f"{cause}. {hint}")
 
     def _has_decimal_commas(self) -> bool:
         """Whether the file has semicolons between its cells, or any column of numbers with a clear decimal comma.
@@ -163,4 +208,5 @@ class Cells:
         if (delimiter := self.frame.attrs.get("delimiter")) in (";", ","):
             return delimiter == ";"
         columns = (as_text(self.frame[name]).dropna().unique() for name in self.frame.select_dtypes(exclude="number"))
-        return any(any(map(has_decimal_comma, cells)) and all(map(is_number, cells)) for cells in columns)
+        numbers = (cell for cells in columns if all(map(is_number, cells)) for cell in cells)
+        return any("," in cell and NUMBER.fullmatch(cell) and not THOUSANDS.fullmatch(cell) for cell in numbers)

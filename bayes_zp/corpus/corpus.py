@@ -1,6 +1,9 @@
-"""A corpus: its mention table, its words where it has them, and what its reader left out."""
+"""A corpus: its mention table and its words, the subsets that can be taken of it, and its description."""
 
-from collections.abc import Mapping
+import math
+import operator
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -8,13 +11,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayes_zp.corpus.cells import TEXT
-from bayes_zp.corpus.conditions import select
-from bayes_zp.corpus.description import count_tables
-from bayes_zp.corpus.table import OVERT_ONLY
+from bayes_zp.corpus.cells import TEXT, TRUTH, as_text, to_number
+from bayes_zp.corpus.table import FORMS, OVERT_ONLY, ROLES
 from bayes_zp.errors import InputError, counted, require_known
 
 SPLITS = ("train", "development", "test")
+RELATION = "(!=|<=|>=|==|=|<|>)"
+ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+ALWAYS_VALID = {"form": FORMS, "previous_form": FORMS, "role": ROLES, "previous_role": ROLES, "person": ("1", "2", "3")}
+DISTANCES = ["same sentence", "1", "2", "3 to 5", "6 to 10", "over 10"]
+MOST_LEVELS = 12
 
 
 class Text(NamedTuple):
@@ -44,17 +50,21 @@ class Text(NamedTuple):
         # dropped before its document, and not by the count before each number.
         by_document = dict(zip(self.words["document"][kept], dropped_before[kept].tolist(), strict=True))
         shift = mentions["document"].map(by_document).fillna(0).to_numpy(dtype=int)
-        spans = self.spans.loc[mentions["id"].tolist()]
-        spans = spans.assign(
-            **{column: spans[column] - shift for column in ("start", "end", "gap")},
-            cut=[tuple(word - by for word in cut) for cut, by in zip(spans["cut"], shift.tolist(), strict=True)],
-            predicate=(spans["predicate"] - shift).where(spans["predicate"] >= 0, -1),
-        )
+        spans = shifted(self.spans.loc[mentions["id"].tolist()], -shift)
         phrases = self.phrases
         if phrases is not None:
             phrases = phrases[kept[phrases["start"]]]
             phrases = phrases.sub(dropped_before[phrases["start"]], axis=0).reset_index(drop=True)
         return Text(self.words[kept].reset_index(drop=True), spans, phrases)
+
+
+def shifted(spans: pd.DataFrame, shift: np.ndarray) -> pd.DataFrame:
+    """Rows of `Text.spans`, each with its word numbers raised by its own shift."""
+    return spans.assign(
+        **{column: spans[column] + shift for column in ("start", "end", "gap")},
+        cut=[tuple(word + by for word in cut) for cut, by in zip(spans["cut"], shift.tolist(), strict=True)],
+        predicate=(spans["predicate"] + shift).where(spans["predicate"] >= 0, -1),
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -188,7 +198,7 @@ class Corpus:
         if np.isfinite(self.mean_length):
             size += f"\nAn overt mention has {self.mean_length:.2f} words on average."
         citations = [f"Cite: {citation}" for citation in self.citations]
-        return "\n\n".join([size, *count_tables(self.mentions, self.left_out, self.has_chains), *citations])
+        return "\n\n".join([size, *_count_tables(self), *citations])
 
     def __repr__(self) -> str:
         forms = self.choices["form"]
@@ -213,3 +223,98 @@ def without_conditions(corpus: Corpus) -> Corpus:
         narrowed = mentions["no_choice"].isin([f"not {condition}" for condition in corpus.conditions])
         mentions = mentions.assign(choice=mentions["choice"] | narrowed, no_choice=mentions["no_choice"].mask(narrowed))
     return replace(corpus, mentions=mentions, conditions=())
+
+
+def select(mentions: pd.DataFrame, condition: str) -> tuple[str, pd.Series]:
+    """The column that the condition names, and the rows that meet it."""
+    try:
+        # A column's own name may hold = or <, as in `age<30`.
+        own_names = "".join(rf"\s*{re.escape(str(name))}\s*|" for name in sorted(mentions, key=len, reverse=True))
+        if not (parts := re.fullmatch(f"({own_names}.+?){RELATION}(.*)", condition, re.DOTALL)):
+            raise InputError("write COLUMN=VALUE, COLUMN=A,B, COLUMN!=VALUE or COLUMN<=NUMBER")
+        name, relation, values = (part.strip() for part in parts.groups())
+        if not (column := _spelt(name, list(mentions))):
+            raise InputError(f"no column {name}; the columns are {', '.join(mentions)}")
+        cells = mentions[column[0]]
+        if relation in ORDERINGS:
+            if not pd.api.types.is_any_real_numeric_dtype(cells):
+                raise InputError(f"{cells.name} does not hold numbers")
+            return column[0], ORDERINGS[relation](cells.astype(float), _number(values))
+        listed = [value.strip() for value in values.replace("，", ",").split(",")]
+        meets = cells.isin([each for value in listed if value for each in _meanings(value, cells)]).astype(bool)
+        meets |= cells.isna() & ("" in listed)
+        return column[0], ~meets if relation == "!=" else meets
+    except InputError as error:
+        raise InputError(f"--where {condition}: {error}") from None
+
+
+def _spelt(name: str, known: list[str]) -> list[str]:
+    return [name] if name in known else [each for each in known if str(each).casefold() == name.casefold()]
+
+
+def _number(value: str) -> float:
+    if "," in value or math.isnan(number := to_number(value)):
+        raise InputError(f"{value!r} is not a number")
+    return number
+
+
+def _meanings(value: str, cells: pd.Series) -> list:
+    """The cell values that a typed value matches. A label that no row has is refused, as it is probably misspelt."""
+    if pd.api.types.is_bool_dtype(cells):
+        if value.lower() not in TRUTH:
+            raise InputError(f"{cells.name} is true or false")
+        return [TRUTH[value.lower()]]
+    if pd.api.types.is_numeric_dtype(cells):
+        return [_number(value)]
+    labels = list(dict.fromkeys([*ALWAYS_VALID.get(str(cells.name), ()), *cells.dropna().unique()]))
+    if not (found := _spelt(value, cells.dropna().unique().tolist()) or _spelt(value, labels)):
+        shown = ", ".join(sorted(map(str, labels))[:12]) + (", ..." if len(labels) > 12 else "")
+        raise InputError(f"no mention has {cells.name} {value!r}; there are {shown or 'no values'}")
+    return found
+
+
+def _count_tables(corpus: Corpus) -> Iterator[str]:
+    """The drop rates by group, then the mentions that are no choices, then what the reader left out."""
+    if not (choices := corpus.choices).empty:
+        for name, values in (_usual_groups(choices) if corpus.has_chains else _own_groups(choices)).items():
+            counts = _counts(choices, values.fillna("unknown") if values.isna().any() else values, "choices")
+            counts["drop rate"] = (counts["zeros"] / counts["choices"]).map("{:.1%}".format)
+            yield _table(f"By {name}", counts)
+    if not (others := corpus.mentions[~corpus.mentions["choice"]]).empty:
+        reasons = others.get("no_choice", pd.Series(index=others.index, dtype=object)).fillna("marked so in the table")
+        counts = _counts(others, reasons, "mentions").sort_values("mentions", ascending=False)
+        yield _table("Only history, no choice", counts)
+    if corpus.left_out:
+        yield _table("Left out", pd.Series(corpus.left_out).sort_values(ascending=False).to_frame("count"))
+
+
+def _usual_groups(choices: pd.DataFrame) -> dict[str, pd.Series]:
+    groups = {}
+    if "language" in choices and choices["language"].nunique() > 1:
+        groups["language"] = choices["language"]
+    groups["role"] = choices["role"]
+    if "person" in choices and choices["person"].notna().any():
+        groups["person"] = choices["person"]
+    else:
+        groups["person"] = choices["participant"].map({True: "1 or 2", False: "3"})
+    bands = pd.cut(choices["distance"].astype(float), [-1, 0, 1, 2, 5, 10, float("inf")], labels=DISTANCES)
+    return groups | {"distance": bands.cat.add_categories("first mention").fillna("first mention")}
+
+
+def _own_groups(choices: pd.DataFrame) -> dict[str, pd.Series]:
+    columns = choices.drop(columns=["id", "form"]).items()
+    return {name: as_text(values) for name, values in columns if 1 < values.nunique() <= MOST_LEVELS}
+
+
+def _counts(mentions: pd.DataFrame, by: pd.Series, heading: str) -> pd.DataFrame:
+    return (mentions["form"] == "zero").groupby(by, observed=True).agg(**{heading: "size"}, zeros="sum")
+
+
+def _table(title: str, table: pd.DataFrame) -> str:
+    rows = [(title, *table.columns), *((f"  {label}", *cells) for label, *cells in table.itertuples())]
+    width = max(len(row[0]) for row in rows)
+    return "\n".join(
+        f"{label:<{max(width, 18)}}"
+        + "".join(f"{cell:>11}" if isinstance(cell, str) else f"{cell:>11,}" for cell in cells)
+        for label, *cells in rows
+    )

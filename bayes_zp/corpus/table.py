@@ -4,43 +4,33 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
+import numpy.typing as npt
 import pandas as pd
 
-from bayes_zp.corpus.antecedents import DERIVED, with_antecedents
-from bayes_zp.corpus.cells import MISSING, TRUE, TRUTH, Cells, each_text
+from bayes_zp.corpus.cells import MISSING, TRUE, TRUTH, Cells, each_text, is_number
 from bayes_zp.corpus.hints import option
-from bayes_zp.corpus.numerals import is_number
 from bayes_zp.errors import InputError
 
 COLUMNS = ("id", "document", "sentence", "position", "referent", "form", "role", "participant", "length", "choice")
 FORMS = ("zero", "pronoun", "name", "description", "overt")
 ZERO_SPELLINGS = dict.fromkeys(("null", "ø", "∅", "⌀"), "zero")
 ROLES = ("subject", "object", "other")
+ROLE_RANK = {"subject": 3, "object": 2, "other": 1}
 OVERT_ONLY = ("form", "length", "bound", "token_id")
 """The columns that give a choice's outcome away, even where zeros have a value in them."""
 OPEN_FORM = "open_form"
 """In a table that is read for `choose`, this column is true where the form was left empty."""
+AGREEMENT = ("person", "number", "gender")
+VERB_AGREEMENT = tuple(f"verb_{name}" for name in AGREEMENT)
+GRAMMAR = (*AGREEMENT, *VERB_AGREEMENT, "animacy", "function", "clause_type")
 # What the readers add. Labels are text even where they look like numbers.
-LABELS = (
-    "language",
-    "speaker",
-    "genre",
-    "person",
-    "number",
-    "gender",
-    "verb_person",
-    "verb_number",
-    "verb_gender",
-    "animacy",
-    "function",
-    "clause_type",
-    "sentence_id",
-    "token_id",
-    "split",
-    "no_choice",
-)
+LABELS = ("language", "speaker", "genre", *GRAMMAR, "sentence_id", "token_id", "split", "no_choice")
 TRUTH_COLUMNS = ("bound", "direct_speech", "finite", "anaphoric", "in_paper", "draft")
+DERIVED = ("first_mention", "distance", "previous_form", "previous_role")
+"""These come from each mention's history, never from the mention's own form."""
 KNOWN = COLUMNS + LABELS + TRUTH_COLUMNS + DERIVED
+# The columns that take a fixed set of words. They are read in any letter case, and so are their codes.
+WORDS = {"form": FORMS, "role": ROLES} | dict.fromkeys(("participant", "choice", *TRUTH_COLUMNS), ("true", "false"))
 
 MAX_SENTENCES = 200_000
 SEPARATION_NEEDS = 20
@@ -63,11 +53,8 @@ def mention_table(frame: pd.DataFrame, source: Path | str, notes: list[str]) -> 
     if frame.empty:
         raise InputError("the table has no mentions", source)
     cells = Cells(frame, source)
-    document, sentence, form = (
-        cells.text("document"),
-        cells.whole_number("sentence"),
-        cells.word("form", FORMS, ZERO_SPELLINGS),
-    )
+    document, sentence = cells.text("document"), cells.whole_number("sentence")
+    form = cells.word("form", FORMS, ZERO_SPELLINGS)
     documents = pd.factorize(document, sort=True)[0]
     cells.refuse(
         sentence - sentence.groupby(documents).transform("min") >= MAX_SENTENCES,
@@ -161,7 +148,7 @@ def _choices(cells: Cells) -> pd.Series:
 def _ids(mentions: pd.DataFrame, documents: np.ndarray, cells: Cells) -> pd.Series:
     """A mention without an id gets `document:n`.
 
-    Mentions at one position are counted by role and referent, so sorting the file's rows does not change the ids.
+    Mentions at one position are counted by referent and role, so sorting the file's rows does not change the ids.
     """
     ids = mentions["id"]
     if ids.isna().any():
@@ -236,3 +223,38 @@ def _all_are(test: Callable[[str], bool], cells: list[str]) -> bool:
 
 def _whole_if_possible(values: pd.Series) -> pd.Series:
     return values.astype("int64") if ((values % 1 == 0) & (values.abs() < 1e15)).all() else values
+
+
+def antecedent_rows(mentions: pd.DataFrame, heard: npt.NDArray[np.bool_] | None = None) -> npt.NDArray[np.intp]:
+    """The row number of the referent's latest mention at a smaller position, or -1.
+
+    If several mentions share that position, the one with the most prominent role is taken, so that the order of
+    the rows does not matter. A row for which `heard` is false is never taken as an antecedent, but gets one itself.
+    """
+    chain = mentions.groupby(["document", "referent"], sort=False).ngroup().to_numpy()
+    position = mentions["position"].to_numpy()
+    rank = mentions["role"].map(ROLE_RANK).fillna(0).to_numpy()
+    order = np.lexsort((pd.factorize(mentions["form"], sort=True)[0], rank, position, chain))
+    chain, position, steps = chain[order], position[order], np.arange(len(order))
+
+    opens_position = (np.diff(chain, prepend=-1) != 0) | (np.diff(position, prepend=0) != 0)
+    first_at_position = np.maximum.accumulate(np.where(opens_position, steps, 0))
+    latest_heard = steps if heard is None else np.maximum.accumulate(np.where(heard[order], steps, -1))
+    before = np.append(-1, latest_heard)[first_at_position]
+
+    rows = np.empty_like(order)
+    rows[order] = np.where((before >= 0) & (chain[before] == chain), order[before], -1)
+    return rows
+
+
+def with_antecedents(mentions: pd.DataFrame, heard: npt.NDArray[np.bool_] | None = None) -> pd.DataFrame:
+    """The mentions with the `DERIVED` columns, which describe each one's nearest antecedent."""
+    rows = antecedent_rows(mentions, heard)
+    previous = mentions[["sentence", "form", "role"]].iloc[rows].set_axis(mentions.index)
+    known = pd.Series(rows >= 0, index=mentions.index)
+    return mentions.assign(
+        first_mention=~known,
+        distance=(mentions["sentence"] - previous["sentence"]).astype("Int64").where(known),
+        previous_form=previous["form"].where(known),
+        previous_role=previous["role"].where(known),
+    )

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_any_real_numeric_dtype, is_numeric_dtype
 
-from bayes_zp.corpus.cells import TRUTH, UNCLEAR_MARK, as_text, folded
+from bayes_zp.corpus.cells import TRUTH, UNCLEAR_MARK, as_text, folded, to_number, to_numbers
 from bayes_zp.corpus.hints import option, value_hint
-from bayes_zp.corpus.numerals import to_number, to_numbers
 from bayes_zp.corpus.table import LABELS, OVERT_ONLY, SEPARATION_NEEDS, filled_for_one_outcome
 from bayes_zp.errors import InputError
 

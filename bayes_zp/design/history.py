@@ -9,7 +9,7 @@ import pandas as pd
 from jaxtyping import Float, Int
 from scipy import sparse
 
-from bayes_zp.corpus.antecedents import ROLE_RANK
+from bayes_zp.corpus.table import ROLE_RANK
 
 PAIRS_AT_ONCE = 2_000_000
 FFT_START_UP, FFT_PER_SENTENCE = 30_000, 64

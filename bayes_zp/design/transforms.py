@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import BSpline
 
-from bayes_zp.corpus.numerals import to_number
+from bayes_zp.corpus.cells import to_number
 from bayes_zp.design.columns import MISSING, MOST_LEVELS, column_named, is_numeric, known_labels, labels, numbers_in
 from bayes_zp.errors import InputError
 from bayes_zp.model.formula import Variable

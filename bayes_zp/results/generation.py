@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus import Corpus, read
-from bayes_zp.corpus.antecedents import with_antecedents
-from bayes_zp.corpus.table import FORMS, OPEN_FORM
+from bayes_zp.corpus.table import FORMS, OPEN_FORM, with_antecedents
 from bayes_zp.design.approximation import arrays_for
 from bayes_zp.design.columns import split_by
 from bayes_zp.design.design import Design

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import bayes_zp as zp
 from bayes_zp import files, outputs
 from bayes_zp.corpus.cells import Cells
-from bayes_zp.corpus.readers.tabular.spreadsheet import read_cells
+from bayes_zp.corpus.readers.spreadsheet import read_cells
 from corpus_fixtures import save, write_corefud, write_ontonotes
 
 CLEAN = """document,sentence,referent,form,role,participant,length,weight
@@ -278,3 +278,8 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_ids_at_one_position_go_by_referent_and_then_by_role(tmp_path):
+    rows = "a,1,y,name,object\na,1,x,name,subject\na,1,x,name,object\n"
+    assert zp.read(save(tmp_path / "t.csv", f"{BRIEF},role\n{rows}")).mentions["id"].tolist() == ["a:3", "a:2", "a:1"]
