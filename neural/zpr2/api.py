@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from bayes_zp.corpus import CorpusLike
-from bayes_zp.cues.cross_fitting import CrossFitter
 from bayes_zp.cues.referents import describe_referents, referent_scores
 from bayes_zp.errors import InputError, require_known
 from bayes_zp.outputs import require_output, write_csv, write_files
@@ -229,7 +228,6 @@ def listen(
     init: str | Path | None = None,
     model: str | Path | None = None,
     recovery: Files | None = None,
-    features_only: bool = False,
     folds: int = 5,
     layers: int | None = None,
     epochs: int | None = None,
@@ -255,7 +253,6 @@ def listen(
             zpr2-zh, unless `encoder` is given or that model has seen the documents.
         model: The folder of a trained model that scores every choice. Nothing is trained.
         recovery: Files or folders in GuoFeng's format, on which each resolver is trained as well.
-        features_only: Give the scores of the cues listener, as `bayes_zp.listen` does. No encoder is loaded.
         folds: The number of folds.
         layers: How many of the encoder's top layers to train: none by default, and two with `recovery`.
         epochs: The most passes over the training data.
@@ -275,10 +272,7 @@ def listen(
         >>> scores = zpr2.listen("multicast/mandarin", "scores.csv")
     """
     has_training_options = bool(recovery or encoder) or (layers, epochs, learning_rate) != (None, None, None)
-    trains_encoder = init or has_training_options
-    if features_only and (model or trains_encoder):
-        raise InputError("--features-only has no encoder, so it takes no model and no training options")
-    if model and trains_encoder:
+    if model and (init or has_training_options):
         raise InputError("--model trains nothing, so it takes no training options; --init trains further")
     if init and encoder:
         raise InputError("--init brings its own encoder; leave out --encoder")
@@ -307,8 +301,6 @@ def listen(
                 if "ranking" not in trained.tasks:
                     note("this model was not trained to rank mentions, so its scores are not calibrated.")
             table = listen_with(trained, corpus)
-        elif features_only:
-            table = CrossFitter(corpus, "cues", settings.seed, folds).table()
         else:
             start = load_unless_seen(Path(init), documents, hardware) if init else None
             start = start or (None if has_training_options else default_start(documents, hardware))

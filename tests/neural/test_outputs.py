@@ -55,11 +55,11 @@ def room_for(size):
 @pytest.mark.parametrize(
     "line",
     [
-        "listen corpus/c.tsv --features-only --out corpus/c.tsv",
-        "listen corpus --features-only --out corpus/c.tsv",
-        "listen soft.csv --features-only --out corpus/c.tsv",
-        "listen corpus --features-only --out hard.csv",
-        "listen multicast/mandarin --features-only --out downloads/multicast/mandarin/c.tsv",
+        "listen corpus/c.tsv --encoder encoder --out corpus/c.tsv",
+        "listen corpus --encoder encoder --out corpus/c.tsv",
+        "listen soft.csv --encoder encoder --out corpus/c.tsv",
+        "listen corpus --encoder encoder --out hard.csv",
+        "listen multicast/mandarin --encoder encoder --out downloads/multicast/mandarin/c.tsv",
         "listen corpus --encoder encoder --recovery recovery --out recovery/a.zh",
         "listen corpus --encoder encoder --recovery guofeng --out downloads/guofeng/a.zh",
         "listen corpus --encoder encoder --out encoder/config.json",

@@ -187,9 +187,6 @@ def listen(
     reading: Reading,
     init: Annotated[Path | None, typer.Option(metavar="DIR", help="Start each resolver from this model.")] = None,
     recovery: Recovery = None,
-    features_only: Annotated[
-        bool, typer.Option("--features-only", help="Give the cues listener's scores, without an encoder.")
-    ] = False,
     folds: Annotated[int, typer.Option(min=2, help="Groups of documents, each scored by its own resolver.")] = 5,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="Apply this model, and train nothing.")] = None,
     device: Device = "auto",
@@ -203,7 +200,6 @@ def listen(
         init=init,
         model=model,
         recovery=recovery,
-        features_only=features_only,
         folds=folds,
         encoding=reading.encoding,
         device=device,

@@ -45,9 +45,8 @@ def test_the_resolver_learns_what_only_the_words_tell(listen, encoder):
     assert choices.groupby("document")["fold"].nunique().eq(1).all()
 
 
-@pytest.mark.parametrize("features_only", [False, True])
-def test_a_document_has_no_part_in_its_own_resolver(listen, encoder, features_only):
-    options = ["--features-only"] if features_only else ["--encoder", encoder, "--epochs", 2]
+def test_a_document_has_no_part_in_its_own_resolver(listen, encoder):
+    options = ["--encoder", encoder, "--epochs", 2]
     rows = STRANGERS["new0"]
     later_forms_changed = rows[:45] + [row("他", "pro", "s", r[3]) if r[0] == "ZERO" else r for r in rows[45:]]
     one, other = (listen(STRANGERS | {"new0": each}, *options) for each in (rows, later_forms_changed))
@@ -99,7 +98,6 @@ def test_bad_input(listen, encoder, paper_model, tmp_path):
     assert "at least two documents" in listen({"one": STRANGERS["new0"]}, "--encoder", encoder, status=2)
     assert "cannot be downloaded or loaded" in listen(STRANGERS, "--encoder", tmp_path / "absent", status=2)
     assert "trains nothing" in listen(STRANGERS, "--model", paper_model, "--epochs", 1, status=2)
-    assert "has no encoder" in listen(STRANGERS, "--features-only", "--encoder", encoder, status=2)
     no_zeros = {name: story(random.Random(0), 3) for name in "ab"}
     assert "too few zeros" in listen(no_zeros, "--encoder", encoder, status=2)
 
@@ -141,15 +139,6 @@ def test_the_features_are_fitted_before_any_epoch(listen, encoder, monkeypatch):
     monkeypatch.setattr(torch.optim.AdamW, "step", lambda optimiser: None)
     fitted = listen({"a": contrary(0), "b": contrary(1)}, "--encoder", encoder, "--epochs", 1)
     assert true_zeros(fitted).mean() > 0.8
-
-
-def test_the_features_alone_learn_without_an_encoder(listen, monkeypatch):
-    monkeypatch.setattr("zpr2.network.model.load_pretrained", lambda *_: pytest.fail("an encoder was loaded"))
-    alone, choices = (
-        listen({name: contrary(ord(name), 400) for name in names}, "--features-only") for names in ("a", "ab")
-    )
-    assert true_zeros(alone).mean() < 0.3 and true_zeros(choices).mean() > 0.8
-    assert choices["score"].isna().equals(choices["sentence"] == 1)
 
 
 def test_an_untrained_ranker_is_the_cues_listener(encoder, sample):

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import bayes_zp as zp
-import zpr2
 from bayes_zp.corpus.sources import SAMPLE
 from neural.toy_chinese import OPEN, multicast_text, row, story
 from tiny_encoder import make_tiny_encoder
@@ -72,12 +71,12 @@ def test_a_subject_leaves_no_trace(resolver, tmp_path, overt):
 
 
 @pytest.mark.parametrize("overt", SUBJECTS.values(), ids=SUBJECTS)
-def test_a_subject_leaves_no_trace_in_the_score_from_features_alone(tmp_path, overt):
+def test_a_subject_leaves_no_trace_in_the_score_of_the_cues_listener(tmp_path, overt):
     scores = []
     for rows in ([OPEN, ZERO, VERB], overt):
         texts = {"text": BEFORE + rows} | {f"other{n}": story(random.Random(n), 30) for n in range(2)}
         (tmp_path / "a.tsv").write_text(multicast_text(texts), encoding="utf-8")
-        choices = zp.read(tmp_path / "a.tsv").choices.merge(zpr2.listen(tmp_path / "a.tsv", features_only=True))
+        choices = zp.read(tmp_path / "a.tsv").choices.merge(zp.listen(tmp_path / "a.tsv", progress=False))
         scores.append(choices.query("document == 'toy/text' and sentence == 3")["score"].item())
     assert 0 < scores[0] == scores[1] < 1
 
