@@ -14,14 +14,14 @@ from dataclasses import replace
 import pandas as pd
 
 from bayes_zp.bootstrap import resampled_sums, with_interval
-from zpr2.evaluation.scoring import f1
-from zpr2.evaluation.tasks import evaluate_task
-from zpr2.network.devices import choose_hardware
-from zpr2.network.model import ZPR2Model
+from zpr2.network.encoder import choose_hardware
+from zpr2.paper.evaluation import evaluate_task
+from zpr2.paper.model import ZPR2Model
+from zpr2.paper.training import Dataset, train
 from zpr2.progress import tell
+from zpr2.scoring import f1
 from zpr2.settings import CHINESE_ENCODER, PRESETS
 from zpr2.text.sources import Sources
-from zpr2.training.stages import Dataset, train
 
 VARIANTS = [
     ("alone", ["recovery"], 0.0),

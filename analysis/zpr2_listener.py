@@ -14,11 +14,11 @@ import pandas as pd
 import bayes_zp as zp
 from bayes_zp.bootstrap import LEAST_DOCUMENTS, resampled_sums, with_interval
 from bayes_zp.cues.cross_fitting import FOLDS, CrossFitter
-from zpr2.listener import pooling
-from zpr2.listener.cross_fitting import assign_folds, load_unless_seen
-from zpr2.network.devices import choose_hardware
+from zpr2.folders import model_folder
+from zpr2.joint import listener
+from zpr2.network.encoder import choose_hardware
+from zpr2.paper.listener import assign_folds, load_unless_seen
 from zpr2.settings import LISTENER
-from zpr2.shipped import model_folder
 from zpr2.text.documents import from_corpus
 
 corpus, hardware = zp.read(sys.argv[1]), choose_hardware("auto", "float32")
@@ -33,11 +33,11 @@ def deaf(model, text, asked, batch_tokens):
 
 
 def pooled():
-    return pooling.pooled_table(model, corpus, LISTENER, assign_folds(corpus.choices, FOLDS), zeros_only=True)
+    return listener.pooled_table(model, corpus, LISTENER, assign_folds(corpus.choices, FOLDS), zeros_only=True)
 
 
 tables = {"cues listener": CrossFitter(corpus, "cues", 0).table(), "neural listener": pooled()}
-with patch.object(pooling, "hear", deaf):
+with patch.object(listener, "hear", deaf):
     tables["control"] = pooled()
 table = pd.concat(each.assign(listener=name) for name, each in tables.items())
 table = table[table["id"].isin(corpus.choices.query("form == 'zero'")["id"])]

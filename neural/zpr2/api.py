@@ -1,6 +1,7 @@
 """The Python interface: all that the `zpr2` commands do. Each function imports torch only when it is called."""
 
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,16 +11,14 @@ from bayes_zp.corpus import CorpusLike
 from bayes_zp.cues.referents import describe_referents, referent_scores
 from bayes_zp.errors import InputError, require_known
 from bayes_zp.outputs import require_output, write_csv, write_files
-from zpr2.extra import require_neural
-from zpr2.outputs import encoder_files, model_files
+from zpr2.folders import encoder_files, installed_folder, model_files, model_folder
 from zpr2.progress import note, showing_progress, tell
 from zpr2.settings import JOINT_NETWORK, LISTENER, LISTENER_WITH_RECOVERY, PRESETS, checked
-from zpr2.shipped import installed_folder, model_folder
 from zpr2.text.documents import from_corpus
 from zpr2.text.sources import Files, ResolutionData, Sources, read_corpus
 
 if TYPE_CHECKING:
-    from zpr2.annotation.annotator import Annotator
+    from zpr2.annotator import Annotator
 
 EVALUATION_TABLES = ("scores", "marked_gaps", "recovery_gaps", "resolution_gaps", "referents", "referent_scores")
 
@@ -40,9 +39,9 @@ def load(folder: str | Path | None = None, *, device: str = "auto", precision: s
     """
     require_neural()
     folder = model_folder(folder)
-    from zpr2.annotation.annotator import Annotator
+    from zpr2.annotator import Annotator
     from zpr2.loading import load_model
-    from zpr2.network.devices import choose_hardware
+    from zpr2.network.encoder import choose_hardware
 
     return Annotator(load_model(folder, choose_hardware(device, precision)))
 
@@ -121,9 +120,9 @@ def train(
         require_output(file, sources.files)
     documents = sources.for_training(split, hold_out=settings.hold_out_training)
     require_neural()
-    from zpr2.network.devices import choose_hardware
-    from zpr2.training.stages import train_new
-    from zpr2.training.stories import train_joint
+    from zpr2.joint.training import train_joint
+    from zpr2.network.encoder import choose_hardware
+    from zpr2.paper.training import train_new
 
     with showing_progress(progress):
         hardware = choose_hardware(device, precision)
@@ -187,12 +186,12 @@ def evaluate(
         require_output(path, [*sources.files, *model_files(folder)])
     documents = sources.documents(split)
     require_neural()
-    from zpr2.evaluation.drafts import evaluate_joint
-    from zpr2.evaluation.tasks import evaluate_tasks
+    from zpr2.joint.evaluation import evaluate_joint
     from zpr2.joint.model import JointModel
-    from zpr2.listener.cross_fitting import listen_with
     from zpr2.loading import load_model
-    from zpr2.network.devices import choose_hardware
+    from zpr2.network.encoder import choose_hardware
+    from zpr2.paper.evaluation import evaluate_tasks
+    from zpr2.paper.listener import listen_with
 
     trained = load_model(folder, choose_hardware(device, precision))
     trained.network.encoder.for_inference()
@@ -281,11 +280,11 @@ def listen(
         layers=layers, epochs=epochs, learning_rate=learning_rate, batch_tokens=batch_tokens, seed=seed
     )
     require_neural()
+    from zpr2.joint.listener import pooled_table
     from zpr2.joint.model import JointModel
-    from zpr2.listener.cross_fitting import assign_folds, cross_fit, default_start, listen_with, load_unless_seen
-    from zpr2.listener.pooling import pooled_table
-    from zpr2.network.devices import choose_hardware
-    from zpr2.network.model import ZPR2Model
+    from zpr2.network.encoder import choose_hardware
+    from zpr2.paper.listener import assign_folds, cross_fit, default_start, listen_with, load_unless_seen
+    from zpr2.paper.model import ZPR2Model
 
     hardware, corpus = choose_hardware(device, precision), read_corpus(corpus, encoding)
     documents, joint = from_corpus(corpus), Sources.read(recovery, None, encoding) if recovery else Sources()
@@ -327,3 +326,8 @@ def listen(
 def _is_gold(zeros: str) -> bool:
     require_known("--zeros", zeros, ("auto", "gold"))
     return zeros == "gold"
+
+
+def require_neural() -> None:
+    if missing := [name for name in ("torch", "transformers", "safetensors", "opencc") if not find_spec(name)]:
+        raise InputError(f"ZPR² needs {', '.join(missing)}: pip install 'bayes-zp[neural]'")

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from zpr2.joint.model import JointModel
-from zpr2.network.devices import Hardware
-from zpr2.network.folder import reading_folder
-from zpr2.network.model import ZPR2Model
+from zpr2.network.encoder import Hardware
+from zpr2.network.model import reading_folder
+from zpr2.paper.model import ZPR2Model
 
 EitherModel = JointModel | ZPR2Model
 

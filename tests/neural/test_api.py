@@ -14,7 +14,7 @@ import bayes_zp as zp
 import zpr2
 from bayes_zp.cli.reading import Reading
 from neural.toy_chinese import multicast_text, story
-from zpr2.annotation.annotator import Annotator
+from zpr2.annotator import Annotator
 from zpr2.cli import app
 
 

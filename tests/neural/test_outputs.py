@@ -10,7 +10,7 @@ import pytest
 import bayes_zp as zp
 import zpr2
 from neural.toy_chinese import multicast_text, story
-from zpr2.training.checkpoints import TrainingState
+from zpr2.network.training import TrainingState
 
 pytestmark = pytest.mark.slow
 

@@ -5,8 +5,7 @@ import shutil
 
 import pytest
 
-from zpr2.annotation.page import ShownMark, as_page
-from zpr2.annotation.zeros import Zero
+from zpr2.display import ShownMark, Zero, as_page
 
 TEXT = "<b>小狗</b>来了&\n看了，走" + "很好" * 7 + "\n" * 80 + "完"
 ZEROS = [

@@ -13,26 +13,26 @@ import bayes_zp as zp
 import zpr2
 from bayes_zp.errors import UnavailableError
 from neural.toy_chinese import multicast_text, story
-from zpr2 import shipped
+from zpr2 import folders
 from zpr2.text.documents import from_corpus, from_story, sharing_clauses
 from zpr2.text.sources import read_marked
 
 TEXT, RESTORED = "我来，鸟来，鱼来，狗来，飞。", "我来，鸟来，鱼来，狗来，<它>飞。"
 STORIES = Path(__file__).parents[2] / "stories"
-needs_the_model = pytest.mark.skipif(not shipped.installed_folder(), reason="needs the package zpr2-zh")
+needs_the_model = pytest.mark.skipif(not folders.installed_folder(), reason="needs the package zpr2-zh")
 
 
 @pytest.fixture
 def installed(monkeypatch, joint_model, tmp_path):
     """A toy stands in for it."""
     folder = shutil.copytree(joint_model, tmp_path / "package")
-    monkeypatch.setattr(shipped, "installed_folder", lambda: folder)
+    monkeypatch.setattr(folders, "installed_folder", lambda: folder)
     return folder
 
 
 @pytest.fixture
 def absent(monkeypatch):
-    monkeypatch.setattr(shipped, "installed_folder", lambda: None)
+    monkeypatch.setattr(folders, "installed_folder", lambda: None)
 
 
 def corpus_of(tmp_path, seeds):
@@ -43,7 +43,7 @@ def corpus_of(tmp_path, seeds):
 
 def test_annotate_needs_no_folder(installed, zpr2_command, tmp_path):
     (text := tmp_path / "story.txt").write_text(TEXT, encoding="utf-8")
-    for arguments in ([text], [], ["-"], [shipped.NAME, text], [installed, text]):
+    for arguments in ([text], [], ["-"], [folders.NAME, text], [installed, text]):
         assert zpr2_command("annotate", *arguments, stdin=TEXT).stdout == RESTORED
     assert zpr2.load().restore(TEXT) == RESTORED
     assert "No such file" in zpr2_command("annotate", tmp_path / "absent", status=2).stderr
@@ -69,7 +69,7 @@ def test_listen_starts_from_it(installed, tmp_path):
 @pytest.mark.parametrize(("state", "said"), [("installed", "was trained on some"), ("absent", "pip install")])
 def test_listen_says_when_it_starts_from_plain_bert(request, monkeypatch, encoder, marked_folder, capsys, state, said):
     request.getfixturevalue(state)
-    monkeypatch.setattr("zpr2.network.model.CHINESE_ENCODER", encoder)
+    monkeypatch.setattr("zpr2.paper.model.CHINESE_ENCODER", encoder)
     corpus = marked_folder / "development"  # the toy was calibrated on it
     scores = zpr2.listen(corpus)
     assert said in capsys.readouterr().err
@@ -78,7 +78,7 @@ def test_listen_says_when_it_starts_from_plain_bert(request, monkeypatch, encode
 
 @needs_the_model
 def test_it_is_small_and_has_seen_no_test_document(corpora):
-    folder = shipped.installed_folder()
+    folder = folders.installed_folder()
     assert sum(path.stat().st_size for path in folder.iterdir()) < 15e6
     seen = json.loads((folder / "zpr2.json").read_text("utf-8"))["seen"]
     train, test = ([from_story(each) for each in read_marked(STORIES / split, "utf-8")] for split in ("train", "test"))

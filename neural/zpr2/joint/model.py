@@ -1,24 +1,174 @@
-"""The joint network with all that it needs to draft a text, and how it is saved and loaded."""
+"""From a text to its marks: find the mentions window by window, and link each to the chains so far."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
 from scipy.special import expit, logit
+from torch import Tensor
 
+from bayes_zp.corpus.readers.marked.marks import Mark
+from bayes_zp.corpus.table import ROLES
 from bayes_zp.errors import InputError
-from zpr2.joint.drafting import Proposal, draft
-from zpr2.joint.network import JointNetwork
-from zpr2.joint.script import Script
-from zpr2.network.devices import Hardware
-from zpr2.network.folder import Stored, own_weights, write_folder
+from zpr2.joint.chains import (
+    NO_PRONOUN,
+    PLURAL,
+    PRONOUNS,
+    THIRD_PERSON,
+    ChainHistory,
+    Mention,
+    ReferentChain,
+    pronoun_number,
+)
+from zpr2.joint.network import WIDTH, JointNetwork
+from zpr2.joint.script import Script, Stretch
+from zpr2.network.encoder import Hardware
+from zpr2.network.model import Stored, own_weights, write_folder
+from zpr2.progress import progress
 from zpr2.settings import Settings
 from zpr2.text.documents import AnnotatedDocument, sharing_clauses
-from zpr2.text.tokens import Tokeniser
-from zpr2.text.writing import is_chinese
+from zpr2.text.tokens import Tokeniser, is_chinese
+
+WINDOWS_AT_ONCE = 4
+LEAST_OVERT = 0.4
+MAY_CHANGE_VOICE = re.compile(r"[“”「」‘’『』\"：:（）()]|[说问道想喊叫答骂][，,]|\w\s")
+"""Without one of these between two pronouns of a referent, they are in the same person."""
+
+
+class Proposal(NamedTuple):
+    """A mark, and the network's probabilities for its parts."""
+
+    mark: Mark
+    p_mention: float
+    """That there is a zero here, or an overt mention with these words."""
+    p_chain: float = 1
+    p_pronoun: float = 1
+    antecedent: tuple[int, int] | None = None
+    """The latest overt mention of its chain before it."""
+    confidence: float = np.nan
+    """That all of it is right."""
+
+
+@torch.no_grad()
+def draft_script(
+    network: JointNetwork, script: Script, settings: Settings, threshold: float, given: Mapping[int, int] | None = None
+) -> list[Proposal]:
+    """Every mention, in the order in which they end. `given` says how many zeros stand before which tokens."""
+    network.eval()
+    found: list[Proposal] = []
+    vectors = []
+    for stretch, H in _read(network, script, list(script.stretches(settings.window, settings.context))):
+        gaps, roles = (each.exp().cpu().numpy() for each in network.detect(H, stretch))
+        overt = _overt(network, H, stretch, script, roles, found)
+        new = sorted(
+            [*overt, *_zeros(stretch, script, gaps, threshold, given)], key=lambda each: reading_order(each[0])
+        )
+        spans = np.array([script.span(each.mark) for each in new], int)
+        vectors.append(network.represent(H, stretch, spans, [mention_at(script, each.mark) for each in new]))
+        found += new
+    return _linked(network, script, found, torch.cat([torch.zeros(0, WIDTH).to(network.length), *vectors]))
+
+
+def reading_order(mark: Mark) -> tuple[int, bool, int]:
+    return mark.end, mark.is_zero, -mark.start
+
+
+def mention_at(script: Script, mark: Mark) -> Mention:
+    return Mention(script.place(script.span(mark)[1]), mark.role, script.text[mark.start : mark.end], mark.start)
+
+
+def _read(network: JointNetwork, script: Script, stretches: list[Stretch]) -> Iterator[tuple[Stretch, Tensor]]:
+    for start in progress(range(0, len(stretches), WINDOWS_AT_ONCE), "Reading"):
+        batch = stretches[start : start + WINDOWS_AT_ONCE]
+        yield from zip(batch, network.encoder([stretch.ids for stretch in batch]), strict=True)
+
+
+def _zeros(
+    stretch: Stretch, script: Script, gaps: np.ndarray, threshold: float, given: Mapping[int, int] | None
+) -> Iterator[Proposal]:
+    tokens, p_zero = np.array(stretch.decides), 1 - gaps[:, 0]
+    if given is None:
+        follows_slot = (script.tokens.starts[tokens] == script.tokens.starts[tokens - 1]) & (tokens > 0)
+        rows = np.flatnonzero((p_zero >= threshold) & script.tokens.opens_word[tokens] & ~follows_slot).tolist()
+    else:
+        rows = [row for row, token in enumerate(stretch.decides) for _ in range(given.get(token, 0))]
+    for row in rows:
+        offset = int(script.tokens.starts[tokens[row]])
+        yield Proposal(Mark(offset, offset, 0, ROLES[gaps[row, 1:].argmax()]), float(p_zero[row]))
+
+
+def _overt(
+    network: JointNetwork, H: Tensor, stretch: Stretch, script: Script, roles: np.ndarray, earlier: list[Proposal]
+) -> list[Proposal]:
+    """Mentions may nest, but none starts inside an earlier one."""
+    tokens, starts, ends = np.array(stretch.decides), script.tokens.starts, script.tokens.ends
+    rows = np.flatnonzero((1 - roles[:, 0] >= LEAST_OVERT) & script.is_text[tokens])
+    lengths = network.lengths(H, stretch, script, tokens[rows]).exp().cpu().numpy()
+    found = list(islice(reversed(earlier), lengths.shape[1]))[::-1]
+    known = len(found)
+    for row, last, p_length in zip(rows, tokens[rows], lengths, strict=True):
+        taken = [each.mark for each in found[-len(p_length) :]]
+        for length in np.argsort(-p_length, kind="stable"):
+            start = int(starts[last - length])
+            if not length or (p_length[length] and not any(each.start < start < each.end for each in taken)):
+                break
+        mark = Mark(start, int(ends[last]), 0, ROLES[roles[row, 1:].argmax()])
+        found.append(Proposal(mark, float((1 - roles[row, 0]) * p_length[length])))
+    return found[known:]
+
+
+def _linked(network: JointNetwork, script: Script, found: list[Proposal], vectors: Tensor) -> list[Proposal]:
+    history, linked = ChainHistory(), []
+    for row, proposal in enumerate(found):
+        mark, mention = proposal.mark, mention_at(script, proposal.mark)
+        pairs = history.pairs(mention, history.candidates(mention))
+        links, pronouns = (each[0].exp().cpu().numpy() for each in network.link(vectors[row, None], vectors, [pairs]))
+        new = len(history.chains) + 1
+        referents, option = np.unique([new, *(history.chain_of[each] for each in pairs.rows)], return_inverse=True)
+        joint = np.zeros((len(referents), len(PRONOUNS)))
+        np.add.at(joint, option, links[:, None] * pronouns)
+        if mark.is_zero:
+            for number, referent in enumerate(referents[:-1]):
+                joint[number] *= _agreeing(history, history.chains[referent], script, mark)
+            joint /= joint.sum()
+        best = int(joint.sum(1).argmax())
+        pronoun = int(joint[best].argmax()) if mark.is_zero else pronoun_number(mention.words)
+        chain = history.chains.get(referent := int(referents[best]))
+        latest = None if chain is None or chain.latest_overt is None else found[chain.latest_overt].mark[:2]
+        linked.append(
+            proposal._replace(
+                mark=mark._replace(referent=referent, pronoun=PRONOUNS[pronoun] if mark.is_zero else ""),
+                p_chain=min(float(joint[best].sum()), 1),
+                p_pronoun=min(float(joint[:, pronoun].sum()), 1) if mark.is_zero else 1,
+                antecedent=latest,
+                confidence=proposal.p_mention * float(joint[best, pronoun] if mark.is_zero else joint[best].sum()),
+            )
+        )
+        history.add(mention, referent, pronoun)
+    return linked
+
+
+def _agreeing(history: ChainHistory, chain: ReferentChain, script: Script, zero: Mark) -> np.ndarray:
+    """Which pronouns a zero of this chain may have, given the pronouns that were said for it."""
+    numbers, allowed = np.arange(len(PRONOUNS)), np.ones(len(PRONOUNS), bool)
+    if chain.latest_overt is None:
+        return allowed
+    latest = history.mentions[chain.latest_overt]
+    if (said := pronoun_number(latest.words)) != NO_PRONOUN:
+        if not MAY_CHANGE_VOICE.search(script.text, latest.start, zero.start):
+            return numbers == said
+        allowed = np.isin(numbers, PLURAL) == (said in PLURAL)
+    if chain.third_person != NO_PRONOUN:
+        allowed &= ~np.isin(numbers, THIRD_PERSON) | (numbers == chain.third_person)
+    return allowed
+
 
 PLAIN_FIELDS = ("encoder_name", "base", "threshold", "calibration", "commonest_pronoun", "seen")
 
@@ -54,7 +204,9 @@ class JointModel:
         """With calibrated probabilities. `given` has the offsets of the zeros, if they are not to be sought."""
         script = Script(text, self.tokeniser)
         tokens = None if given is None else Counter(min(script.tokens.at(each), len(script) - 1) for each in given)
-        return [self._calibrated(each) for each in draft(self.network, script, self.settings, self.threshold, tokens)]
+        return [
+            self._calibrated(each) for each in draft_script(self.network, script, self.settings, self.threshold, tokens)
+        ]
 
     def _calibrated(self, proposal: Proposal) -> Proposal:
         for key, (slope, intercept) in self.calibration.items():

@@ -1,1 +1,1 @@
-"""The encoder and its heads, their predictions, and the saved model."""
+"""What both networks share: the encoder, the saved model, and the course of training."""

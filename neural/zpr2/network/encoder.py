@@ -1,21 +1,119 @@
-"""Any Hugging Face encoder, with its lower layers frozen and their output cached."""
+"""Any Hugging Face encoder, made cheap to run and to train.
+
+Its lower layers are frozen and their output is cached. Its upper layers may change by low-rank matrices alone.
+"""
 
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import transformers
 from jaxtyping import Float
 from torch import Tensor, nn
+from torch.nn.functional import linear
 from torch.nn.utils.rnn import pad_sequence
 
-from bayes_zp.errors import InputError
-from zpr2.network.devices import gains_from_bfloat16, gains_from_int8
-from zpr2.network.projections import Projection
+from bayes_zp.errors import InputError, require_known
+
+LARGEST = 127
+
+
+def _to_integers(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row has its own scale, so no token's rounding depends on the others in its batch."""
+    scales = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_(min=1e-20) / LARGEST
+    return (rows * scales.reciprocal()).round_().to(torch.int8), scales
+
+
+class IntegerProduct(torch.autograd.Function):
+    """x Wᵀ + b and its gradient in x, with 8-bit factors. W is `integers` times `scales`, and is not trained."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, integers: Tensor, scales: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(integers, scales)
+        rounded, row_scales = _to_integers(x)
+        product = torch._int_mm(rounded, integers.T).float().mul_(row_scales)
+        return torch.addcmul(bias, product, scales, out=product)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:  # type: ignore[override]
+        integers, scales = ctx.saved_tensors
+        rounded, row_scales = _to_integers(gradient * scales)
+        return torch._int_mm(rounded, integers).float().mul_(row_scales), None, None, None
+
+
+class Projection(nn.Module):
+    """Stands in for an `nn.Linear`, and keeps the names of its parameters."""
+
+    down: nn.Parameter | None
+    up: nn.Parameter | None
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = layer.weight, layer.bias
+        self.register_parameter("down", None)
+        self.register_parameter("up", None)
+        self._rounded: tuple[Tensor, Tensor] | None = None
+
+    def add_low_rank(self, rank: int) -> None:
+        """The change is `up @ down` (Hu et al. 2022), and starts at nothing."""
+        outputs, inputs = self.weight.shape
+        self.down = nn.Parameter((torch.randn(rank, inputs) / inputs**0.5).to(self.weight.device))
+        self.up = nn.Parameter(torch.zeros(outputs, rank, device=self.weight.device))
+
+    def merge(self) -> None:
+        if self.up is not None and self.down is not None:
+            self.weight.data = self.weight.data.float() + self.up.data @ self.down.data
+            self.up = self.down = self._rounded = None
+
+    def store_as(self, precision: str) -> None:
+        """Round frozen weights once, so that no call has to. Weights that are trained stay in float32."""
+        precision = "float32" if self.weight.requires_grad else precision
+        self.weight.data = self.weight.data.to(torch.bfloat16 if precision == "bfloat16" else torch.float32)
+        self._rounded = (self._rounded or _to_integers(self.weight.data)) if precision == "int8" else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = x.reshape(-1, x.shape[-1])
+        if self._rounded is None:
+            result = linear(rows, self.weight, self.bias)
+        else:
+            result = IntegerProduct.apply(rows, self._rounded[0], self._rounded[1].T, self.bias)
+        if self.up is not None and self.down is not None:
+            result = result.addmm_(linear(rows, self.down).to(result.dtype), self.up.T.to(result.dtype))
+        return result.reshape(*x.shape[:-1], -1)
+
+
+class Hardware(NamedTuple):
+    device: torch.device
+    precision: str
+    """Of the encoder: `auto`, `float32`, `bfloat16` or `int8`. The heads always run in float32."""
+
+
+def choose_hardware(name: str, precision: str = "auto") -> Hardware:
+    require_known("device", name, ("auto", "cpu", "gpu", "mps"))
+    require_known("precision", precision, ("auto", "float32", "bfloat16", "int8"))
+    if name == "gpu" and not torch.cuda.is_available():
+        raise InputError("--device gpu was asked for, but torch finds no GPU")
+    if name == "mps":
+        if not torch.backends.mps.is_available():
+            raise InputError("--device mps was asked for, but torch finds no Apple GPU")
+        return Hardware(torch.device("mps"), precision)
+    return Hardware(torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu"), precision)
+
+
+def gains_from_bfloat16(device: torch.device) -> bool:
+    """Hardware without bfloat16 instructions emulates them, far more slowly than it runs float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def gains_from_int8(device: torch.device) -> bool:
+    return device.type == "cpu" and torch.cpu._is_vnni_supported()
+
 
 Ids = tuple[int, ...]
 MOST_TOKENS = 512

@@ -1,99 +1,137 @@
-"""The paper's network with its tokeniser, settings and thresholds."""
+"""A model's folder: a manifest, and parts that are named after their hash. Earlier formats are migrated here."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
+import safetensors.torch
 import torch
+from tokenizers import Tokenizer
+from torch import nn
 
-from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
-from zpr2.network.devices import Hardware
-from zpr2.network.folder import Stored, own_weights, write_folder
-from zpr2.network.heads import Network
-from zpr2.network.prediction import predict
-from zpr2.network.pretrained import load_pretrained
-from zpr2.settings import CHINESE_ENCODER, MULTILINGUAL_ENCODER, Settings, Task
-from zpr2.text.documents import AnnotatedDocument, are_chinese, seen_among
-from zpr2.text.queries import Query, make_queries
+from bayes_zp.files import read_text
+from bayes_zp.outputs import write_files
+from bayes_zp.version import __version__
+from zpr2.folders import LOG, MANIFEST, PARTS, part_files
+from zpr2.network.encoder import Encoder
+from zpr2.network.pretrained import blank_encoder, load_pretrained
+from zpr2.settings import Settings
+from zpr2.text.queries import FEATURES
 from zpr2.text.tokens import Tokeniser
-from zpr2.text.windows import Window, cut_windows
 
-PLAIN_FIELDS = ("encoder_name", "tasks", "thresholds", "commonest_pronoun", "seen")
+FORMAT = 4
+CUES_IN_FORMAT_1, OWN_FEATURES_IN_FORMAT_1 = 37, 3
+Weights = dict[str, torch.Tensor]
 
 
-@dataclass
-class ZPR2Model:
-    network: Network
-    tokeniser: Tokeniser
+class Stored(NamedTuple):
+    manifest: dict[str, Any]
     settings: Settings
-    encoder_name: str
-    tasks: list[str] = field(default_factory=list)
-    """What it was trained for: recovery, resolution, detection, ranking."""
-    thresholds: dict[str, float] = field(default_factory=dict)
-    commonest_pronoun: str | None = None
-    """The commonest pronoun in its training data, which the baseline always predicts."""
-    seen: list[str] = field(default_factory=list)
-    """The names and fingerprints of the documents that it was trained, stopped or calibrated on."""
-    base: str | None = None
-    """The checksum of the pretrained encoder, if the model is saved as a low-rank difference from it."""
-    log: pd.DataFrame | None = None
-    """The losses and development scores of each epoch, if it has just been trained."""
+    tokeniser: Tokeniser
+    weights: Weights
 
-    @classmethod
-    def pretrained(
-        cls,
-        encoder: str | Path | None,
-        documents: Sequence[AnnotatedDocument],
-        settings: Settings,
-        hardware: Hardware,
-    ) -> "ZPR2Model":
-        """New heads on a pretrained encoder: by default, the one for these documents' script."""
-        name = str(encoder or (CHINESE_ENCODER if are_chinese(documents) else MULTILINGUAL_ENCODER))
-        torch.manual_seed(settings.seed)
-        pretrained, tokeniser = load_pretrained(name, slots=settings.slots)
-        base = pretrained.pretrained_checksum if settings.rank else None
-        if settings.rank:
-            pretrained.add_low_rank(settings.layers, settings.rank)
-        return cls(_on(hardware, Network(pretrained), settings), tokeniser, settings, name, base=base)
+    def encoder(self) -> Encoder:
+        """Ready for `fill`. A low-rank model's is the pretrained one, and any other's is blank."""
+        name, checksum = self.manifest["encoder_name"], self.manifest.get("base")
+        if not checksum:
+            return blank_encoder(self.manifest["encoder_config"], self.tokeniser.special["padding"])
+        encoder, _ = load_pretrained(name)
+        first = self.manifest.get("base_values")
+        if checksum != (encoder.checksum(first) if first else encoder.pretrained_checksum):
+            raise InputError(f"this model is a difference from the encoder {name}, whose weights have since changed")
+        encoder.add_low_rank(self.settings.layers, self.settings.rank)
+        return encoder
 
-    def windows(self, documents: Iterable[AnnotatedDocument], task: Task) -> list[Window]:
-        limit = self.network.encoder.limit
-        return [w for document in documents for w in cut_windows(document, task, self.tokeniser, self.settings, limit)]
-
-    def queries(self, corpus: Corpus, *, zeros_only: bool = False, participants: bool = False) -> list[Query]:
-        context = min(self.settings.context, self.network.encoder.limit // 2)
-        return make_queries(corpus, self.tokeniser, context, zeros_only=zeros_only, participants=participants)
-
-    def predict(self, documents: Iterable[AnnotatedDocument], task: Task, least_pronoun: float = 0) -> pd.DataFrame:
-        table = predict(
-            self.network, self.windows(documents, task), spans=task == "resolution", least_pronoun=least_pronoun
-        )
-        if "detection" not in self.tasks:
-            table["p_zero"] = 1 - table["p_no_pronoun" if task == "recovery" else "p_no_span"]
-        return table
-
-    def require(self, task: Task, folder: Path) -> None:
-        if task not in self.tasks:
-            raise InputError(f"this model was not trained for {task}; train one with --{task}", folder)
-
-    def has_seen(self, documents: Iterable[AnnotatedDocument]) -> list[str]:
-        return seen_among(documents, self.seen)
-
-    def save(self, folder: Path) -> None:
-        manifest = {"network": "paper", "base": self.base} | {name: getattr(self, name) for name in PLAIN_FIELDS}
-        weights = own_weights(self.network, self.network.encoder, self.base)
-        write_folder(folder, Stored(manifest, self.settings, self.tokeniser, weights), self.network.encoder, self.log)
-
-    @classmethod
-    def of(cls, stored: Stored, hardware: Hardware) -> "ZPR2Model":
-        network = Network(stored.encoder())
-        stored.fill(network, network.encoder)
-        plain = {name: stored.manifest[name] for name in PLAIN_FIELDS}
-        return cls(_on(hardware, network, stored.settings), stored.tokeniser, stored.settings, **plain)
+    def fill(self, network: nn.Module, encoder: Encoder) -> None:
+        pretrained = encoder.pretrained_weights("encoder.") if self.manifest.get("base") else {}
+        network.load_state_dict(pretrained | self.weights)
+        encoder.merge_low_rank()
 
 
-def _on(hardware: Hardware, network: Network, settings: Settings) -> Network:
-    network.to(hardware.device).encoder.choose_precision(hardware.precision, low_rank=settings.rank > 0)
-    return network
+def own_weights(network: nn.Module, encoder: Encoder, base: str | None) -> Weights:
+    """Without the pretrained ones, if the model is a difference from those."""
+    pretrained = encoder.pretrained_weights("encoder.") if base else {}
+    return {name: each for name, each in network.state_dict().items() if name not in pretrained}
+
+
+def write_folder(folder: Path, stored: Stored, encoder: Encoder, log: pd.DataFrame | None) -> None:
+    """A crash leaves the old model whole: new parts never overwrite old ones, and the manifest is replaced last."""
+    contents = {
+        "weights": safetensors.torch.save({name: each.cpu().contiguous() for name, each in stored.weights.items()}),
+        "tokenizer": stored.tokeniser.backend.to_str().encode(),
+    }
+    files = {part: _file_name(part, content) for part, content in contents.items()}
+    manifest = {
+        "format": FORMAT,
+        "written_by": f"bayes-zp {__version__}, torch {torch.__version__}",
+        "files": files,
+        "settings": asdict(stored.settings),
+        "special_tokens": stored.tokeniser.special,
+        "encoder_config": encoder.transformer.config.to_dict(),
+    } | stored.manifest
+    parts = {folder / files[part]: content for part, content in contents.items()}
+    logs = {} if log is None else {folder / LOG: log}
+    write_files({**parts, **logs, folder / MANIFEST: json.dumps(manifest, ensure_ascii=False, indent=1).encode()})
+    for old in part_files(folder) - parts.keys():
+        old.unlink()
+
+
+@contextmanager
+def reading_folder(folder: Path) -> Iterator[Stored]:
+    """The contents in today's format. If they, or a network that is built from them, do not fit, that is damage."""
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"this is no ZPR² model: it has no {MANIFEST}; `zpr2 train` makes one", folder)
+    try:
+        manifest = json.loads(read_text(folder / MANIFEST))
+        if manifest["format"] > FORMAT:
+            cause = f"this model has format {manifest['format']}, and this version reads up to {FORMAT}"
+            raise InputError(f"{cause}; upgrade bayes-zp", folder)
+        contents = {part: (folder / manifest["files"][part]).read_bytes() for part in PARTS}
+        for part, content in contents.items():
+            if _file_name(part, content) != manifest["files"][part]:
+                raise ValueError(f"{manifest['files'][part]} does not match its checksum")
+        tokeniser = Tokeniser(Tokenizer.from_buffer(contents["tokenizer"]), manifest["special_tokens"])
+        weights = safetensors.torch.load(contents["weights"])
+        for migrate in MIGRATIONS[manifest["format"] - 1 :]:
+            migrate(manifest, weights)
+        yield Stored(manifest, Settings(**manifest["settings"]), tokeniser, weights)
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
+        cause = f"{MANIFEST} has no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        raise InputError(f"this model is damaged: {cause}", folder) from None
+
+
+def _from_format_1(manifest: dict[str, Any], weights: Weights) -> None:
+    """Its ranker had fewer cues, and no cues listener. These get a weight of 0, so that it scores as it did."""
+    for name in ("ranker.weights", "ranker.object_weights"):
+        cues, own = weights[name].split([CUES_IN_FORMAT_1, OWN_FEATURES_IN_FORMAT_1])
+        weights[name] = torch.cat([cues, torch.zeros(len(FEATURES) - len(weights[name])), own])
+
+
+def _from_format_2(manifest: dict[str, Any], weights: Weights) -> None:
+    """Its ranker always gave the span score a weight of 1."""
+    weights["ranker.span_weight"] = torch.ones(())
+
+
+def _from_format_3(manifest: dict[str, Any], weights: Weights) -> None:
+    """It always held the paper's network, and had settings for pretraining, which no answer depends on.
+
+    Its encoder's checksum read only the first values of each parameter.
+    """
+    manifest |= {"network": "paper", "base_values": 256}
+    for name in ("pretraining_epochs", "pretraining_characters", "stressed"):
+        manifest["settings"].pop(name, None)
+
+
+MIGRATIONS = (_from_format_1, _from_format_2, _from_format_3)
+
+
+def _file_name(part: str, content: bytes) -> str:
+    return f"{part}-{hashlib.sha256(content).hexdigest()[:12]}{PARTS[part]}"

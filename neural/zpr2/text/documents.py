@@ -14,7 +14,7 @@ from bayes_zp.corpus.readers.guofeng import PRONOUNS, Passage
 from bayes_zp.corpus.readers.marked.marks import Story
 from bayes_zp.errors import InputError
 from zpr2.settings import Task
-from zpr2.text.writing import is_chinese, write_out
+from zpr2.text.tokens import is_chinese, write_out
 
 Span = tuple[int, int]
 

@@ -17,8 +17,7 @@ from bayes_zp.corpus import Corpus
 from bayes_zp.cues import network, shipped
 from bayes_zp.cues.candidates import CUES, Candidates, Discourse, with_predicates
 from zpr2.text.documents import placed_mentions, text_of
-from zpr2.text.tokens import Tokeniser
-from zpr2.text.writing import is_chinese, is_punctuation, write_out
+from zpr2.text.tokens import Tokeniser, is_chinese, is_punctuation, write_out
 
 WORDS_AFTER_PREDICATE = 4
 MOST_WORDS_AFTER_GAP = 12

@@ -19,6 +19,7 @@ from bayes_zp.corpus.sources import locate
 from bayes_zp.errors import InputError, require_known
 from bayes_zp.files import read_bytes
 from zpr2.progress import note
+from zpr2.text.dialogue import looks_like_rewrites, looks_like_semantic_roles, read_rewrites, read_semantic_roles
 from zpr2.text.documents import (
     AnnotatedDocument,
     Documents,
@@ -29,9 +30,7 @@ from zpr2.text.documents import (
     placed_mentions,
     text_of,
 )
-from zpr2.text.rewrites import looks_like_rewrites, read_rewrites
-from zpr2.text.semantic_roles import looks_like_semantic_roles, read_semantic_roles
-from zpr2.text.writing import is_chinese
+from zpr2.text.tokens import is_chinese
 
 SPLITS = ("train", "development", "test", "all")
 MOST_NAMED = 20

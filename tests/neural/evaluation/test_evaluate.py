@@ -5,7 +5,7 @@ import pytest
 import bayes_zp as zp
 from bayes_zp.cues.referents import referent_scores
 from neural.toy_chinese import OPEN, multicast_text, row
-from zpr2.evaluation.scoring import micro_scores
+from zpr2.scoring import micro_scores
 
 
 @pytest.fixture

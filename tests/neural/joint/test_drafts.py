@@ -12,12 +12,12 @@ import zpr2
 from bayes_zp.corpus.readers.marked.marks import DRAFT, Mark, parse, read_stories
 from neural.toy_chinese import marked_story
 from neural.toy_joint import train_toy
-from zpr2.evaluation.drafts import judged
 from zpr2.joint.chains import PRONOUNS
-from zpr2.joint.drafting import Proposal
-from zpr2.joint.lessons import retold
+from zpr2.joint.evaluation import judged
+from zpr2.joint.model import Proposal
+from zpr2.joint.training import retold
 from zpr2.loading import load_model
-from zpr2.network.devices import choose_hardware
+from zpr2.network.encoder import choose_hardware
 from zpr2.text.documents import from_story
 
 MARKED = "[我|1s]来，[鸟|2s]来，[鱼|3s]来，[狗|4s]来，[∅它|3s]游，[∅我|1s]看[鸟|2o]，天气很好，[∅它|4s]啃。"
@@ -133,7 +133,7 @@ def test_an_interrupted_training_resumes_to_the_same_model(encoder, tmp_path, mo
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("zpr2.training.stories.tell", interrupt)
+        patch.setattr("zpr2.joint.training.tell", interrupt)
         train("resumed")
     assert train("resumed") == train("whole")
 

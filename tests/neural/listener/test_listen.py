@@ -10,10 +10,9 @@ import torch
 
 import bayes_zp as zp
 from neural.toy_chinese import OPEN, multicast_text, row, story
-from zpr2.evaluation.referents import referent_table
 from zpr2.loading import load_model
-from zpr2.network.devices import choose_hardware
-from zpr2.network.model import ZPR2Model
+from zpr2.network.encoder import choose_hardware
+from zpr2.paper.model import ZPR2Model, referent_table
 from zpr2.settings import Settings
 
 STRANGERS = {f"new{n}": story(random.Random(100 + n), 30) for n in range(3)}

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from zpr2.network.devices import choose_hardware
-from zpr2.network.model import ZPR2Model
-from zpr2.network.prediction import best_spans
+from zpr2.network.encoder import choose_hardware
+from zpr2.paper.model import ZPR2Model, best_spans
 from zpr2.settings import Settings
 from zpr2.text.documents import AnnotatedDocument, TrueZero
 from zpr2.text.windows import LABELS

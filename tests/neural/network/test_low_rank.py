@@ -10,10 +10,9 @@ import zpr2
 from bayes_zp import InputError
 from neural.toy_chinese import ALPHABET
 from tiny_encoder import make_tiny_encoder
-from zpr2.network.devices import gains_from_int8
-from zpr2.network.prediction import allowed_spans
+from zpr2.network.encoder import Projection, gains_from_int8
 from zpr2.network.pretrained import load_pretrained
-from zpr2.network.projections import Projection
+from zpr2.paper.model import allowed_spans
 from zpr2.settings import Settings
 from zpr2.text.documents import AnnotatedDocument, TrueZero
 from zpr2.text.windows import cut_windows

@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 import bayes_zp as zp
 from neural.toy_chinese import OPEN, multicast_text, row
-from zpr2.network.prediction import allowed_spans
 from zpr2.network.pretrained import load_pretrained
+from zpr2.paper.model import allowed_spans
 from zpr2.settings import PRESETS, Settings
 from zpr2.text.documents import AnnotatedDocument, TrueZero, from_corpus
+from zpr2.text.tokens import is_chinese, write_out
 from zpr2.text.windows import cut_windows
-from zpr2.text.writing import is_chinese, write_out
 
 
 @pytest.fixture(scope="module")

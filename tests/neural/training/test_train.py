@@ -7,13 +7,14 @@ import pytest
 
 import zpr2
 from bayes_zp import InputError
+from zpr2.folders import CHECKPOINT
 from zpr2.loading import load_model
-from zpr2.network.devices import choose_hardware
-from zpr2.network.model import ZPR2Model
-from zpr2.outputs import CHECKPOINT
+from zpr2.network import training
+from zpr2.network.encoder import choose_hardware
+from zpr2.paper.model import ZPR2Model
+from zpr2.paper.training import optimise
 from zpr2.settings import Settings
 from zpr2.text.sources import Sources, read_recovery
-from zpr2.training import checkpoints, optimisation
 
 
 @pytest.fixture
@@ -43,9 +44,9 @@ def test_a_crash_while_saving_resumes_to_the_same_model(train, tmp_path, monkeyp
             raise KeyboardInterrupt
         save_file(tensors, path, metadata)
 
-    save_file = checkpoints.save_file
+    save_file = training.save_file
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoints, "save_file", crash_in_second_epoch)
+        patch.setattr(training, "save_file", crash_in_second_epoch)
         train(tmp_path / "resumed", status=130)
     assert "other data or settings" in train(tmp_path / "resumed", "--seed", 1, status=2).stderr
     assert "Resuming after epoch 1" in train(tmp_path / "resumed").stderr
@@ -80,7 +81,7 @@ def test_training_stops_early_and_keeps_the_best_epoch(encoder, short_file):
         biases.append(model.network.recovery_head.bias.tolist())
         return {"score": next(scores)}
 
-    assert optimisation.optimise(model, model.windows(documents, "recovery"), assess) == 2
+    assert optimise(model, model.windows(documents, "recovery"), assess) == 2
     assert len(biases) == 4
     assert model.network.recovery_head.bias.tolist() == biases[1] != biases[3]
 

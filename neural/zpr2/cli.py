@@ -1,42 +1,103 @@
 """The `zpr2` commands. Each parses its arguments, calls the Python interface and prints."""
 
+import dataclasses
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import pandas as pd
 import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+from typer.core import TyperCommand
 
 import zpr2
+from bayes_zp.bootstrap import format_estimate
 from bayes_zp.cli.reading import CorpusArgument, Reading
 from bayes_zp.cli.support import command, new_app
+from bayes_zp.corpus import Corpus
 from bayes_zp.cues.referents import describe_referents
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
 from bayes_zp.outputs import require_output
-from zpr2 import shipped
-from zpr2.annotation.zeros import restored
-from zpr2.cli.display import show_scores, show_zeros
-from zpr2.cli.options import (
-    Device,
-    Marked,
-    ModelFolder,
-    Precision,
-    Recovery,
-    Resolution,
-    Seed,
-    Split,
-    TrainingOptions,
-    WithLists,
-    Zeros,
-    read_resolution,
-)
-from zpr2.extra import require_neural
-from zpr2.outputs import model_files
+from zpr2 import folders
+from zpr2.api import require_neural
+from zpr2.display import Zero, context, mark, restored
+from zpr2.folders import model_files
 from zpr2.progress import tell
+from zpr2.text.sources import holds_dialogue
+
+LISTS = ("--marked", "--recovery", "--resolution")
+
+ModelFolder = Annotated[
+    Path | None,
+    typer.Argument(metavar="[DIR]", help="A model that `zpr2 train` saved. By default the one for Chinese."),
+]
+Marked = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE...", help="Marked Chinese text: files, or folders such as train, development and test."),
+]
+Recovery = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE...", help="Text with restored pronouns, in GuoFeng's format: files or folders."),
+]
+Resolution = Annotated[
+    list[str] | None, typer.Option(metavar="CORPUS...", help="Any corpus with words that bayes-zp reads, and dialogue.")
+]
+Split = Annotated[str, typer.Option(help="Which documents: train, development, test or all.")]
+Zeros = Annotated[str, typer.Option(help="auto finds the zeros; gold is given their positions.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, gpu, or mps for Apple's GPU.")]
+Precision = Annotated[str, typer.Option(help="float32, bfloat16, int8, or auto: the fastest that suits.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+
+
+def read_resolution(sources: list[str] | None, reading: Reading) -> list[str | Corpus] | None:
+    """The files of dialogue as they were named, and the rest read as one corpus."""
+    if not sources:
+        return None
+    dialogues = [each for each in sources if holds_dialogue(each, reading.encoding)]
+    if rest := [each for each in sources if each not in dialogues]:
+        return [*dialogues, reading.read(rest)]
+    if reading != Reading(encoding=reading.encoding):
+        raise InputError("of the options for reading a corpus, dialogue takes only --encoding")
+    return [*dialogues]
+
+
+class WithLists(TyperCommand):
+    """Lets an option take every value up to the next option, as `--recovery *.zh` needs."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        repeated: list[str] = []
+        option = None
+        for word in args:
+            if word.startswith("-"):
+                option = word.partition("=")[0]
+            elif option in LISTS and repeated[-1] != option:
+                repeated.append(str(option))
+            repeated.append(word)
+        return super().parse_args(ctx, repeated)
+
+
+@dataclasses.dataclass
+class TrainingOptions:
+    """What may be set for any training."""
+
+    encoder: Annotated[
+        str | None,
+        typer.Option(help="A Hugging Face name or a folder. By default BERT: Chinese for Chinese, else multilingual."),
+    ] = None
+    layers: Annotated[int | None, typer.Option(min=0, help="How many of the encoder's top layers to train.")] = None
+    epochs: Annotated[int | None, typer.Option(min=1, help="The most passes over the training data.")] = None
+    learning_rate: Annotated[float | None, typer.Option(min=0, max=1, help="The learning rate at its peak.")] = None
+    batch_tokens: Annotated[int | None, typer.Option(min=1, help="The most tokens in a batch.")] = None
+    seed: Seed = 0
+
 
 app = new_app("ZPR2: find the zero pronouns of a text, restore them and resolve them (Song et al. 2020).")
 
@@ -138,9 +199,9 @@ def annotate(
     """Write a text out again with its dropped pronouns restored, each in angle brackets."""
     if marked + jsonl + table + (html is not None) > 1:
         raise InputError("give only one of --marked, --jsonl, --table and --html")
-    if folder and not text_file and not folder.is_dir() and str(folder) != shipped.NAME:
+    if folder and not text_file and not folder.is_dir() and str(folder) != folders.NAME:
         folder, text_file = None, folder
-    require_output(html, [text_file, *model_files(shipped.model_folder(folder))])
+    require_output(html, [text_file, *model_files(folders.model_folder(folder))])
     text = _standard_input(encoding) if text_file in (None, Path("-")) else read_text(Path(str(text_file)), encoding)
     if not text.strip():
         raise InputError("the text is empty", text_file or "standard input")
@@ -206,3 +267,47 @@ def listen(
         precision=precision,
         **asdict(training),
     )
+
+
+def show_scores(scores: pd.DataFrame) -> None:
+    for data, rows in scores.groupby("data", sort=False):
+        table = Table(
+            "task", "zeros", "P", "R", "F1 (95% interval)", "baseline", title=f"On the {data} data", box=box.SIMPLE
+        )
+        for column in table.columns[1:]:
+            column.justify = "right"
+        model, baseline = (rows[rows["system"] == system].to_dict("records") for system in ("model", "baseline"))
+        for row, trivial in zip(model, baseline, strict=True):
+            if row["zeros"] or row["predicted"]:
+                name = row["task"] if row["subset"] == "all" else f"  {row['subset']}"
+                figures = (
+                    f"{row['precision']:.1f}",
+                    f"{row['recall']:.1f}",
+                    format_estimate(row, "f1"),
+                    f"{trivial['f1']:.1f}",
+                )
+                table.add_row(name, f"{row['zeros']:,}", *figures)
+        Console(markup=False, highlight=False).print(table)
+
+
+def show_zeros(text: str, zeros: Sequence[Zero]) -> None:
+    def answer(words: str | None, p: float | None) -> Text:
+        return Text() if p is None else Text.assemble(_printable(words or ""), (f" {p:.0%}", "dim"))
+
+    table = Table("line", "in context", "P(zero)", "pronoun", "antecedent", box=box.SIMPLE)
+    if is_rated := any(zero.confidence is not None for zero in zeros):
+        table.add_column("sure")
+    for column in table.columns:
+        column.overflow = "fold"
+    for zero in zeros:
+        before, after = map(_printable, context(text, zero.offset, zero.offset))
+        answers = answer(zero.pronoun, zero.p_pronoun), answer(zero.antecedent_text, zero.p_antecedent)
+        shown = Text.assemble(before, (mark(zero), "bold"), after)
+        rating = [f"{zero.confidence:.0%}"] if is_rated else []
+        table.add_row(str(zero.line), shown, f"{zero.p_zero:.0%}", *answers, *rating)
+    Console(highlight=False).print(table if zeros else "No zero pronoun was found.")
+
+
+def _printable(words: str) -> str:
+    """Without the control characters that a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in words)

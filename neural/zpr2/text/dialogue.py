@@ -1,22 +1,89 @@
-"""The conversational semantic roles of Xu et al. (2021): an argument in an earlier turn is one that was left out.
+"""Two formats of Chinese dialogue, each read as documents with zeros.
 
-The format marks no gap. We put a missing ARG0 at the start of its predicate's clause, and a missing ARG1 after the
+In the rewritten utterances of Su et al. (2019), what a rewrite puts in is what its speaker left out.
+
+In the conversational semantic roles of Xu et al. (2021), an argument in an earlier turn is one that was left out. That
+format marks no gap. We put a missing ARG0 at the start of its predicate's clause, and a missing ARG1 after the
 predicate. Only such places count as annotated.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_plain
-from zpr2.text.documents import AnnotatedDocument, Span, TrueZero, split_by_number
-from zpr2.text.writing import is_punctuation, write_out
+from zpr2.progress import note
+from zpr2.text.documents import AnnotatedDocument, Span, TrueZero, fingerprint, split_by_number
+from zpr2.text.tokens import is_punctuation, write_out
 
-SEPARATOR = "|||"
+REWRITE_SEPARATOR = "\t\t"
+PUBLISHED_LINES, PUBLISHED_FINGERPRINT = 18_000, "2fa71a92877b64dd"
+"""Of the authors' corpus.txt, the manual's figures use only so many lines. Other files are read whole."""
+
+
+def looks_like_rewrites(line: str) -> bool:
+    fields = line.split(REWRITE_SEPARATOR)
+    return len(fields) == 4 and "\t" not in "".join(fields) and all(field.strip() for field in fields[2:])
+
+
+def read_rewrites(path: Path, encoding: str) -> list[AnnotatedDocument]:
+    """A document for each line whose rewrite inserts one string of the context. Other lines mark no gap."""
+    lines = [(number, line) for number, line in enumerate(read_plain(path, encoding).split("\n"), 1) if line.strip()]
+    if fingerprint("".join(line for _, line in lines[:PUBLISHED_LINES])) == PUBLISHED_FINGERPRINT:
+        if later := len(lines) - PUBLISHED_LINES:
+            note(f"{path}: the last {later:,} lines are not read, so that scores compare with the manual's.")
+        del lines[PUBLISHED_LINES:]
+
+    documents = []
+    for index, (number, line) in enumerate(lines):
+        if not looks_like_rewrites(line):
+            cause = "this needs two turns, an utterance and its rewrite, with two tabs between each and the next"
+            raise InputError(cause, path, number)
+        first, second, utterance, rewrite = (
+            field.strip() for field in line.replace("\xa0", " ").split(REWRITE_SEPARATOR)
+        )
+        context = f"{first}\n{second}\n"
+        if zero := _inserted(context, utterance, rewrite):
+            text = context + utterance
+            documents.append(
+                AnnotatedDocument(
+                    f"{path.stem}:{index}",
+                    text,
+                    "rewrites",
+                    (zero,),
+                    guesses=(_topic(first, second),),
+                    annotated_gaps=frozenset(range(len(context), len(text) + 1)),
+                    split=split_by_number(index),
+                )
+            )
+    if unused := len(lines) - len(documents):
+        note(f"{path}: {unused:,} of {len(lines):,} rewrites are not used, as they do more than insert earlier words.")
+    return documents
+
+
+def _inserted(context: str, utterance: str, rewrite: str) -> TrueZero | None:
+    """Where the rewrite is the utterance and one string of the context, each place of that string is an antecedent."""
+    length = len(rewrite) - len(utterance)
+    for at in range(len(utterance) + 1) if length > 0 else ():
+        string = rewrite[at : at + length]
+        if string in context and rewrite == utterance[:at] + string + utterance[at:]:
+            places = (match.start() for match in re.finditer(f"(?={re.escape(string)})", context))
+            return TrueZero(len(context) + at, None, tuple((start, start + length) for start in places))
+    return None
+
+
+def _topic(first: str, second: str) -> Span:
+    """The baseline's guess: the longest string that both turns hold, or else the first two characters."""
+    shared = SequenceMatcher(None, first, second, autojunk=False).find_longest_match()
+    return (shared.a, shared.a + shared.size) if shared.size > 1 else (0, min(2, len(first)))
+
+
+ROLE_SEPARATOR = "|||"
 ROLES = ("ARG0", "ARG1")
 ASPECT_PARTICLES = ("了", "过", "着")
 PARTICIPANT, ANAPHOR = re.compile("[我你您咱]们?"), re.compile("[他她它]们?|[这那].?")
@@ -33,7 +100,7 @@ class Predicate(NamedTuple):
 
 
 def looks_like_semantic_roles(line: str) -> bool:
-    return line.count(SEPARATOR) == 4
+    return line.count(ROLE_SEPARATOR) == 4
 
 
 def read_semantic_roles(path: Path, encoding: str) -> list[AnnotatedDocument]:
@@ -46,13 +113,13 @@ def read_semantic_roles(path: Path, encoding: str) -> list[AnnotatedDocument]:
                 if earlier.words[: len(predicate.words)] != predicate.words[: len(earlier.words)]:
                     raise InputError(f"these words differ from those that dialogue {name} had before", path, number)
             dialogues[name].append(predicate)
-    return [_document(f"{path.stem}:{n}", each, split_by_number(n)) for n, each in enumerate(dialogues.values())]
+    return [_dialogue(f"{path.stem}:{n}", each, split_by_number(n)) for n, each in enumerate(dialogues.values())]
 
 
 def _parse(line: str, path: Path, number: int) -> tuple[str, Predicate]:
     if not looks_like_semantic_roles(line):
         raise InputError("this needs an id, a predicate's index, words, turns and tags, with ||| between", path, number)
-    name, index, *lists = line.split(SEPARATOR)
+    name, index, *lists = line.split(ROLE_SEPARATOR)
     words, turns_back, tags = (each.split() for each in lists)
     if not len(words) == len(turns_back) == len(tags):
         raise InputError(f"{len(words)} words have {len(turns_back)} turn numbers and {len(tags)} tags", path, number)
@@ -68,7 +135,7 @@ def _arguments(predicate: Predicate, role: str) -> Iterator[range]:
         yield range(start, next(n for n in range(start + 1, len(tags)) if tags[n] != f"I-{role}"))
 
 
-def _document(name: str, predicates: list[Predicate], split: str) -> AnnotatedDocument:
+def _dialogue(name: str, predicates: list[Predicate], split: str) -> AnnotatedDocument:
     _, words, turns, _ = max(predicates, key=lambda predicate: len(predicate.words))
     is_speaker = [one != other for one, other in pairwise([-1, *turns])]
     spoken = [n for n in range(len(words)) if not is_speaker[n]]

@@ -1,17 +1,70 @@
 """What both networks' training shares: AdamW with warm-up, early stopping, and a checkpoint after each epoch."""
 
+import json
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from bayes_zp.outputs import write_csv
-from zpr2.outputs import CHECKPOINT, LOG, MANIFEST
+from bayes_zp.errors import InputError
+from bayes_zp.outputs import replacing, write_csv
+from zpr2.folders import CHECKPOINT, LOG, MANIFEST
+from zpr2.network.model import Weights
 from zpr2.progress import Tell
 from zpr2.settings import Settings
-from zpr2.training.checkpoints import TrainingState
+
+
+@dataclass
+class TrainingState:
+    """`weights` are the parameters being trained, and `best` their values at the best epoch so far."""
+
+    weights: Weights
+    optimiser: torch.optim.Optimizer
+    best: Weights = field(default_factory=dict)
+    log: list[dict[str, float]] = field(default_factory=list)
+
+    def save(self, path: Path, signature: str) -> None:
+        moments = self.optimiser.state_dict()["state"]
+        groups = {"weights": self.weights, "best": self.best} | {str(index): moments[index] for index in moments}
+        tensors = {f"{group}/{name}": t.detach().cpu() for group, named in groups.items() for name, t in named.items()}
+        with replacing(path) as scratch:
+            try:
+                save_file(tensors, scratch, metadata={"signature": signature, "log": json.dumps(self.log)})
+            except SafetensorError as error:  # it reports a full disk with its own error, not with OSError
+                raise OSError(str(error).rpartition(": ")[2]) from None
+
+    def resume(self, path: Path, signature: str) -> None:
+        groups: dict[str, Weights] = {}
+        try:
+            with safe_open(path, "pt") as file:
+                if file.metadata()["signature"] != signature:
+                    raise InputError("this is from a run with other data or settings; delete it to start again", path)
+                self.log = json.loads(file.metadata()["log"])
+                for key in file.keys():  # noqa: SIM118
+                    group, name = key.split("/")
+                    groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
+        except (SafetensorError, OSError, KeyError, TypeError) as error:
+            raise InputError(f"this checkpoint is damaged ({error}); delete it to start again", path) from None
+        self.restore(groups.pop("weights"))
+        self.best = groups.pop("best", {})
+        moments = {int(index): state for index, state in groups.items()}
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+
+    def log_table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.log, pd.RangeIndex(1, len(self.log) + 1, name="epoch")).reset_index()
+
+    def snapshot(self) -> Weights:
+        return {name: weight.detach().to("cpu", copy=True) for name, weight in self.weights.items()}
+
+    def restore(self, values: Weights) -> None:
+        for name, value in values.items():
+            self.weights[name].data.copy_(value)
 
 
 def new_state(network: nn.Module, settings: Settings) -> TrainingState:

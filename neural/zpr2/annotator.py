@@ -9,13 +9,10 @@ from pathlib import Path
 from bayes_zp.corpus.readers.marked.marks import DIVIDER, DRAFT, has_marks, with_marks
 from bayes_zp.errors import InputError
 from bayes_zp.outputs import require_output, write_files
-from zpr2.annotation.page import ShownMark, as_page
-from zpr2.annotation.zeros import Zero, line_starts, restored
-from zpr2.joint.drafting import Proposal
-from zpr2.joint.model import JointModel, require_chinese
+from zpr2.display import ShownMark, Zero, as_page, line_starts, restored
+from zpr2.joint.model import JointModel, Proposal, require_chinese
 from zpr2.loading import EitherModel
-from zpr2.network.model import ZPR2Model
-from zpr2.network.prediction import decide
+from zpr2.paper.model import ZPR2Model, decide
 from zpr2.text.documents import AnnotatedDocument
 
 

@@ -16,20 +16,18 @@ from bayes_zp.cues.candidates import Candidates
 from bayes_zp.cues.network import adapt
 from bayes_zp.cues.shipped import weights_without
 from bayes_zp.errors import InputError
-from zpr2 import shipped
-from zpr2.evaluation.referents import referent_table
+from zpr2 import folders
+from zpr2.joint.listener import pooled_table
 from zpr2.joint.model import JointModel, require_chinese
-from zpr2.listener.pooling import pooled_table
 from zpr2.loading import EitherModel, load_model
-from zpr2.network.devices import Hardware
-from zpr2.network.heads import Network
-from zpr2.network.model import ZPR2Model
+from zpr2.network.encoder import Hardware
+from zpr2.paper.model import ZPR2Model, referent_table
+from zpr2.paper.network import Network
+from zpr2.paper.training import Dataset, optimise_without_stopping, train
 from zpr2.progress import note, tell
 from zpr2.settings import LISTENER
 from zpr2.text.documents import AnnotatedDocument, Documents, are_chinese
 from zpr2.text.queries import FEATURES, UNREAD, Query, answerable
-from zpr2.training.optimisation import optimise_without_stopping
-from zpr2.training.stages import Dataset, train
 
 # A fifth of the training zeros are held out for early stopping and calibration. They are taken in runs of
 # consecutive zeros, because neighbouring zeros share most of their text.
@@ -52,11 +50,11 @@ def default_start(documents: Sequence[AnnotatedDocument], hardware: Hardware) ->
     """The model for Chinese, if it may serve for these documents."""
     if not are_chinese(documents):
         return None
-    if not (folder := shipped.installed_folder()):
-        note(f"the resolver starts from plain BERT. To start from the model for Chinese, {shipped.HOW_TO_INSTALL}")
+    if not (folder := folders.installed_folder()):
+        note(f"the resolver starts from plain BERT. To start from the model for Chinese, {folders.HOW_TO_INSTALL}")
         return None
     if (model := load_model(folder, hardware)).has_seen(documents):
-        note(f"the resolver starts from plain BERT, since {shipped.NAME} was trained on some of these documents.")
+        note(f"the resolver starts from plain BERT, since {folders.NAME} was trained on some of these documents.")
         return None
     return model
 

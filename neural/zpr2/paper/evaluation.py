@@ -1,4 +1,4 @@
-"""Scoring a model on annotated documents, beside a baseline."""
+"""Scoring the paper's network at every gap of annotated documents, beside a baseline."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayes_zp.corpus.readers.guofeng import PRONOUNS
-from zpr2.evaluation.baselines import baseline_gaps
-from zpr2.evaluation.scoring import Truth, is_right, micro_scores, true_zeros
-from zpr2.network.model import ZPR2Model
-from zpr2.network.prediction import decide
+from zpr2.paper.model import ZPR2Model, decide
+from zpr2.scoring import Truth, baseline_gaps, is_right, micro_scores, true_zeros
 from zpr2.settings import Task
 from zpr2.text.documents import AnnotatedDocument, Documents, TrueZero, counts_for
 

@@ -1,1 +1,0 @@
-"""Scores of a model's predictions against annotated documents."""

@@ -1,0 +1,278 @@
+"""The paper's network with its tokeniser and thresholds, and its probabilities for gaps and referents."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, logsumexp, softmax
+from torch import Tensor
+
+from bayes_zp.corpus import Corpus
+from bayes_zp.cues.referents import by_referent
+from bayes_zp.errors import InputError
+from zpr2.network.encoder import Hardware
+from zpr2.network.model import Stored, own_weights, write_folder
+from zpr2.network.pretrained import load_pretrained
+from zpr2.paper.network import Network
+from zpr2.progress import progress
+from zpr2.settings import CHINESE_ENCODER, MULTILINGUAL_ENCODER, Settings, Task
+from zpr2.text.documents import AnnotatedDocument, are_chinese, seen_among
+from zpr2.text.queries import Query, make_queries
+from zpr2.text.tokens import Tokeniser
+from zpr2.text.windows import LABELS, Window, cut_windows
+
+PLAIN_FIELDS = ("encoder_name", "tasks", "thresholds", "commonest_pronoun", "seen")
+
+
+@dataclass
+class ZPR2Model:
+    network: Network
+    tokeniser: Tokeniser
+    settings: Settings
+    encoder_name: str
+    tasks: list[str] = field(default_factory=list)
+    """What it was trained for: recovery, resolution, detection, ranking."""
+    thresholds: dict[str, float] = field(default_factory=dict)
+    commonest_pronoun: str | None = None
+    """The commonest pronoun in its training data, which the baseline always predicts."""
+    seen: list[str] = field(default_factory=list)
+    """The names and fingerprints of the documents that it was trained, stopped or calibrated on."""
+    base: str | None = None
+    """The checksum of the pretrained encoder, if the model is saved as a low-rank difference from it."""
+    log: pd.DataFrame | None = None
+    """The losses and development scores of each epoch, if it has just been trained."""
+
+    @classmethod
+    def pretrained(
+        cls,
+        encoder: str | Path | None,
+        documents: Sequence[AnnotatedDocument],
+        settings: Settings,
+        hardware: Hardware,
+    ) -> "ZPR2Model":
+        """New heads on a pretrained encoder: by default, the one for these documents' script."""
+        name = str(encoder or (CHINESE_ENCODER if are_chinese(documents) else MULTILINGUAL_ENCODER))
+        torch.manual_seed(settings.seed)
+        pretrained, tokeniser = load_pretrained(name, slots=settings.slots)
+        base = pretrained.pretrained_checksum if settings.rank else None
+        if settings.rank:
+            pretrained.add_low_rank(settings.layers, settings.rank)
+        return cls(_on(hardware, Network(pretrained), settings), tokeniser, settings, name, base=base)
+
+    def windows(self, documents: Iterable[AnnotatedDocument], task: Task) -> list[Window]:
+        limit = self.network.encoder.limit
+        return [w for document in documents for w in cut_windows(document, task, self.tokeniser, self.settings, limit)]
+
+    def queries(self, corpus: Corpus, *, zeros_only: bool = False, participants: bool = False) -> list[Query]:
+        context = min(self.settings.context, self.network.encoder.limit // 2)
+        return make_queries(corpus, self.tokeniser, context, zeros_only=zeros_only, participants=participants)
+
+    def predict(self, documents: Iterable[AnnotatedDocument], task: Task, least_pronoun: float = 0) -> pd.DataFrame:
+        table = predict(
+            self.network, self.windows(documents, task), spans=task == "resolution", least_pronoun=least_pronoun
+        )
+        if "detection" not in self.tasks:
+            table["p_zero"] = 1 - table["p_no_pronoun" if task == "recovery" else "p_no_span"]
+        return table
+
+    def require(self, task: Task, folder: Path) -> None:
+        if task not in self.tasks:
+            raise InputError(f"this model was not trained for {task}; train one with --{task}", folder)
+
+    def has_seen(self, documents: Iterable[AnnotatedDocument]) -> list[str]:
+        return seen_among(documents, self.seen)
+
+    def save(self, folder: Path) -> None:
+        manifest = {"network": "paper", "base": self.base} | {name: getattr(self, name) for name in PLAIN_FIELDS}
+        weights = own_weights(self.network, self.network.encoder, self.base)
+        write_folder(folder, Stored(manifest, self.settings, self.tokeniser, weights), self.network.encoder, self.log)
+
+    @classmethod
+    def of(cls, stored: Stored, hardware: Hardware) -> "ZPR2Model":
+        network = Network(stored.encoder())
+        stored.fill(network, network.encoder)
+        plain = {name: stored.manifest[name] for name in PLAIN_FIELDS}
+        return cls(_on(hardware, network, stored.settings), stored.tokeniser, stored.settings, **plain)
+
+
+def _on(hardware: Hardware, network: Network, settings: Settings) -> Network:
+    network.to(hardware.device).encoder.choose_precision(hardware.precision, low_rank=settings.rank > 0)
+    return network
+
+
+class Tokenised(Protocol):
+    @property
+    def ids(self) -> tuple[int, ...]: ...
+
+
+T = TypeVar("T", bound=Tokenised)
+
+
+def batches(inputs: Sequence[T], tokens: int, random: np.random.Generator | None = None) -> list[list[T]]:
+    """Each batch has at most `tokens` tokens, padding included. `random` varies the grouping and the order."""
+    lengths = np.array([len(each.ids) for each in inputs])
+    jitter = 1 if random is None else random.uniform(0.9, 1.1, len(inputs))
+    packed: list[list[T]] = []
+    longest = 0
+    for index in np.argsort(lengths * jitter, kind="stable"):
+        longest = max(longest, lengths[index])
+        if not packed or longest * (len(packed[-1]) + 1) > tokens:
+            packed.append([])
+            longest = lengths[index]
+        packed[-1].append(inputs[index])
+    return packed if random is None else [packed[index] for index in random.permutation(len(packed))]
+
+
+BATCH_TOKENS = 2048
+LONGEST_SPAN = 32
+CONFIDENCE = {"detection": "p_zero", "recovery": "p_pronoun", "resolution": "p_span"}
+NO_ZERO = {"recovery": "p_no_pronoun", "resolution": "p_no_span"}
+COLUMNS = {
+    "document": "str",
+    "offset": "int64",
+    "p_zero": "float64",
+    "pronoun": "str",
+    "p_pronoun": "float64",
+    "p_no_pronoun": "float64",
+    "start": "int64",
+    "end": "int64",
+    "p_span": "float64",
+    "p_no_span": "float64",
+}
+
+
+@torch.no_grad()
+def predict(
+    network: Network,
+    windows: Sequence[Window],
+    *,
+    spans: bool,
+    least_pronoun: float = 0,
+    batch_tokens: int = BATCH_TOKENS,
+) -> pd.DataFrame:
+    """One row for each gap, in reading order.
+
+    `p_zero` is the detection head's. `pronoun` is the likeliest one, and `start` and `end` the likeliest antecedent
+    (-1 without one, or without `spans`), even where "no pronoun" or the span (0,0) is likelier still. Spans take time,
+    so they are sought only where `p_pronoun` reaches `least_pronoun`.
+    """
+    network.eval()
+    tables = {}
+    for batch in progress(batches(windows, batch_tokens), "Reading"):
+        for window, states in zip(batch, network.encoder([window.ids for window in batch]), strict=True):
+            tables[window] = _read(network, window, states[: len(window.ids)], least_pronoun if spans else np.inf)
+    columns = {name: np.concatenate([tables[window][name] for window in windows] or [np.zeros(0)]) for name in COLUMNS}
+    return pd.DataFrame(columns).astype(COLUMNS)
+
+
+def decide(gaps: pd.DataFrame, task: str, thresholds: Mapping[str, float]) -> np.ndarray:
+    """Whether the model predicts a zero at each gap.
+
+    It does when its confidence reaches the task's threshold. Without a threshold, its answer must beat "no zero".
+    """
+    confidence = gaps[CONFIDENCE[task]].to_numpy()
+    if task in thresholds:
+        return confidence >= thresholds[task]
+    return confidence > (gaps[NO_ZERO[task]].to_numpy() if task in NO_ZERO else 0.5)
+
+
+def _read(network: Network, window: Window, H: Tensor, least_pronoun: float) -> dict[str, np.ndarray]:
+    gaps = torch.as_tensor(window.gaps, device=H.device)
+    pronouns = network.recovery(H[gaps]).exp().cpu().numpy()
+    first, last = np.zeros((2, len(gaps)), dtype=np.int64)
+    p_span, p_no_span = np.zeros(len(gaps)), np.ones(len(gaps))
+    if len(sought := np.flatnonzero(pronouns[:, 1:].max(1) >= least_pronoun)):
+        log_start, log_end = (each.cpu().numpy() for each in network.resolution(H, gaps[sought]))
+        best = best_spans(log_start, log_end, allowed_spans(window))
+        first[sought], last[sought], p_span[sought], p_no_span[sought] = best
+    return {
+        "document": np.full(len(gaps), window.document.name, dtype=object),
+        "offset": window.offsets(window.gaps),
+        "p_zero": network.detection(H[gaps])[:, 1].exp().cpu().numpy(),
+        "pronoun": np.array(LABELS, dtype=object)[pronouns[:, 1:].argmax(1) + 1],
+        "p_pronoun": pronouns[:, 1:].max(1),
+        "p_no_pronoun": pronouns[:, 0],
+        "start": np.where(first > 0, window.offsets(first), -1),
+        "end": np.where(first > 0, window.span_ends(last), -1),
+        "p_span": p_span,
+        "p_no_span": p_no_span,
+    }
+
+
+def allowed_spans(window: Window) -> np.ndarray:
+    """(first, last) positions: the document's candidates, or else any run of whole words with no slot or line end."""
+    if window.document.candidates is not None:
+        return np.array(window.positions(window.document.candidates), dtype=np.int64).reshape(-1, 2)
+    tokens, reads = window.tokens, np.array(window.reads)
+    is_text = tokens.ends[reads] > tokens.starts[reads]
+    stretch = np.cumsum(tokens.ends == tokens.starts)[reads]
+    opens = tokens.opens_word[reads] & is_text
+    closes = np.append(tokens.opens_word, True)[reads + 1] & is_text
+    if (edges := window.document.word_edges) is not None:
+        opens, closes = (
+            opens & np.isin(tokens.starts[reads], list(edges)),
+            closes & np.isin(tokens.ends[reads], list(edges)),
+        )
+    length = reads[None] - reads[:, None] + 1
+    fits = (length >= 1) & (length <= LONGEST_SPAN) & (stretch[:, None] == stretch[None])
+    return np.argwhere(fits & opens[:, None] & closes[None]) + 1
+
+
+def best_spans(
+    log_start: np.ndarray, log_end: np.ndarray, allowed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each gap's likeliest allowed span by Eq. 3, its probability and that of (0,0), among those spans alone."""
+    first, last = np.vstack([[0, 0], allowed]).T
+    scores = log_start[:, first] + log_end[:, last]
+    p = np.exp(scores - scores.max(1, keepdims=True))
+    p /= p.sum(1, keepdims=True)
+    p_no_span = p[:, 0].copy()
+    scores[:, 0] = -np.inf
+    best = scores.argmax(1)  # 0 where every span follows the gap
+    return first[best], last[best], np.where(best > 0, p[np.arange(len(p)), best], 0), p_no_span
+
+
+LOG_TEMPERATURE_SD = 0.3
+
+
+@torch.no_grad()
+def _log_probabilities(network: Network, queries: Sequence[Query]) -> list[np.ndarray]:
+    """Queries are run one at a time. In a batch, the rounding of a score would depend on the other choices."""
+    network.eval()
+    return [
+        network.ranker(network.read_queries([query]))[0].cpu().double().numpy() if len(query.right) else np.zeros(0)
+        for query in progress(queries, "Resolving")
+    ]
+
+
+def referent_table(network: Network, queries: Sequence[Query]) -> pd.DataFrame:
+    """For each query, its `id` and `document`, the columns of `by_referent`, and whether the baseline is right."""
+
+    def joined(parts: Iterable[np.ndarray], kind: type) -> np.ndarray:
+        return np.concatenate([np.zeros(0, kind), *parts])
+
+    table = by_referent(
+        np.array([len(query.right) for query in queries], int),
+        joined((query.referents for query in queries), int),
+        joined((query.right for query in queries), bool),
+        joined((softmax(log_p) for log_p in _log_probabilities(network, queries) if len(log_p)), float),
+    )
+    names = pd.DataFrame([(query.id, query.document) for query in queries], columns=["id", "document"])
+    return names.join(table).assign(previous_subject=[query.previous_subject_is_right for query in queries])
+
+
+def calibrate(network: Network, queries: Sequence[Query]) -> None:
+    """Set the temperature on held-out zeros. A prior keeps it near 1 when they are few."""
+    network.ranker.temperature.fill_(1)
+    beliefs = list(zip(queries, _log_probabilities(network, queries), strict=True))
+
+    def loss(log_temperature: float) -> float:
+        scaled = ((query, log_softmax(log_p / np.exp(log_temperature))) for query, log_p in beliefs)
+        return (log_temperature / LOG_TEMPERATURE_SD) ** 2 / 2 - sum(logsumexp(p[query.right]) for query, p in scaled)
+
+    network.ranker.temperature.fill_(np.exp(minimize_scalar(loss, bounds=(-2, 2), method="bounded").x))

@@ -1,1 +1,0 @@
-"""Training a model, with checkpoints from which an interrupted run resumes."""
