@@ -52,7 +52,7 @@ for name, tasks, detection_weight in VARIANTS:
     tell(f"{' and '.join(tasks)}, {name}")
     start.network.load_state_dict(initial, strict=False)
     model = replace(start, settings=replace(settings, detection_weight=detection_weight), thresholds={})
-    train(model, *(Dataset({task: split[task] for task in tasks}) for split in splits), tell_epoch=tell)
+    train(model, *(Dataset({task: split[task] for task in tasks}) for split in splits))
     for task in tasks:
         scores, gaps = evaluate_task(model, test[task], task, gold_zeros=False, seed=0)
         tally = gaps.groupby("document")[[f"{task}_right", f"{task}_said"]].sum()

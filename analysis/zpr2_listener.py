@@ -14,10 +14,10 @@ import pandas as pd
 import bayes_zp as zp
 from bayes_zp.bootstrap import LEAST_DOCUMENTS, resampled_sums, with_interval
 from bayes_zp.cues.cross_fitting import FOLDS, CrossFitter
+from zpr2.either_model import assign_folds, load_unless_seen
 from zpr2.folders import model_folder
 from zpr2.joint import listener
 from zpr2.network.encoder import choose_hardware
-from zpr2.paper.listener import assign_folds, load_unless_seen
 from zpr2.settings import LISTENER
 from zpr2.text.documents import from_corpus
 

@@ -20,9 +20,9 @@ import bayes_zp as zp
 from bayes_zp.bootstrap import LEAST_DOCUMENTS, format_estimate
 from bayes_zp.corpus.readers.guofeng import RESTORED, read_guofeng
 from bayes_zp.corpus.sources import locate
+from zpr2.either_model import load_model
 from zpr2.folders import model_folder
 from zpr2.joint.evaluation import OTHER_CONVENTIONS, TASKS, baseline, judged, outcomes
-from zpr2.loading import load_model
 from zpr2.network.encoder import choose_hardware
 from zpr2.scoring import f1, micro_scores
 from zpr2.text.documents import counts_for, from_corpus, from_passages, from_story

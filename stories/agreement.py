@@ -9,9 +9,9 @@ import pandas as pd
 from assemble import HERE, checksum, marks_of
 
 from bayes_zp.corpus.readers.marked.marks import read_stories
-from zpr2.joint.evaluation import TASKS, judged, scores_of
+from zpr2.joint.evaluation import TASKS, judged
 from zpr2.joint.model import Proposal
-from zpr2.scoring import f1
+from zpr2.scoring import f1, scores_of
 from zpr2.text.documents import from_story
 
 stories = {checksum(story.text): story for story in read_stories(Path(sys.argv[1]).glob("*/*.marked"))}

@@ -11,8 +11,8 @@ ROOT = Path(__file__).parents[1]
 LAYERS = {
     "bayes_zp": "deferred version threads errors files outputs bootstrap corpus cues model design sampling results "
     "evaluation report experiments job loading fitting running __init__ cli __main__",
-    "zpr2": "folders progress settings text network scoring joint paper loading display annotator api __init__ cli "
-    "__main__",
+    "zpr2": "folders progress settings text network scoring joint paper either_model display annotator api "
+    "__init__ cli __main__",
 }
 MODULES = {
     ".".join(path.relative_to(home).with_suffix("").parts).removesuffix(".__init__"): ast.parse(path.read_text("utf-8"))

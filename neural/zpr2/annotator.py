@@ -10,9 +10,9 @@ from bayes_zp.corpus.readers.marked.marks import DIVIDER, DRAFT, has_marks, with
 from bayes_zp.errors import InputError
 from bayes_zp.outputs import require_output, write_files
 from zpr2.display import ShownMark, Zero, as_page, line_starts, restored
+from zpr2.either_model import EitherModel
 from zpr2.joint.model import JointModel, Proposal, require_chinese
-from zpr2.loading import EitherModel
-from zpr2.paper.model import ZPR2Model, decide
+from zpr2.paper.model import ZPR2Model
 from zpr2.text.documents import AnnotatedDocument
 
 
@@ -108,11 +108,8 @@ def _drafts(model: JointModel, text: str) -> Iterator[tuple[int, str, list[Propo
         sizes = Counter(each.mark.referent for each in found)
         kept = [each for each in found if each.mark.role != "other" or sizes[each.mark.referent] > 1]
         numbers = {old: new for new, old in enumerate(dict.fromkeys(each.mark.referent for each in kept), 1)}
-        yield (
-            start,
-            text[start:end],
-            [each._replace(mark=each.mark._replace(referent=numbers[each.mark.referent])) for each in kept],
-        )
+        renumbered = [each._replace(mark=each.mark._replace(referent=numbers[each.mark.referent])) for each in kept]
+        yield start, text[start:end], renumbered
 
 
 def _chained(model: JointModel, text: str) -> Iterator[ShownMark]:
@@ -138,8 +135,8 @@ def _pointed(model: ZPR2Model, text: str) -> Iterator[ShownMark]:
     spans = pronouns = model.predict(document, "resolution" if resolves else "recovery", least)
     if apart:
         pronouns = model.predict(document, "recovery")
-    resolved = decide(spans, "resolution", model.thresholds) & resolves
-    found = decide(pronouns, "recovery", model.thresholds) if recovers else resolved
+    resolved = model.decide(spans, "resolution") & resolves
+    found = model.decide(pronouns, "recovery") if recovers else resolved
     chains: dict[tuple[int, int], int] = {}
     for gap, span, has_span in zip(
         pronouns[found].itertuples(), spans[found].itertuples(), resolved[found], strict=True

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from bayes_zp.errors import InputError, require_known
 from bayes_zp.outputs import require_output, write_csv, write_files
 from zpr2.folders import encoder_files, installed_folder, model_files, model_folder
 from zpr2.progress import note, showing_progress, tell
-from zpr2.settings import JOINT_NETWORK, LISTENER, LISTENER_WITH_RECOVERY, PRESETS, checked
+from zpr2.settings import CHINESE_ENCODER, JOINT_NETWORK, LISTENER, LISTENER_WITH_RECOVERY, PRESETS, checked
 from zpr2.text.documents import from_corpus
 from zpr2.text.sources import Files, ResolutionData, Sources, read_corpus
 
@@ -40,7 +41,7 @@ def load(folder: str | Path | None = None, *, device: str = "auto", precision: s
     require_neural()
     folder = model_folder(folder)
     from zpr2.annotator import Annotator
-    from zpr2.loading import load_model
+    from zpr2.either_model import load_model
     from zpr2.network.encoder import choose_hardware
 
     return Annotator(load_model(folder, choose_hardware(device, precision)))
@@ -118,20 +119,22 @@ def train(
         raise InputError("--rank changes the layers that are trained, so it needs --layers of 1 or more")
     for file in model_files(Path(out)):
         require_output(file, sources.files)
-    documents = sources.for_training(split, hold_out=settings.hold_out_training)
+    training, development = sources.for_training(split, hold_out=settings.hold_out_training)
     require_neural()
+    from zpr2.joint.model import JointModel
     from zpr2.joint.training import train_joint
     from zpr2.network.encoder import choose_hardware
-    from zpr2.paper.training import train_new
+    from zpr2.paper.model import ZPR2Model
+    from zpr2.paper.training import Dataset, train_paper
 
     with showing_progress(progress):
         hardware = choose_hardware(device, precision)
         if is_joint:
-            stories = {story.name: story for story in sources.stories}
-            training, development = ([stories[each.name] for each in part["recovery"]] for part in documents)
-            train_joint(encoder, settings, training, development, Path(out), hardware)
+            joint = JointModel.pretrained(encoder or CHINESE_ENCODER, [], settings, hardware)
+            train_joint(joint, sources.stories_of(training), sources.stories_of(development), Path(out))
         else:
-            train_new(encoder, settings, documents, sources.corpus, Path(out), hardware)
+            model = ZPR2Model.pretrained(encoder, [*chain(*training.values())], settings, hardware)
+            train_paper(model, Dataset(training), Dataset(development), sources.corpus, Path(out))
         tell(f"Saved the model in {out}.")
     return load(out, device=device, precision=precision)
 
@@ -186,12 +189,9 @@ def evaluate(
         require_output(path, [*sources.files, *model_files(folder)])
     documents = sources.documents(split)
     require_neural()
-    from zpr2.joint.evaluation import evaluate_joint
+    from zpr2.either_model import listen_with, load_model, score_tables
     from zpr2.joint.model import JointModel
-    from zpr2.loading import load_model
     from zpr2.network.encoder import choose_hardware
-    from zpr2.paper.evaluation import evaluate_tasks
-    from zpr2.paper.listener import listen_with
 
     trained = load_model(folder, choose_hardware(device, precision))
     trained.network.encoder.for_inference()
@@ -199,15 +199,14 @@ def evaluate(
     for each in kinds.values():
         if seen := trained.has_seen(each):
             note(f"the model has seen {len(seen)} of these {len(each)} documents; on those, this is no test.")
+    if not isinstance(trained, JointModel):
+        for task in documents:
+            trained.require(task, folder)
+    elif candidates != "none":
+        raise InputError("this model finds its own mentions; leave out --candidates", folder)
     with showing_progress(progress):
-        if isinstance(trained, JointModel):
-            if candidates != "none":
-                raise InputError("this model finds its own mentions; leave out --candidates", folder)
-            tables = evaluate_joint(trained, kinds, gold_zeros=gold_zeros, seed=seed)
-        else:
-            for task in documents:
-                trained.require(task, folder)
-            tables = evaluate_tasks(trained, documents, gold_zeros=gold_zeros, seed=seed)
+        scored = kinds if isinstance(trained, JointModel) else documents
+        tables = score_tables(trained, scored, gold_zeros=gold_zeros, seed=seed)
         corpus = sources.corpus_split(split)
         if corpus is not None and len(referents := listen_with(trained, corpus, zeros_only=True)):
             tables |= {"referents": referents, "referent_scores": pd.DataFrame([referent_scores(referents, seed)])}
@@ -280,10 +279,11 @@ def listen(
         layers=layers, epochs=epochs, learning_rate=learning_rate, batch_tokens=batch_tokens, seed=seed
     )
     require_neural()
+    from zpr2.either_model import assign_folds, default_start, listen_with, load_unless_seen
     from zpr2.joint.listener import pooled_table
     from zpr2.joint.model import JointModel
     from zpr2.network.encoder import choose_hardware
-    from zpr2.paper.listener import assign_folds, cross_fit, default_start, listen_with, load_unless_seen
+    from zpr2.paper.listener import cross_fit
     from zpr2.paper.model import ZPR2Model
 
     hardware, corpus = choose_hardware(device, precision), read_corpus(corpus, encoding)
@@ -306,10 +306,8 @@ def listen(
             if isinstance(start, JointModel):
                 if has_training_options:
                     raise InputError("the joint network is not trained further, so it takes no training options", init)
-                has_folds = corpus.choices["document"].nunique() > 1
-                table = pooled_table(
-                    start, corpus, settings, assign_folds(corpus.choices, folds) if has_folds else None
-                )
+                fold_of = assign_folds(corpus.choices, folds) if corpus.choices["document"].nunique() > 1 else None
+                table = pooled_table(start, corpus, settings, fold_of)
             else:
                 fold_of, passages = assign_folds(corpus.choices, folds), joint.for_training("train")
                 resolver = start or ZPR2Model.pretrained(encoder, documents, settings, hardware)

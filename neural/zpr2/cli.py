@@ -1,11 +1,10 @@
 """The `zpr2` commands. Each parses its arguments, calls the Python interface and prints."""
 
-import dataclasses
 import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,7 +20,6 @@ import zpr2
 from bayes_zp.bootstrap import format_estimate
 from bayes_zp.cli.reading import CorpusArgument, Reading
 from bayes_zp.cli.support import command, new_app
-from bayes_zp.corpus import Corpus
 from bayes_zp.cues.referents import describe_referents
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
@@ -39,34 +37,45 @@ ModelFolder = Annotated[
     Path | None,
     typer.Argument(metavar="[DIR]", help="A model that `zpr2 train` saved. By default the one for Chinese."),
 ]
-Marked = Annotated[
-    list[str] | None,
-    typer.Option(metavar="FILE...", help="Marked Chinese text: files, or folders such as train, development and test."),
-]
 Recovery = Annotated[
     list[str] | None,
     typer.Option(metavar="FILE...", help="Text with restored pronouns, in GuoFeng's format: files or folders."),
 ]
-Resolution = Annotated[
-    list[str] | None, typer.Option(metavar="CORPUS...", help="Any corpus with words that bayes-zp reads, and dialogue.")
-]
 Split = Annotated[str, typer.Option(help="Which documents: train, development, test or all.")]
-Zeros = Annotated[str, typer.Option(help="auto finds the zeros; gold is given their positions.")]
-Device = Annotated[str, typer.Option(help="auto, cpu, gpu, or mps for Apple's GPU.")]
-Precision = Annotated[str, typer.Option(help="float32, bfloat16, int8, or auto: the fastest that suits.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
 
 
-def read_resolution(sources: list[str] | None, reading: Reading) -> list[str | Corpus] | None:
-    """The files of dialogue as they were named, and the rest read as one corpus."""
-    if not sources:
-        return None
-    dialogues = [each for each in sources if holds_dialogue(each, reading.encoding)]
-    if rest := [each for each in sources if each not in dialogues]:
-        return [*dialogues, reading.read(rest)]
-    if reading != Reading(encoding=reading.encoding):
-        raise InputError("of the options for reading a corpus, dialogue takes only --encoding")
-    return [*dialogues]
+@dataclass
+class HardwareOptions:
+    device: Annotated[str, typer.Option(help="auto, cpu, gpu, or mps for Apple's GPU.")] = "auto"
+    precision: Annotated[str, typer.Option(help="float32, bfloat16, int8, or auto: the fastest that suits.")] = "auto"
+
+
+@dataclass
+class DataOptions:
+    """What a model is trained or scored on."""
+
+    marked: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE...", help="Marked Chinese text: files, or folders such as train, development and test."
+        ),
+    ] = None
+    recovery: Recovery = None
+    resolution: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CORPUS...", help="Any corpus with words that bayes-zp reads, and dialogue."),
+    ] = None
+    zeros: Annotated[str, typer.Option(help="auto finds the zeros; gold is given their positions.")] = "auto"
+
+    def keywords(self, reading: Reading) -> dict[str, Any]:
+        """Of `resolution`, the files of dialogue stay as they were named, and the rest are read as one corpus."""
+        resolution: list[Any] = [each for each in self.resolution or () if holds_dialogue(each, reading.encoding)]
+        if rest := [each for each in self.resolution or () if each not in resolution]:
+            resolution.append(reading.read(rest))
+        elif resolution and reading != Reading(encoding=reading.encoding):
+            raise InputError("of the options for reading a corpus, dialogue takes only --encoding")
+        return asdict(self) | {"resolution": resolution or None, "encoding": reading.encoding}
 
 
 class WithLists(TyperCommand):
@@ -84,7 +93,7 @@ class WithLists(TyperCommand):
         return super().parse_args(ctx, repeated)
 
 
-@dataclasses.dataclass
+@dataclass
 class TrainingOptions:
     """What may be set for any training."""
 
@@ -106,73 +115,41 @@ app = new_app("ZPR2: find the zero pronouns of a text, restore them and resolve 
 @command
 def train(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model's folder. An interrupted run resumes from it.")],
+    data: DataOptions,
     training: TrainingOptions,
     reading: Reading,
-    marked: Marked = None,
-    recovery: Recovery = None,
-    resolution: Resolution = None,
+    hardware: HardwareOptions,
     preset: Annotated[
         str, typer.Option(help="default; compact, for a folder of 9 MB; or paper, for the paper's protocol.")
     ] = "default",
     rank: Annotated[int | None, typer.Option(min=0, help="Train and save only a difference of this rank.")] = None,
     split: Split = "train",
-    zeros: Zeros = "auto",
     detection_weight: Annotated[float | None, typer.Option(min=0, max=100, help="0.1 unless given.")] = None,
-    device: Device = "auto",
-    precision: Precision = "auto",
 ) -> None:
     """Train the joint network on marked text, or the paper's on data for recovery, resolution or both."""
-    zpr2.train(
-        out,
-        marked=marked,
-        recovery=recovery,
-        resolution=read_resolution(resolution, reading),
-        preset=preset,
-        rank=rank,
-        split=split,
-        zeros=zeros,
-        detection_weight=detection_weight,
-        encoding=reading.encoding,
-        device=device,
-        precision=precision,
-        **asdict(training),
-    )
+    shared = data.keywords(reading) | asdict(training) | asdict(hardware)
+    zpr2.train(out, preset=preset, rank=rank, split=split, detection_weight=detection_weight, **shared)
 
 
 @app.command(cls=WithLists)
 @command
 def evaluate(
+    data: DataOptions,
     reading: Reading,
+    hardware: HardwareOptions,
     folder: ModelFolder = None,
-    marked: Marked = None,
-    recovery: Recovery = None,
-    resolution: Resolution = None,
     split: Split = "test",
     candidates: Annotated[
         str, typer.Option(help="Antecedents may be any span (none), the corpus's phrases (gold), or a tree file's.")
     ] = "none",
-    zeros: Zeros = "auto",
     out: Annotated[Path | None, typer.Option(help="The folder for the CSV files; [DIR/]evaluation by default.")] = None,
     seed: Seed = 0,
-    device: Device = "auto",
-    precision: Precision = "auto",
 ) -> None:
     """Precision, recall and F1 with intervals, beside a baseline, and the predictions gap by gap."""
-    tables = zpr2.evaluate(
-        folder,
-        out or (folder if folder and folder.is_dir() else Path()) / "evaluation",
-        marked=marked,
-        recovery=recovery,
-        resolution=read_resolution(resolution, reading),
-        split=split,
-        candidates=candidates,
-        zeros=zeros,
-        seed=seed,
-        encoding=reading.encoding,
-        device=device,
-        precision=precision,
-    )
-    show_scores(tables["scores"])
+    out = out or (folder if folder and folder.is_dir() else Path()) / "evaluation"
+    shared = data.keywords(reading) | asdict(hardware)
+    tables = zpr2.evaluate(folder, out, split=split, candidates=candidates, seed=seed, **shared)
+    _show_scores(tables["scores"])
     if "referent_scores" in tables:
         typer.echo(describe_referents(tables["referent_scores"].to_dict("records")[0]))
 
@@ -180,6 +157,7 @@ def evaluate(
 @app.command()
 @command
 def annotate(
+    hardware: HardwareOptions,
     folder: ModelFolder = None,
     text_file: Annotated[Path | None, typer.Argument(help="Plain text; standard input without it.")] = None,
     marked: Annotated[
@@ -193,8 +171,6 @@ def annotate(
         Path | None, typer.Option(metavar="PAGE.html", help="Write a page with the chains, and what to check first.")
     ] = None,
     encoding: Annotated[str, typer.Option(help="The text's encoding. The output is UTF-8.")] = "utf-8",
-    device: Device = "auto",
-    precision: Precision = "auto",
 ) -> None:
     """Write a text out again with its dropped pronouns restored, each in angle brackets."""
     if marked + jsonl + table + (html is not None) > 1:
@@ -205,7 +181,7 @@ def annotate(
     text = _standard_input(encoding) if text_file in (None, Path("-")) else read_text(Path(str(text_file)), encoding)
     if not text.strip():
         raise InputError("the text is empty", text_file or "standard input")
-    annotator = zpr2.load(folder, device=device, precision=precision)
+    annotator = zpr2.load(folder, **asdict(hardware))
     if html is not None:
         annotator.write_page(text, html)
         tell(f"Wrote {html}.")
@@ -215,7 +191,7 @@ def annotate(
     written = annotator.marked(text) if marked else "".join(lines) if jsonl else restored(text, zeros)
     with _writing_to_standard_output():
         if table:
-            show_zeros(text, zeros)
+            _show_zeros(text, zeros)
         else:
             typer.echo(written.encode(), nl=False)
 
@@ -246,30 +222,19 @@ def listen(
     out: Annotated[Path, typer.Option(help="The CSV file of scores.")],
     training: TrainingOptions,
     reading: Reading,
+    hardware: HardwareOptions,
     init: Annotated[Path | None, typer.Option(metavar="DIR", help="Start each resolver from this model.")] = None,
     recovery: Recovery = None,
     folds: Annotated[int, typer.Option(min=2, help="Groups of documents, each scored by its own resolver.")] = 5,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="Apply this model, and train nothing.")] = None,
-    device: Device = "auto",
-    precision: Precision = "auto",
 ) -> None:
     """Score every choice: how likely a listener would be to find its referent, were it a zero."""
     require_neural()  # before reading, which takes minutes for a large corpus
-    zpr2.listen(
-        reading.read(sources),
-        out,
-        init=init,
-        model=model,
-        recovery=recovery,
-        folds=folds,
-        encoding=reading.encoding,
-        device=device,
-        precision=precision,
-        **asdict(training),
-    )
+    shared: dict[str, Any] = asdict(training) | asdict(hardware) | {"encoding": reading.encoding}
+    zpr2.listen(reading.read(sources), out, init=init, model=model, recovery=recovery, folds=folds, **shared)
 
 
-def show_scores(scores: pd.DataFrame) -> None:
+def _show_scores(scores: pd.DataFrame) -> None:
     for data, rows in scores.groupby("data", sort=False):
         table = Table(
             "task", "zeros", "P", "R", "F1 (95% interval)", "baseline", title=f"On the {data} data", box=box.SIMPLE
@@ -280,17 +245,12 @@ def show_scores(scores: pd.DataFrame) -> None:
         for row, trivial in zip(model, baseline, strict=True):
             if row["zeros"] or row["predicted"]:
                 name = row["task"] if row["subset"] == "all" else f"  {row['subset']}"
-                figures = (
-                    f"{row['precision']:.1f}",
-                    f"{row['recall']:.1f}",
-                    format_estimate(row, "f1"),
-                    f"{trivial['f1']:.1f}",
-                )
-                table.add_row(name, f"{row['zeros']:,}", *figures)
+                figures = f"{row['zeros']:,}", f"{row['precision']:.1f}", f"{row['recall']:.1f}"
+                table.add_row(name, *figures, format_estimate(row, "f1"), f"{trivial['f1']:.1f}")
         Console(markup=False, highlight=False).print(table)
 
 
-def show_zeros(text: str, zeros: Sequence[Zero]) -> None:
+def _show_zeros(text: str, zeros: Sequence[Zero]) -> None:
     def answer(words: str | None, p: float | None) -> Text:
         return Text() if p is None else Text.assemble(_printable(words or ""), (f" {p:.0%}", "dim"))
 

@@ -1,7 +1,7 @@
 """Progress messages, progress bars and notes. All go to standard error, and bars only to a terminal."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -10,7 +10,6 @@ from rich.console import Console
 from rich.progress import track
 
 T = TypeVar("T")
-Tell = Callable[[str], None]
 _shown = ContextVar("progress", default=True)
 
 

@@ -2,59 +2,40 @@
 
 import re
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayes_zp.bootstrap import resampled_sums, with_interval
-from zpr2.text.documents import AnnotatedDocument, TrueZero
-from zpr2.text.tokens import Tokeniser
-from zpr2.text.windows import gap_of
+from zpr2.text.documents import AnnotatedDocument, Span, counts_for
 
 CLAUSE_START = re.compile(r"(?:^|[\n，。！？；：,.!?;:])\W*(?=\w)")
 
 
-def baseline_gaps(gaps: pd.DataFrame, documents: Sequence[AnnotatedDocument], pronoun: str | None) -> pd.DataFrame:
-    """The same gaps with the baseline's answers, and whether each `starts_clause`."""
-    starts = {(d.name, match.end()) for d in documents for match in CLAUSE_START.finditer(d.text)}
-    guesses = {d.name: [(-1, -1), *sorted(d.guesses, key=lambda span: span[1])] for d in documents}
-    places = list(zip(gaps["document"], gaps["offset"], strict=True))
-    spans = [guesses[name][bisect_right(guesses[name], at, key=lambda span: span[1]) - 1] for name, at in places]
-    return gaps[["document", "offset"]].assign(
-        starts_clause=[place in starts for place in places],
-        pronoun=pronoun,
-        start=[start for start, _ in spans],
-        end=[end for _, end in spans],
-    )
+class Subset(NamedTuple):
+    """What one row of the scores counts: these documents' zeros, and the predictions of `pronoun` if there is one."""
+
+    name: str
+    documents: Sequence[AnnotatedDocument]
+    pronoun: str | None = None
 
 
-Truth = dict[tuple[str, int], list[TrueZero]]
+def clause_starts(document: AnnotatedDocument) -> list[int]:
+    """Where the baseline predicts a zero."""
+    return [match.end() for match in CLAUSE_START.finditer(document.text)]
 
 
-def true_zeros(documents: Sequence[AnnotatedDocument], tokeniser: Tokeniser) -> Truth:
-    """The annotated zeros by document and offset. One before white space moves after it, where a model puts it."""
-    truth = defaultdict(list)
-    for document in documents:
-        tokens = tokeniser(document.text)
-        for zero in document.zeros:
-            token = gap_of(zero, document, tokens)
-            truth[document.name, zero.offset if token is None else int(tokens.starts[token])].append(zero)
-    return dict(truth)
+def guesses_at(document: AnnotatedDocument, offsets: Iterable[int]) -> list[Span]:
+    """The baseline's antecedent for a zero at each offset, or (-1, -1) where it has none."""
+    guesses = [(-1, -1), *sorted(document.guesses, key=lambda span: span[1])]
+    return [guesses[bisect_right(guesses, offset, key=lambda span: span[1]) - 1] for offset in offsets]
 
 
-def is_right(gaps: pd.DataFrame, task: str, truth: Truth) -> np.ndarray:
-    """Whether each gap's best answer is right, whether or not the model predicts a zero there."""
-    zeros = [truth.get(key, ()) for key in zip(gaps["document"], gaps["offset"], strict=True)]
-    if task == "detection":
-        right = [bool(here) for here in zeros]
-    elif task == "recovery":
-        right = [any(zero.pronoun == said for zero in here) for here, said in zip(zeros, gaps["pronoun"], strict=True)]
-    else:
-        spans = zip(gaps["start"], gaps["end"], strict=True)
-        right = [any(said in zero.antecedents for zero in here) for here, said in zip(zeros, spans, strict=True)]
-    return np.array(right, dtype=bool)
+def domains(documents: Sequence[AnnotatedDocument]) -> dict[str, Subset]:
+    names = sorted({document.domain for document in documents})
+    return {name: Subset(f"domain {name}", [each for each in documents if each.domain == name]) for name in names}
 
 
 def f1(right: np.ndarray | float, said: np.ndarray | float, true: np.ndarray | float) -> np.ndarray:
@@ -80,3 +61,22 @@ def micro_scores(tally: pd.DataFrame, seed: int) -> dict[str, float]:
         | with_interval("recall", 100 * right / np.maximum(true, 1))
         | with_interval("f1", f1(right, said, true))
     )
+
+
+def scores_of(zeros: pd.DataFrame, documents: Sequence[AnnotatedDocument], task: str, seed: int) -> dict[str, float]:
+    """`zeros` has the columns `document`, `<task>_said` and `<task>_right`. Its rows in these documents count."""
+    names = [document.name for document in documents]
+    counts = zeros[[f"{task}_right", f"{task}_said"]].astype(int).groupby(zeros["document"]).sum()
+    tally = counts.set_axis(["right", "said"], axis=1).reindex(names, fill_value=0)
+    true = [sum(counts_for(task, zero) for zero in document.zeros) for document in documents]
+    return micro_scores(tally.assign(true=true), seed)
+
+
+def score_rows(
+    answers: Mapping[str, pd.DataFrame], data: str, task: str, subsets: Iterable[Subset], seed: int
+) -> Iterator[dict[str, Any]]:
+    """A row for each subset and system. `answers` has each system's table, as `scores_of` takes it."""
+    for subset, documents, pronoun in subsets:
+        for system, zeros in answers.items():
+            scores = scores_of(zeros[zeros["pronoun"] == pronoun] if pronoun else zeros, documents, task, seed)
+            yield {"data": data, "task": task, "subset": subset, "system": system} | scores

@@ -69,7 +69,7 @@ def test_listen_starts_from_it(installed, tmp_path):
 @pytest.mark.parametrize(("state", "said"), [("installed", "was trained on some"), ("absent", "pip install")])
 def test_listen_says_when_it_starts_from_plain_bert(request, monkeypatch, encoder, marked_folder, capsys, state, said):
     request.getfixturevalue(state)
-    monkeypatch.setattr("zpr2.paper.model.CHINESE_ENCODER", encoder)
+    monkeypatch.setattr("zpr2.network.model.CHINESE_ENCODER", encoder)
     corpus = marked_folder / "development"  # the toy was calibrated on it
     scores = zpr2.listen(corpus)
     assert said in capsys.readouterr().err

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,15 @@ from scipy.optimize import minimize
 from bayes_zp.corpus.readers.marked.marks import Mark, Story
 from zpr2.joint.model import JointModel, Proposal, log_odds, require_chinese
 from zpr2.progress import progress, showing_progress
-from zpr2.scoring import CLAUSE_START, best_threshold, micro_scores
-from zpr2.text.documents import AnnotatedDocument, TrueZero, counts_for, from_story
+from zpr2.scoring import (
+    Subset,
+    best_threshold,
+    clause_starts,
+    domains,
+    guesses_at,
+    score_rows,
+)
+from zpr2.text.documents import AnnotatedDocument, TrueZero, from_story, openings
 
 TASKS = {
     "marked": ("detection", "recovery", "resolution"),
@@ -22,6 +29,9 @@ TASKS = {
 """What each kind of data can score."""
 OTHER_CONVENTIONS = 4
 """Marked text puts a subject before its connective. In other data the true zero may be this many characters later."""
+SPELT_AS: dict[str | None, str] = {"她们": "他们", "它们": "它"}
+"""In marked text."""
+LEAST_THRESHOLD = 0.1
 COLUMNS = ["document", "offset", "p_zero", "pronoun", "p_pronoun", "start", "end", "p_antecedent", "confidence"]
 COLUMNS += [f"{task}_{what}" for task in TASKS["marked"] for what in ("said", "right")]
 
@@ -35,16 +45,11 @@ def judged(proposals: Sequence[Proposal], document: AnnotatedDocument, slack: in
         known = document.annotated_gaps
         if true or known is None or not known.isdisjoint(range(offset, offset + slack + 1)):
             answer = (offset, zero.p_mention, zero.mark.pronoun, zero.p_pronoun, start, end, zero.p_chain)
-            recovered = true is not None and _spelt(true.pronoun) == zero.mark.pronoun
+            recovered = true is not None and SPELT_AS.get(true.pronoun, true.pronoun) == zero.mark.pronoun
             resolved = true is not None and end > 0 and any(abs(end - span[1]) <= 1 for span in true.antecedents)
             verdicts = (True, true is not None, True, recovered, end > 0, resolved)
             rows.append((document.name, *answer, zero.confidence, *verdicts))
     return pd.DataFrame(rows, columns=COLUMNS)
-
-
-def _spelt(pronoun: str | None) -> str | None:
-    """As marked text spells it."""
-    return {"她们": "他们", "它们": "它"}.get(pronoun or "", pronoun)
 
 
 def _matched(offsets: list[int], document: AnnotatedDocument, slack: int) -> list[TrueZero | None]:
@@ -62,62 +67,30 @@ def _matched(offsets: list[int], document: AnnotatedDocument, slack: int) -> lis
     return [found.get(number) for number in range(len(offsets))]
 
 
-def baseline(document: AnnotatedDocument, offsets: Sequence[int] | None, pronoun: str | None) -> Iterator[Proposal]:
+def baseline(document: AnnotatedDocument, offsets: Sequence[int] | None, pronoun: str | None) -> list[Proposal]:
     """The commonest pronoun and the document's guess, at these offsets or else at the start of every clause."""
-    guesses = sorted(document.guesses, key=lambda span: span[1])
-    for offset in [match.end() for match in CLAUSE_START.finditer(document.text)] if offsets is None else offsets:
-        before = bisect_right(guesses, offset, key=lambda span: span[1])
-        yield Proposal(
-            Mark(offset, offset, 0, "subject", pronoun or ""), 1, antecedent=guesses[before - 1] if before else None
-        )
-
-
-def scores_of(zeros: pd.DataFrame, documents: Sequence[AnnotatedDocument], task: str, seed: int) -> dict[str, float]:
-    """`zeros` has rows of `judged`, of which those in these documents count."""
-    names = [document.name for document in documents]
-    counts = zeros[[f"{task}_right", f"{task}_said"]].astype(int).groupby(zeros["document"]).sum()
-    tally = counts.set_axis(["right", "said"], axis=1).reindex(names, fill_value=0)
-    true = [sum(counts_for(task, zero) for zero in document.zeros) for document in documents]
-    return micro_scores(tally.assign(true=true), seed)
-
-
-def evaluate_joint(
-    model: JointModel, documents: Mapping[str, Sequence[AnnotatedDocument]], *, gold_zeros: bool, seed: int
-) -> dict[str, pd.DataFrame]:
-    """The table of zeros for each kind of data, and one table of all the scores."""
-    results = {
-        data: evaluate_drafts(model, each, data, gold_zeros=gold_zeros, seed=seed) for data, each in documents.items()
-    }
-    scores = pd.concat([scores for scores, _ in results.values()], ignore_index=True)
-    return {f"{data}_gaps": zeros for data, (_, zeros) in results.items()} | {"scores": scores}
+    offsets = clause_starts(document) if offsets is None else offsets
+    guesses = zip(offsets, guesses_at(document, offsets), strict=True)
+    return [Proposal(Mark(at, at, 0, "subject", pronoun or ""), 1, antecedent=guess) for at, guess in guesses]
 
 
 def evaluate_drafts(
     model: JointModel, documents: Sequence[AnnotatedDocument], data: str, *, gold_zeros: bool, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The scores, with a row for each task, subset and system, and the model's zeros."""
-    require_chinese("".join(document.text[:1000] for document in documents))
+    require_chinese(openings(documents))
     slack = 0 if data == "marked" or gold_zeros else OTHER_CONVENTIONS
     answers: dict[str, list[pd.DataFrame]] = {"model": [], "baseline": []}
     for document in progress(documents, "Drafting"):
         given = [zero.offset for zero in document.zeros] if gold_zeros else None
         with showing_progress(False):
             answers["model"].append(judged(model.draft(document.text, given), document, slack))
-        answers["baseline"].append(judged(list(baseline(document, given, model.commonest_pronoun)), document, slack))
+        answers["baseline"].append(judged(baseline(document, given, model.commonest_pronoun), document, slack))
     zeros = {system: pd.concat(tables, ignore_index=True) for system, tables in answers.items()}
-    subsets = {"all": documents}
-    if len(domains := sorted({document.domain for document in documents})) > 1:
-        subsets |= {f"domain {name}": [each for each in documents if each.domain == name] for name in domains}
-    rows = [
-        {"data": data, "task": task, "subset": subset, "system": system} | scores_of(table, own, task, seed)
-        for task in TASKS[data][gold_zeros:]
-        for subset, own in subsets.items()
-        for system, table in zeros.items()
-    ]
+    by_domain = domains(documents)
+    subsets = [Subset("all", documents), *(by_domain.values() if len(by_domain) > 1 else ())]
+    rows = [row for task in TASKS[data][gold_zeros:] for row in score_rows(zeros, data, task, subsets, seed)]
     return pd.DataFrame(rows), zeros["model"]
-
-
-LEAST_THRESHOLD = 0.1
 
 
 def calibrate_drafts(model: JointModel, stories: Sequence[Story]) -> None:

@@ -20,9 +20,9 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from bayes_zp.corpus import Corpus, Text
-from bayes_zp.cues import network
 from bayes_zp.cues.candidates import Candidates, Discourse
 from bayes_zp.cues.cross_fitting import CrossFitter
+from bayes_zp.cues.network import Weights, probabilities
 from bayes_zp.cues.referents import by_referent
 from bayes_zp.threads import one_blas_thread
 from zpr2.joint.chains import NO_PRONOUN, PRONOUNS, ChainHistory, Mention, Pairs, pronoun_number
@@ -41,6 +41,9 @@ PAGE, MARGIN = 28, 8
 """Mentions before the excerpt are read once, in pages. A page and its margins end before the gap."""
 CHOICES_AT_ONCE = 1000
 PARTICIPANTS = {"1": PRONOUNS.index("我"), "2": PRONOUNS.index("你")}
+PRIOR_POWERS, PRIOR_SPREAD = np.array([0.6, 0.4]), 0.3
+INNER_FOLDS = 2
+"""The powers are fitted on cues that were not adapted to the same zeros, or they would trust the cues too much."""
 
 
 class Extract:
@@ -148,13 +151,11 @@ def hear(
     words = dict(list(text.words.groupby("document")))
 
     def questions(name: str, discourse: Discourse, choices: np.ndarray, found: Candidates) -> Iterator[Question | None]:
-        table = discourse.mentions.filter(["id", "sentence", "position", "form", "role", "choice"]).join(
-            text.spans, on="id"
-        )
-        mentions = list(table.assign(chain=discourse.referent, person=discourse.text("person")).itertuples())
+        table = discourse.mentions.filter(["id", "sentence", "position", "form", "role", "choice"])
+        table = table.join(text.spans, on="id").assign(chain=discourse.referent, person=discourse.text("person"))
         if name not in words:
             return iter([None] * len(choices))
-        return Transcript(words[name], model.tokeniser).questions(mentions, choices, found)
+        return Transcript(words[name], model.tokeniser).questions(list(table.itertuples()), choices, found)
 
     stream = (question for name, each in asked.items() for question in questions(name, *each))
     sizes = [size for *_, found in asked.values() for size in found.sizes.tolist()]
@@ -187,11 +188,6 @@ def _answer(network: JointNetwork, question: Question) -> np.ndarray:
     return softmax(links[0, 1:].cpu().double().numpy())
 
 
-PRIOR_POWERS, PRIOR_SPREAD = np.array([0.6, 0.4]), 0.3
-INNER_FOLDS = 2
-"""The powers are fitted on cues that were not adapted to the same zeros, or they would trust the cues too much."""
-
-
 class Beliefs(NamedTuple):
     """An entry for each referent among each choice's candidates, end to end."""
 
@@ -202,8 +198,8 @@ class Beliefs(NamedTuple):
     """A column for the network, and one for the cues."""
 
     @classmethod
-    def of(cls, found: Candidates, heard: np.ndarray, cues: network.Weights) -> "Beliefs":
-        table = pd.DataFrame({"right": found.right, "network": heard, "cues": network.probabilities(cues, found)})
+    def of(cls, found: Candidates, heard: np.ndarray, cues: Weights) -> "Beliefs":
+        table = pd.DataFrame({"right": found.right, "network": heard, "cues": probabilities(cues, found)})
         sums = table.groupby([found.owners, found.referents]).sum()
         owners, referents = (sums.index.get_level_values(n).to_numpy(int) for n in (0, 1))
         return cls(owners, referents, sums["right"].to_numpy() > 0, np.log(sums[["network", "cues"]].to_numpy() + 1e-9))
@@ -223,7 +219,7 @@ def pooled_table(
         asked[name] = discourse, choices, discourse.candidates(choices)
     heard = hear(model, text_of(corpus), asked, settings.batch_tokens)
 
-    def score(own: list[str], weights: dict[str, network.Weights]) -> pd.DataFrame:
+    def score(own: list[str], weights: dict[str, Weights]) -> pd.DataFrame:
         beliefs = {name: Beliefs.of(asked[name][2], heard[name], weights[name]) for name in asked}
         examples = [
             (beliefs[name], each.has("form", "zero")[rows])
@@ -262,9 +258,7 @@ def _fitted_powers(examples: list[tuple[Beliefs, np.ndarray]]) -> np.ndarray:
     zeros = Beliefs(*(each[is_zero[joined.owners]] for each in joined))
 
     def loss(powers: np.ndarray) -> float:
-        return (
-            np.square((powers - PRIOR_POWERS) / PRIOR_SPREAD).sum() / 2
-            - np.log(zeros.pooled(powers)[zeros.right]).sum()
-        )
+        prior = np.square((powers - PRIOR_POWERS) / PRIOR_SPREAD).sum() / 2
+        return prior - np.log(zeros.pooled(powers)[zeros.right]).sum()
 
     return minimize(loss, PRIOR_POWERS, bounds=[(0, 2)] * 2).x

@@ -5,11 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import torch
 from scipy.special import expit, logit
 from torch import Tensor
@@ -29,12 +27,10 @@ from zpr2.joint.chains import (
 )
 from zpr2.joint.network import WIDTH, JointNetwork
 from zpr2.joint.script import Script, Stretch
-from zpr2.network.encoder import Hardware
-from zpr2.network.model import Stored, own_weights, write_folder
+from zpr2.network.model import TrainedModel
 from zpr2.progress import progress
-from zpr2.settings import Settings
 from zpr2.text.documents import AnnotatedDocument, sharing_clauses
-from zpr2.text.tokens import Tokeniser, is_chinese
+from zpr2.text.tokens import is_chinese
 
 WINDOWS_AT_ONCE = 4
 LEAST_OVERT = 0.4
@@ -56,24 +52,61 @@ class Proposal(NamedTuple):
     """That all of it is right."""
 
 
-@torch.no_grad()
-def draft_script(
-    network: JointNetwork, script: Script, settings: Settings, threshold: float, given: Mapping[int, int] | None = None
-) -> list[Proposal]:
-    """Every mention, in the order in which they end. `given` says how many zeros stand before which tokens."""
-    network.eval()
-    found: list[Proposal] = []
-    vectors = []
-    for stretch, H in _read(network, script, list(script.stretches(settings.window, settings.context))):
-        gaps, roles = (each.exp().cpu().numpy() for each in network.detect(H, stretch))
-        overt = _overt(network, H, stretch, script, roles, found)
-        new = sorted(
-            [*overt, *_zeros(stretch, script, gaps, threshold, given)], key=lambda each: reading_order(each[0])
+@dataclass
+class JointModel(TrainedModel):
+    KIND, NETWORK, SAVED_AS = "joint", JointNetwork, torch.float16
+
+    network: JointNetwork
+    threshold: float = 0.5
+    """For a zero, on the network's own probability."""
+    calibration: dict[str, Sequence[float]] = field(default_factory=dict)
+    """A slope and an intercept in log odds, for fields of a `Proposal`: `zero.p_chain`, `overt.confidence`."""
+
+    @torch.no_grad()
+    def draft(self, text: str, given: Iterable[int] | None = None) -> list[Proposal]:
+        """Every mention, in the order in which they end. `given` has the zeros' offsets, if those are known."""
+        network, script = self.network.eval(), Script(text, self.tokeniser)
+        zeros = None if given is None else Counter(min(script.tokens.at(each), len(script) - 1) for each in given)
+        found: list[Proposal] = []
+        vectors = [torch.zeros(0, WIDTH).to(network.length)]
+        for stretch, H in self._read(script):
+            gaps, roles = (each.exp().cpu().numpy() for each in network.detect(H, stretch))
+            new = _overt(network, H, stretch, script, roles, found)
+            new += _zeros(stretch, script, gaps, self.threshold, zeros)
+            new.sort(key=lambda each: reading_order(each.mark))
+            spans = np.array([script.span(each.mark) for each in new], int)
+            vectors.append(network.represent(H, stretch, spans, [mention_at(script, each.mark) for each in new]))
+            found += new
+        return [self._calibrated(each) for each in _linked(network, script, found, torch.cat(vectors))]
+
+    def has_seen(self, documents: Iterable[AnnotatedDocument]) -> list[str]:
+        return sharing_clauses(documents, self.seen)
+
+    def _read(self, script: Script) -> Iterator[tuple[Stretch, Tensor]]:
+        stretches = list(script.stretches(self.settings.window, self.settings.context))
+        for start in progress(range(0, len(stretches), WINDOWS_AT_ONCE), "Reading"):
+            batch = stretches[start : start + WINDOWS_AT_ONCE]
+            yield from zip(batch, self.network.encoder([stretch.ids for stretch in batch]), strict=True)
+
+    def _calibrated(self, proposal: Proposal) -> Proposal:
+        for key, (slope, intercept) in self.calibration.items():
+            kind, name = key.split(".")
+            if proposal.mark.is_zero == (kind == "zero"):
+                p = float(expit(slope * log_odds(getattr(proposal, name)) + intercept))
+                proposal = proposal._replace(**{name: p})  # type: ignore[arg-type]
+        parts = (proposal.p_mention, proposal.p_chain, proposal.p_pronoun) if proposal.mark.is_zero else ()
+        return proposal._replace(confidence=min([proposal.confidence, *parts]))
+
+
+def log_odds(p: float | np.ndarray) -> np.ndarray:
+    return logit(np.clip(p, 1e-5, 1 - 1e-5))
+
+
+def require_chinese(text: str) -> None:
+    if not is_chinese(text):
+        raise InputError(
+            "this text is not Chinese, which is all that this model reads. Other languages are marked by hand"
         )
-        spans = np.array([script.span(each.mark) for each in new], int)
-        vectors.append(network.represent(H, stretch, spans, [mention_at(script, each.mark) for each in new]))
-        found += new
-    return _linked(network, script, found, torch.cat([torch.zeros(0, WIDTH).to(network.length), *vectors]))
 
 
 def reading_order(mark: Mark) -> tuple[int, bool, int]:
@@ -82,12 +115,6 @@ def reading_order(mark: Mark) -> tuple[int, bool, int]:
 
 def mention_at(script: Script, mark: Mark) -> Mention:
     return Mention(script.place(script.span(mark)[1]), mark.role, script.text[mark.start : mark.end], mark.start)
-
-
-def _read(network: JointNetwork, script: Script, stretches: list[Stretch]) -> Iterator[tuple[Stretch, Tensor]]:
-    for start in progress(range(0, len(stretches), WINDOWS_AT_ONCE), "Reading"):
-        batch = stretches[start : start + WINDOWS_AT_ONCE]
-        yield from zip(batch, network.encoder([stretch.ids for stretch in batch]), strict=True)
 
 
 def _zeros(
@@ -168,69 +195,3 @@ def _agreeing(history: ChainHistory, chain: ReferentChain, script: Script, zero:
     if chain.third_person != NO_PRONOUN:
         allowed &= ~np.isin(numbers, THIRD_PERSON) | (numbers == chain.third_person)
     return allowed
-
-
-PLAIN_FIELDS = ("encoder_name", "base", "threshold", "calibration", "commonest_pronoun", "seen")
-
-
-def log_odds(p: float | np.ndarray) -> np.ndarray:
-    return logit(np.clip(p, 1e-5, 1 - 1e-5))
-
-
-def require_chinese(text: str) -> None:
-    if not is_chinese(text):
-        raise InputError(
-            "this text is not Chinese, which is all that this model reads. Other languages are marked by hand"
-        )
-
-
-@dataclass
-class JointModel:
-    network: JointNetwork
-    tokeniser: Tokeniser
-    settings: Settings
-    encoder_name: str
-    base: str | None
-    """The checksum of the pretrained encoder, if the model is saved as a low-rank difference from it."""
-    threshold: float = 0.5
-    """For a zero, on the network's own probability."""
-    calibration: dict[str, Sequence[float]] = field(default_factory=dict)
-    """A slope and an intercept in log odds, for fields of a `Proposal`: `zero.p_chain`, `overt.confidence`."""
-    commonest_pronoun: str | None = None
-    seen: list[str] = field(default_factory=list)
-    """The fingerprints of the clauses that it was trained, stopped or calibrated on."""
-
-    def draft(self, text: str, given: Iterable[int] | None = None) -> list[Proposal]:
-        """With calibrated probabilities. `given` has the offsets of the zeros, if they are not to be sought."""
-        script = Script(text, self.tokeniser)
-        tokens = None if given is None else Counter(min(script.tokens.at(each), len(script) - 1) for each in given)
-        return [
-            self._calibrated(each) for each in draft_script(self.network, script, self.settings, self.threshold, tokens)
-        ]
-
-    def _calibrated(self, proposal: Proposal) -> Proposal:
-        for key, (slope, intercept) in self.calibration.items():
-            kind, name = key.split(".")
-            if proposal.mark.is_zero == (kind == "zero"):
-                p = float(expit(slope * log_odds(getattr(proposal, name)) + intercept))
-                proposal = proposal._replace(**{name: p})  # type: ignore[arg-type]
-        parts = (proposal.p_mention, proposal.p_chain, proposal.p_pronoun) if proposal.mark.is_zero else ()
-        return proposal._replace(confidence=min([proposal.confidence, *parts]))
-
-    def has_seen(self, documents: Iterable[AnnotatedDocument]) -> list[str]:
-        return sharing_clauses(documents, self.seen)
-
-    def save(self, folder: Path, log: pd.DataFrame | None = None) -> None:
-        weights = own_weights(self.network, self.network.encoder, self.base)
-        manifest = {"network": "joint"} | {name: getattr(self, name) for name in PLAIN_FIELDS}
-        stored = Stored(manifest, self.settings, self.tokeniser, {name: each.half() for name, each in weights.items()})
-        write_folder(folder, stored, self.network.encoder, log)
-
-    @classmethod
-    def of(cls, stored: Stored, hardware: Hardware) -> "JointModel":
-        network = JointNetwork(stored.encoder())
-        stored.fill(network, network.encoder)
-        network.to(hardware.device).encoder.choose_precision(hardware.precision, low_rank=stored.settings.rank > 0)
-        network.encoder.for_inference()
-        plain = {name: stored.manifest[name] for name in PLAIN_FIELDS}
-        return cls(network.eval(), stored.tokeniser, stored.settings, **plain)

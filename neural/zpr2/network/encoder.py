@@ -97,11 +97,10 @@ def choose_hardware(name: str, precision: str = "auto") -> Hardware:
     require_known("precision", precision, ("auto", "float32", "bfloat16", "int8"))
     if name == "gpu" and not torch.cuda.is_available():
         raise InputError("--device gpu was asked for, but torch finds no GPU")
-    if name == "mps":
-        if not torch.backends.mps.is_available():
-            raise InputError("--device mps was asked for, but torch finds no Apple GPU")
-        return Hardware(torch.device("mps"), precision)
-    return Hardware(torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu"), precision)
+    if name == "mps" and not torch.backends.mps.is_available():
+        raise InputError("--device mps was asked for, but torch finds no Apple GPU")
+    kind = name if name in ("cpu", "mps") else "cuda" if torch.cuda.is_available() else "cpu"
+    return Hardware(torch.device(kind), precision)
 
 
 def gains_from_bfloat16(device: torch.device) -> bool:
@@ -150,13 +149,6 @@ class Encoder(nn.Module):
         for projection in _projections(stack[0 if layers is None else max(len(stack) - layers, 0) :]):
             projection.add_low_rank(rank)
 
-    def low_rank_weights(self) -> dict[str, nn.Parameter]:
-        return {name: weight for name, weight in self.named_parameters() if name.endswith((".down", ".up"))}
-
-    def pretrained_weights(self, prefix: str) -> dict[str, Tensor]:
-        changes = self.low_rank_weights()
-        return {prefix + name: each for name, each in self.state_dict().items() if name not in changes}
-
     @cached_property
     def pretrained_checksum(self) -> str:
         """Ask for it before any training."""
@@ -188,9 +180,9 @@ class Encoder(nn.Module):
         self.transformer.requires_grad_(layers is None)
         if stack is not None:
             stack[frozen:].requires_grad_(True)
-        if low_rank := self.low_rank_weights():
+        if any(is_low_rank(name) for name, _ in self.named_parameters()):
             for name, weight in self.named_parameters():
-                weight.requires_grad &= name in low_rank
+                weight.requires_grad &= is_low_rank(name)
         cached = frozen if cache and (frozen == depth or self._is_plain) else 0
         if cached != self._cached_layers:
             self._cached_layers = cached
@@ -256,7 +248,9 @@ class Encoder(nn.Module):
         states = self._frozen_states(batch)
         if self._cached_layers == self.transformer.config.num_hidden_layers:
             return states
-        with self._only(slice(self._cached_layers, None)), self._starting_from(states):
+        first_trained = self.transformer.encoder.layer[self._cached_layers]
+        start_from_cache = first_trained.register_forward_pre_hook(lambda _, inputs: (states, *inputs[1:]))
+        with self._only(slice(self._cached_layers, None)), start_from_cache:
             return self._run(batch)
 
     def _run(self, batch: Sequence[Ids], length: int = 0) -> Tensor:
@@ -300,9 +294,6 @@ class Encoder(nn.Module):
         finally:
             self.transformer.encoder.layer = stack
 
-    def _starting_from(self, states: Tensor) -> Any:
-        return self.transformer.encoder.layer[0].register_forward_pre_hook(lambda _, inputs: (states, *inputs[1:]))
-
 
 def _projections(module: nn.Module) -> list[Projection]:
     return [each for each in module.modules() if isinstance(each, Projection)]
@@ -324,3 +315,7 @@ def _length_limit(transformer: "transformers.PreTrainedModel") -> int:
 def is_unused(name: str) -> bool:
     """Only the tokens' states are read, and many published encoders have no pooler."""
     return "pooler" in name
+
+
+def is_low_rank(name: str) -> bool:
+    return name.endswith((".down", ".up"))

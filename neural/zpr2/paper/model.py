@@ -1,9 +1,9 @@
 """The paper's network with its tokeniser and thresholds, and its probabilities for gaps and referents."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,121 +15,19 @@ from torch import Tensor
 from bayes_zp.corpus import Corpus
 from bayes_zp.cues.referents import by_referent
 from bayes_zp.errors import InputError
-from zpr2.network.encoder import Hardware
-from zpr2.network.model import Stored, own_weights, write_folder
-from zpr2.network.pretrained import load_pretrained
+from zpr2.network.model import TrainedModel
 from zpr2.paper.network import Network
 from zpr2.progress import progress
-from zpr2.settings import CHINESE_ENCODER, MULTILINGUAL_ENCODER, Settings, Task
-from zpr2.text.documents import AnnotatedDocument, are_chinese, seen_among
+from zpr2.settings import Task
+from zpr2.text.documents import AnnotatedDocument, fingerprint
 from zpr2.text.queries import Query, make_queries
-from zpr2.text.tokens import Tokeniser
 from zpr2.text.windows import LABELS, Window, cut_windows
 
-PLAIN_FIELDS = ("encoder_name", "tasks", "thresholds", "commonest_pronoun", "seen")
-
-
-@dataclass
-class ZPR2Model:
-    network: Network
-    tokeniser: Tokeniser
-    settings: Settings
-    encoder_name: str
-    tasks: list[str] = field(default_factory=list)
-    """What it was trained for: recovery, resolution, detection, ranking."""
-    thresholds: dict[str, float] = field(default_factory=dict)
-    commonest_pronoun: str | None = None
-    """The commonest pronoun in its training data, which the baseline always predicts."""
-    seen: list[str] = field(default_factory=list)
-    """The names and fingerprints of the documents that it was trained, stopped or calibrated on."""
-    base: str | None = None
-    """The checksum of the pretrained encoder, if the model is saved as a low-rank difference from it."""
-    log: pd.DataFrame | None = None
-    """The losses and development scores of each epoch, if it has just been trained."""
-
-    @classmethod
-    def pretrained(
-        cls,
-        encoder: str | Path | None,
-        documents: Sequence[AnnotatedDocument],
-        settings: Settings,
-        hardware: Hardware,
-    ) -> "ZPR2Model":
-        """New heads on a pretrained encoder: by default, the one for these documents' script."""
-        name = str(encoder or (CHINESE_ENCODER if are_chinese(documents) else MULTILINGUAL_ENCODER))
-        torch.manual_seed(settings.seed)
-        pretrained, tokeniser = load_pretrained(name, slots=settings.slots)
-        base = pretrained.pretrained_checksum if settings.rank else None
-        if settings.rank:
-            pretrained.add_low_rank(settings.layers, settings.rank)
-        return cls(_on(hardware, Network(pretrained), settings), tokeniser, settings, name, base=base)
-
-    def windows(self, documents: Iterable[AnnotatedDocument], task: Task) -> list[Window]:
-        limit = self.network.encoder.limit
-        return [w for document in documents for w in cut_windows(document, task, self.tokeniser, self.settings, limit)]
-
-    def queries(self, corpus: Corpus, *, zeros_only: bool = False, participants: bool = False) -> list[Query]:
-        context = min(self.settings.context, self.network.encoder.limit // 2)
-        return make_queries(corpus, self.tokeniser, context, zeros_only=zeros_only, participants=participants)
-
-    def predict(self, documents: Iterable[AnnotatedDocument], task: Task, least_pronoun: float = 0) -> pd.DataFrame:
-        table = predict(
-            self.network, self.windows(documents, task), spans=task == "resolution", least_pronoun=least_pronoun
-        )
-        if "detection" not in self.tasks:
-            table["p_zero"] = 1 - table["p_no_pronoun" if task == "recovery" else "p_no_span"]
-        return table
-
-    def require(self, task: Task, folder: Path) -> None:
-        if task not in self.tasks:
-            raise InputError(f"this model was not trained for {task}; train one with --{task}", folder)
-
-    def has_seen(self, documents: Iterable[AnnotatedDocument]) -> list[str]:
-        return seen_among(documents, self.seen)
-
-    def save(self, folder: Path) -> None:
-        manifest = {"network": "paper", "base": self.base} | {name: getattr(self, name) for name in PLAIN_FIELDS}
-        weights = own_weights(self.network, self.network.encoder, self.base)
-        write_folder(folder, Stored(manifest, self.settings, self.tokeniser, weights), self.network.encoder, self.log)
-
-    @classmethod
-    def of(cls, stored: Stored, hardware: Hardware) -> "ZPR2Model":
-        network = Network(stored.encoder())
-        stored.fill(network, network.encoder)
-        plain = {name: stored.manifest[name] for name in PLAIN_FIELDS}
-        return cls(_on(hardware, network, stored.settings), stored.tokeniser, stored.settings, **plain)
-
-
-def _on(hardware: Hardware, network: Network, settings: Settings) -> Network:
-    network.to(hardware.device).encoder.choose_precision(hardware.precision, low_rank=settings.rank > 0)
-    return network
-
-
-class Tokenised(Protocol):
-    @property
-    def ids(self) -> tuple[int, ...]: ...
-
-
-T = TypeVar("T", bound=Tokenised)
-
-
-def batches(inputs: Sequence[T], tokens: int, random: np.random.Generator | None = None) -> list[list[T]]:
-    """Each batch has at most `tokens` tokens, padding included. `random` varies the grouping and the order."""
-    lengths = np.array([len(each.ids) for each in inputs])
-    jitter = 1 if random is None else random.uniform(0.9, 1.1, len(inputs))
-    packed: list[list[T]] = []
-    longest = 0
-    for index in np.argsort(lengths * jitter, kind="stable"):
-        longest = max(longest, lengths[index])
-        if not packed or longest * (len(packed[-1]) + 1) > tokens:
-            packed.append([])
-            longest = lengths[index]
-        packed[-1].append(inputs[index])
-    return packed if random is None else [packed[index] for index in random.permutation(len(packed))]
-
-
+Example = Window | Query
+T = TypeVar("T", bound=Example)
 BATCH_TOKENS = 2048
 LONGEST_SPAN = 32
+LOG_TEMPERATURE_SD = 0.3
 CONFIDENCE = {"detection": "p_zero", "recovery": "p_pronoun", "resolution": "p_span"}
 NO_ZERO = {"recovery": "p_no_pronoun", "resolution": "p_no_span"}
 COLUMNS = {
@@ -146,39 +44,73 @@ COLUMNS = {
 }
 
 
-@torch.no_grad()
-def predict(
-    network: Network,
-    windows: Sequence[Window],
-    *,
-    spans: bool,
-    least_pronoun: float = 0,
-    batch_tokens: int = BATCH_TOKENS,
-) -> pd.DataFrame:
-    """One row for each gap, in reading order.
+@dataclass
+class ZPR2Model(TrainedModel):
+    KIND, NETWORK = "paper", Network
 
-    `p_zero` is the detection head's. `pronoun` is the likeliest one, and `start` and `end` the likeliest antecedent
-    (-1 without one, or without `spans`), even where "no pronoun" or the span (0,0) is likelier still. Spans take time,
-    so they are sought only where `p_pronoun` reaches `least_pronoun`.
-    """
-    network.eval()
-    tables = {}
-    for batch in progress(batches(windows, batch_tokens), "Reading"):
-        for window, states in zip(batch, network.encoder([window.ids for window in batch]), strict=True):
-            tables[window] = _read(network, window, states[: len(window.ids)], least_pronoun if spans else np.inf)
-    columns = {name: np.concatenate([tables[window][name] for window in windows] or [np.zeros(0)]) for name in COLUMNS}
-    return pd.DataFrame(columns).astype(COLUMNS)
+    network: Network
+    tasks: list[str] = field(default_factory=list)
+    """What it was trained for: recovery, resolution, detection, ranking."""
+    thresholds: dict[str, float] = field(default_factory=dict)
+
+    def windows(self, documents: Iterable[AnnotatedDocument], task: Task) -> list[Window]:
+        limit = self.network.encoder.limit
+        return [w for document in documents for w in cut_windows(document, task, self.tokeniser, self.settings, limit)]
+
+    def queries(self, corpus: Corpus, *, zeros_only: bool = False, participants: bool = False) -> list[Query]:
+        context = min(self.settings.context, self.network.encoder.limit // 2)
+        return make_queries(corpus, self.tokeniser, context, zeros_only=zeros_only, participants=participants)
+
+    @torch.no_grad()
+    def predict(self, documents: Iterable[AnnotatedDocument], task: Task, least_pronoun: float = 0) -> pd.DataFrame:
+        """One row for each gap, in reading order.
+
+        `pronoun` is the likeliest one, and `start` and `end` the likeliest antecedent (-1 without one, or for
+        recovery), even where "no pronoun" or the span (0,0) is likelier still. Spans take time, so they are sought only
+        where `p_pronoun` reaches `least_pronoun`.
+        """
+        network, windows, read = self.network.eval(), self.windows(documents, task), {}
+        least_pronoun = least_pronoun if task == "resolution" else np.inf
+        for batch in progress(batches(windows, BATCH_TOKENS), "Reading"):
+            for window, states in zip(batch, network.encoder([window.ids for window in batch]), strict=True):
+                read[window] = _read(network, window, states[: len(window.ids)], least_pronoun)
+        columns = {name: np.concatenate([read[each][name] for each in windows] or [np.zeros(0)]) for name in COLUMNS}
+        gaps = pd.DataFrame(columns).astype(COLUMNS)
+        return gaps if "detection" in self.tasks else gaps.assign(p_zero=1 - gaps[NO_ZERO[task]])
+
+    def decide(self, gaps: pd.DataFrame, task: str) -> np.ndarray:
+        """Whether it predicts a zero at each gap.
+
+        It does when its confidence reaches the task's threshold. Without a threshold, its answer must beat "no zero".
+        """
+        confidence = gaps[CONFIDENCE[task]].to_numpy()
+        if task in self.thresholds:
+            return confidence >= self.thresholds[task]
+        return confidence > (gaps[NO_ZERO[task]].to_numpy() if task in NO_ZERO else 0.5)
+
+    def require(self, task: Task, folder: Path) -> None:
+        if task not in self.tasks:
+            raise InputError(f"this model was not trained for {task}; train one with --{task}", folder)
+
+    def has_seen(self, documents: Iterable[AnnotatedDocument]) -> list[str]:
+        """The names of those that it knows, by name or by text."""
+        known = set(self.seen)
+        return [each.name for each in documents if {each.name, fingerprint(each.text)} & known]
 
 
-def decide(gaps: pd.DataFrame, task: str, thresholds: Mapping[str, float]) -> np.ndarray:
-    """Whether the model predicts a zero at each gap.
-
-    It does when its confidence reaches the task's threshold. Without a threshold, its answer must beat "no zero".
-    """
-    confidence = gaps[CONFIDENCE[task]].to_numpy()
-    if task in thresholds:
-        return confidence >= thresholds[task]
-    return confidence > (gaps[NO_ZERO[task]].to_numpy() if task in NO_ZERO else 0.5)
+def batches(inputs: Sequence[T], tokens: int, random: np.random.Generator | None = None) -> list[list[T]]:
+    """Inputs of similar length, with at most `tokens` tokens and padding. `random` varies the grouping and order."""
+    lengths = np.array([len(each.ids) for each in inputs])
+    jitter = 1 if random is None else random.uniform(0.9, 1.1, len(inputs))
+    packed: list[list[T]] = []
+    longest = 0
+    for index in np.argsort(lengths * jitter, kind="stable"):
+        longest = max(longest, lengths[index])
+        if not packed or longest * (len(packed[-1]) + 1) > tokens:
+            packed.append([])
+            longest = lengths[index]
+        packed[-1].append(inputs[index])
+    return packed if random is None else [packed[index] for index in random.permutation(len(packed))]
 
 
 def _read(network: Network, window: Window, H: Tensor, least_pronoun: float) -> dict[str, np.ndarray]:
@@ -214,10 +146,8 @@ def allowed_spans(window: Window) -> np.ndarray:
     opens = tokens.opens_word[reads] & is_text
     closes = np.append(tokens.opens_word, True)[reads + 1] & is_text
     if (edges := window.document.word_edges) is not None:
-        opens, closes = (
-            opens & np.isin(tokens.starts[reads], list(edges)),
-            closes & np.isin(tokens.ends[reads], list(edges)),
-        )
+        opens &= np.isin(tokens.starts[reads], list(edges))
+        closes &= np.isin(tokens.ends[reads], list(edges))
     length = reads[None] - reads[:, None] + 1
     fits = (length >= 1) & (length <= LONGEST_SPAN) & (stretch[:, None] == stretch[None])
     return np.argwhere(fits & opens[:, None] & closes[None]) + 1
@@ -237,15 +167,12 @@ def best_spans(
     return first[best], last[best], np.where(best > 0, p[np.arange(len(p)), best], 0), p_no_span
 
 
-LOG_TEMPERATURE_SD = 0.3
-
-
 @torch.no_grad()
 def _log_probabilities(network: Network, queries: Sequence[Query]) -> list[np.ndarray]:
     """Queries are run one at a time. In a batch, the rounding of a score would depend on the other choices."""
     network.eval()
     return [
-        network.ranker(network.read_queries([query]))[0].cpu().double().numpy() if len(query.right) else np.zeros(0)
+        network.ranker(network.ranker_inputs([query]))[0].cpu().double().numpy() if len(query.right) else np.zeros(0)
         for query in progress(queries, "Resolving")
     ]
 

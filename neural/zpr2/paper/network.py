@@ -1,6 +1,9 @@
-"""Resolution as a ranking of the corpus's own mentions.
+"""ZPR² (Song et al. 2020): one encoder, and a head each for recovery, resolution and detection.
 
-A candidate's score adds up Eq. 3's span score, weighted features, and its agreement with the recovered pronoun.
+The state h_i of a token stands for the gap just before it. Equations have the paper's numbers.
+
+For the listener, resolution also ranks the corpus's own mentions. A candidate's score then adds up Eq. 3's span score,
+weighted features, and its agreement with the recovered pronoun.
 """
 
 from collections.abc import Sequence
@@ -19,15 +22,11 @@ from zpr2.settings import Settings
 from zpr2.text.queries import CLASSES, FEATURES, UNREAD, Query
 from zpr2.text.windows import LABELS, UNKNOWN, Window
 
+ATTENTION_WIDTH = 128
+ZERO_RATE = 0.02
 START = torch.tensor([float(name == "cues_listener") for name in FEATURES])
 """An untrained ranker is the cues listener. Training adds a correction that is linear in the cues."""
 PRIOR_SPREAD = torch.tensor([0.3 if name in CUES else 1.0 for name in FEATURES])
-PRONOUN_CLASSES = {
-    "first person": ("我", "我们"),
-    "second person": ("你", "你们"),
-    "human": ("他", "她", "他们", "她们"),
-    "thing": ("它", "它们"),
-}
 
 
 def stacked(queries: Sequence[Query], field: str, device: torch.device) -> Tensor:
@@ -44,30 +43,6 @@ class RankerInputs(NamedTuple):
     features: Float[Tensor, "query candidate feature"]
     is_object: Bool[Tensor, " query"]
     exists: Bool[Tensor, "query candidate"]
-
-
-def gather_inputs(
-    queries: Sequence[Query], span_scores: Float[Tensor, "query candidate"], log_pronouns: Float[Tensor, "query label"]
-) -> RankerInputs:
-    device = span_scores.device
-    # A candidate that was not read gets the mean span score of those that were.
-    read = stacked(queries, "spans", device)[..., 0] != UNREAD
-    mean = (span_scores * read).sum(1, keepdim=True) / read.sum(1, keepdim=True).clamp(min=1)
-    members = [[LABELS.index(pronoun) for pronoun in PRONOUN_CLASSES[name]] for name in CLASSES]
-    log_classes = torch.stack([log_pronouns[:, each].logsumexp(1) for each in members], 1).log_softmax(1)
-    counts = torch.tensor([len(query.right) for query in queries], device=device)
-    return RankerInputs(
-        span_score=(span_scores - mean) * read,
-        log_class=log_classes.detach().gather(1, stacked(queries, "pronoun_classes", device)),
-        features=stacked(queries, "features", device),
-        is_object=torch.tensor([query.is_object for query in queries], device=device),
-        exists=torch.arange(read.shape[1], device=device)[None] < counts[:, None],
-    )
-
-
-def referent_loss(log_p: Float[Tensor, "query candidate"], right: Bool[Tensor, "query candidate"]) -> Tensor:
-    """Minus the log of the total probability on mentions of the right referent."""
-    return -log_p.masked_fill(~right, -torch.inf).logsumexp(1).sum()
 
 
 class MentionRanker(nn.Module):
@@ -95,21 +70,21 @@ class MentionRanker(nn.Module):
         moved = torch.stack([self.weights - start, self.object_weights]) / spread
         return (moved.square().sum() + (self.span_weight - 1).square() + self.agreement.square()) / 2
 
+    def loss(self, inputs: RankerInputs, right: Bool[Tensor, "query candidate"]) -> Tensor:
+        """Minus the log of the total probability on mentions of the right referent."""
+        return -self(inputs).masked_fill(~right, -torch.inf).logsumexp(1).sum()
+
     def fit(self, batches: Sequence[tuple[RankerInputs, Bool[Tensor, "query candidate"]]]) -> None:
         """Move the weights to their posterior mode, given the inputs and the right candidates."""
         optimiser = torch.optim.LBFGS(self.parameters(), max_iter=60, history_size=20, line_search_fn="strong_wolfe")
 
         def loss() -> Tensor:
             optimiser.zero_grad()
-            total = sum((referent_loss(self(inputs), right) for inputs, right in batches), self.penalty())
+            total = sum((self.loss(inputs, right) for inputs, right in batches), self.penalty())
             total.backward()
             return total.detach()
 
         optimiser.step(loss)
-
-
-ATTENTION_WIDTH = 128
-ZERO_RATE = 0.02
 
 
 class SelfAttention(nn.Module):
@@ -177,18 +152,28 @@ class Network(nn.Module):
             terms["resolution"] = _span_loss(start, end, [window.antecedents[gap] for gap in trained])
         return terms
 
-    def read_queries(self, queries: Sequence[Query]) -> RankerInputs:
-        return self.ranker_inputs(self.encoder([query.ids for query in queries]), queries)
-
-    def ranker_inputs(self, H: Float[Tensor, "query token width"], queries: Sequence[Query]) -> RankerInputs:
+    def ranker_inputs(
+        self, queries: Sequence[Query], H: Float[Tensor, "query token width"] | None = None
+    ) -> RankerInputs:
         """Eq. 3 at each query's gap, restricted to its candidate mentions, beside their features."""
-        h = H[range(len(queries)), [query.gap for query in queries]]
-        first, last = stacked(queries, "spans", H.device).unbind(-1)
+        H = self.encoder([query.ids for query in queries]) if H is None else H
+        h, device = H[range(len(queries)), [query.gap for query in queries]], H.device
+        first, last = stacked(queries, "spans", device).unbind(-1)
         start, end = self.start_attention(H, h[:, None])[:, 0], self.end_attention(H, h[:, None])[:, 0]
-        return gather_inputs(queries, start.gather(1, first) + end.gather(1, last), self.recovery(h))
-
-    def ranking_loss(self, H: Float[Tensor, "query token width"], queries: Sequence[Query]) -> Tensor:
-        return referent_loss(self.ranker(self.ranker_inputs(H, queries)), stacked(queries, "right", H.device))
+        span_scores, is_read = start.gather(1, first) + end.gather(1, last), first != UNREAD
+        # A candidate that was not read gets the mean span score of those that were.
+        mean = (span_scores * is_read).sum(1, keepdim=True) / is_read.sum(1, keepdim=True).clamp(min=1)
+        log_pronouns = self.recovery(h).detach()
+        members = [[LABELS.index(pronoun) for pronoun in pronouns] for pronouns in CLASSES]
+        log_classes = torch.stack([log_pronouns[:, each].logsumexp(1) for each in members], 1).log_softmax(1)
+        counts = torch.tensor([len(query.right) for query in queries], device=device)
+        return RankerInputs(
+            span_score=(span_scores - mean) * is_read,
+            log_class=log_classes.gather(1, stacked(queries, "pronoun_classes", device)),
+            features=stacked(queries, "features", device),
+            is_object=torch.tensor([query.is_object for query in queries], device=device),
+            exists=torch.arange(first.shape[1], device=device)[None] < counts[:, None],
+        )
 
 
 def _span_loss(start: Tensor, end: Tensor, answers: Sequence[Sequence[tuple[int, int]]]) -> Tensor:

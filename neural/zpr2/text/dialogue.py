@@ -18,7 +18,7 @@ from typing import NamedTuple
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_plain
 from zpr2.progress import note
-from zpr2.text.documents import AnnotatedDocument, Span, TrueZero, fingerprint, split_by_number
+from zpr2.text.documents import AnnotatedDocument, Span, TrueZero, fingerprint
 from zpr2.text.tokens import is_punctuation, write_out
 
 REWRITE_SEPARATOR = "\t\t"
@@ -58,7 +58,7 @@ def read_rewrites(path: Path, encoding: str) -> list[AnnotatedDocument]:
                     (zero,),
                     guesses=(_topic(first, second),),
                     annotated_gaps=frozenset(range(len(context), len(text) + 1)),
-                    split=split_by_number(index),
+                    split=_split_by_number(index),
                 )
             )
     if unused := len(lines) - len(documents):
@@ -113,7 +113,7 @@ def read_semantic_roles(path: Path, encoding: str) -> list[AnnotatedDocument]:
                 if earlier.words[: len(predicate.words)] != predicate.words[: len(earlier.words)]:
                     raise InputError(f"these words differ from those that dialogue {name} had before", path, number)
             dialogues[name].append(predicate)
-    return [_dialogue(f"{path.stem}:{n}", each, split_by_number(n)) for n, each in enumerate(dialogues.values())]
+    return [_dialogue(f"{path.stem}:{n}", each, _split_by_number(n)) for n, each in enumerate(dialogues.values())]
 
 
 def _parse(line: str, path: Path, number: int) -> tuple[str, Predicate]:
@@ -180,3 +180,7 @@ def _dialogue(name: str, predicates: list[Predicate], split: str) -> AnnotatedDo
         annotated_gaps=frozenset((*annotated, *zeros)),
         split=split,
     )
+
+
+def _split_by_number(number: int) -> str:
+    return {0: "test", 1: "development"}.get(number % 10, "train")

@@ -14,7 +14,7 @@ from bayes_zp.corpus.readers.guofeng import PRONOUNS, Passage
 from bayes_zp.corpus.readers.marked.marks import Story
 from bayes_zp.errors import InputError
 from zpr2.settings import Task
-from zpr2.text.tokens import is_chinese, write_out
+from zpr2.text.tokens import write_out
 
 Span = tuple[int, int]
 
@@ -43,10 +43,6 @@ class AnnotatedDocument:
     split: str = ""
     """That of a dialogue. A corpus and GuoFeng's passages keep their own."""
 
-    @property
-    def fingerprint(self) -> str:
-        return fingerprint(self.text)
-
 
 Documents = dict[Task, list[AnnotatedDocument]]
 
@@ -55,17 +51,10 @@ def fingerprint(text: str) -> str:
     return hashlib.sha256("".join(text.split()).encode()).hexdigest()[:16]
 
 
-def seen_among(documents: Iterable[AnnotatedDocument], seen: Iterable[str]) -> list[str]:
-    """The names of those documents whose name or fingerprint is in `seen`."""
-    known = set(seen)
-    return [document.name for document in documents if {document.name, document.fingerprint} & known]
-
-
 def clause_fingerprints(text: str) -> set[str]:
     """Of the ends of its long clauses. Most of them outlast an edit, such as dropping every subject."""
-    return {hashlib.sha256(end.encode()).hexdigest()[:8] for end in re.findall(r"\w{12}(?!\w)", text)} or {
-        fingerprint(text)
-    }
+    ends = re.findall(r"\w{12}(?!\w)", text)
+    return {hashlib.sha256(end.encode()).hexdigest()[:8] for end in ends} or {fingerprint(text)}
 
 
 def sharing_clauses(documents: Iterable[AnnotatedDocument], seen: Iterable[str]) -> list[str]:
@@ -75,12 +64,9 @@ def sharing_clauses(documents: Iterable[AnnotatedDocument], seen: Iterable[str])
     return [name for name, own in prints if len(own & known) >= min(5, len(own) / 3)]
 
 
-def are_chinese(documents: Iterable[AnnotatedDocument]) -> bool:
-    return is_chinese("".join(document.text[:1000] for document in documents))
-
-
-def split_by_number(number: int) -> str:
-    return {0: "test", 1: "development"}.get(number % 10, "train")
+def openings(documents: Iterable[AnnotatedDocument]) -> str:
+    """Enough of their text to tell its script."""
+    return "".join(document.text[:1000] for document in documents)
 
 
 def counts_for(task: str, zero: TrueZero) -> bool:
@@ -99,9 +85,8 @@ def from_story(story: Story) -> AnnotatedDocument:
     zeros = []
     for mark in story.marks:
         if mark.is_zero:
-            zeros.append(
-                TrueZero(mark.start, mark.pronoun if mark.pronoun in PRONOUNS else None, tuple(chains[mark.referent]))
-            )
+            pronoun = mark.pronoun if mark.pronoun in PRONOUNS else None
+            zeros.append(TrueZero(mark.start, pronoun, tuple(chains[mark.referent])))
         else:
             chains[mark.referent].append((mark.start, mark.end))
     subjects = tuple((mark.start, mark.end) for mark in story.marks if mark.role == "subject" and not mark.is_zero)

@@ -23,7 +23,8 @@ WORDS_AFTER_PREDICATE = 4
 MOST_WORDS_AFTER_GAP = 12
 FEATURES = (*CUES, "cues_listener", "unread", "new_speaker", "new_addressee")
 """`cues_listener` is the log probability that the cues listener gives the candidate."""
-CLASSES = ("first person", "second person", "human", "thing")
+CLASSES = (("我", "我们"), ("你", "你们"), ("他", "她", "他们", "她们"), ("它", "它们"))
+"""The pronouns of the first person, the second person, a human and a thing."""
 CHANCE_OF_A_NEW_PARTICIPANT = 0.02
 UNREAD = 0
 """The position of a candidate that lies outside the text which the encoder reads."""

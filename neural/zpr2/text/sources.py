@@ -194,17 +194,18 @@ class Sources:
     def _whole_corpus(self) -> list[AnnotatedDocument]:
         return [] if self.corpus is None else from_corpus(self.corpus, self.phrases)
 
-    def stories_of(self, split: str) -> list[Story]:
-        """A story outside the folders train, development and test serves to train or to test, whichever is asked."""
-        return [
-            each for each in self.stories if split in (each.split, "all") or not (each.split or split == "development")
-        ]
+    def stories_of(self, documents: Documents) -> list[Story]:
+        """The marked stories that these documents came from."""
+        named = {story.name: story for story in self.stories}
+        return [named[document.name] for document in documents["recovery"]]
 
     def documents(self, split: str, *, may_be_empty: bool = False) -> Documents:
         require_known("split", split, SPLITS)
         documents: Documents = {}
         if self.stories:
-            stories = [from_story(each) for each in self.stories_of(split)]
+            # A story outside the folders train, development and test serves to train or to test, whichever is asked.
+            wanted = (split,) if split == "development" else (split, "")
+            stories = [from_story(each) for each in self.stories if split == "all" or each.split in wanted]
             documents = {"recovery": stories, "resolution": [*stories]}
         if self.passages:
             documents["recovery"] = from_passages(each for each in self.passages if split in (each.split, "all"))
@@ -212,9 +213,8 @@ class Sources:
             names = set(corpus.mentions["document"])
             documents["resolution"] = [document for document in self._whole_corpus if document.name in names]
         if self.dialogues:
-            documents.setdefault("resolution", []).extend(
-                each for each in self.dialogues if split in (each.split, "all")
-            )
+            dialogues = [each for each in self.dialogues if split in (each.split, "all")]
+            documents["resolution"] = documents.get("resolution", []) + dialogues
         for task, found in documents.items():
             if not (found or may_be_empty):
                 kind = "marked" if self.stories else task

@@ -19,12 +19,6 @@ CONNECTIVE = (
 UNSPACED = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
 
 
-class WrittenText(NamedTuple):
-    text: str
-    starts: list[int]
-    ends: list[int]
-
-
 def is_chinese(text: str) -> bool:
     """Whether Han characters outnumber the words in other scripts. Even formal Japanese has a kana for every five."""
     others = re.findall(r"[^\W\d\u3040-\u30ff\u3400-\u9fff]+", text)
@@ -35,8 +29,8 @@ def is_punctuation(word: str) -> bool:
     return not any(character.isalnum() for character in word)
 
 
-def write_out(words: Iterable[tuple[int, str]], pause: str | None = None) -> WrittenText:
-    """Join (sentence, word) pairs into a text, and give each word's offsets.
+def write_out(words: Iterable[tuple[int, str]], pause: str | None = None) -> tuple[str, list[int], list[int]]:
+    """Join (sentence, word) pairs into a text, and give where each word starts and ends.
 
     Each sentence gets a line. With `pause`, all go on one line, and `pause` ends those that lack punctuation.
     An empty word adds no text, and serves to find the offset of a gap.
@@ -54,7 +48,7 @@ def write_out(words: Iterable[tuple[int, str]], pause: str | None = None) -> Wri
         starts.append(length + len(joint))
         ends.append(length := starts[-1] + len(word))
         last_sentence, last = sentence, word[-1:] or last
-    return WrittenText("".join(pieces), starts, ends)
+    return "".join(pieces), starts, ends
 
 
 LINE = re.compile(r"[^\n\r]+")

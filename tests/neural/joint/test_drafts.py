@@ -12,11 +12,11 @@ import zpr2
 from bayes_zp.corpus.readers.marked.marks import DRAFT, Mark, parse, read_stories
 from neural.toy_chinese import marked_story
 from neural.toy_joint import train_toy
+from zpr2.either_model import load_model
 from zpr2.joint.chains import PRONOUNS
 from zpr2.joint.evaluation import judged
 from zpr2.joint.model import Proposal
 from zpr2.joint.training import retold
-from zpr2.loading import load_model
 from zpr2.network.encoder import choose_hardware
 from zpr2.text.documents import from_story
 
@@ -133,7 +133,7 @@ def test_an_interrupted_training_resumes_to_the_same_model(encoder, tmp_path, mo
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("zpr2.joint.training.tell", interrupt)
+        patch.setattr("zpr2.network.training.tell", interrupt)
         train("resumed")
     assert train("resumed") == train("whole")
 

@@ -8,9 +8,8 @@ import bayes_zp as zp
 import zpr2
 from bayes_zp.corpus.sources import SAMPLE
 from neural.toy_chinese import marked_story
-from zpr2.loading import load_model
+from zpr2.either_model import listen_with, load_model
 from zpr2.network.encoder import choose_hardware
-from zpr2.paper.listener import listen_with
 
 FLIPS = {
     "modifiers": ("[[我|4x]的小狗|1s]看[鸟|3o]。", "[∅它|1s]看[鸟|3o]。"),

@@ -10,7 +10,7 @@ import torch
 
 import bayes_zp as zp
 from neural.toy_chinese import OPEN, multicast_text, row, story
-from zpr2.loading import load_model
+from zpr2.either_model import load_model
 from zpr2.network.encoder import choose_hardware
 from zpr2.paper.model import ZPR2Model, referent_table
 from zpr2.settings import Settings

@@ -10,7 +10,7 @@ import bayes_zp as zp
 from bayes_zp.corpus.sources import SAMPLE
 from neural.toy_chinese import OPEN, multicast_text, row, story
 from tiny_encoder import make_tiny_encoder
-from zpr2.loading import load_model
+from zpr2.either_model import load_model
 from zpr2.network.encoder import choose_hardware
 from zpr2.network.pretrained import load_pretrained
 from zpr2.paper.model import ZPR2Model, referent_table

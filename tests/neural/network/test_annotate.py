@@ -7,7 +7,7 @@ import pytest
 import zpr2
 from bayes_zp import InputError
 from zpr2.annotator import Annotator
-from zpr2.loading import load_model
+from zpr2.either_model import load_model
 from zpr2.network.encoder import choose_hardware
 
 # Their weights are fixed. A toy model that is trained anew errs here and there on a text unlike its own.

@@ -7,8 +7,8 @@ import pytest
 
 import zpr2
 from bayes_zp import InputError
+from zpr2.either_model import load_model
 from zpr2.folders import CHECKPOINT
-from zpr2.loading import load_model
 from zpr2.network import training
 from zpr2.network.encoder import choose_hardware
 from zpr2.paper.model import ZPR2Model
