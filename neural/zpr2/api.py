@@ -128,13 +128,15 @@ def train(
     from zpr2.paper.training import Dataset, train_paper
 
     with showing_progress(progress):
-        hardware = choose_hardware(device, precision)
+        hardware, folder = choose_hardware(device, precision), Path(out)
+        model: JointModel | ZPR2Model
         if is_joint:
-            joint = JointModel.pretrained(encoder or CHINESE_ENCODER, [], settings, hardware)
-            train_joint(joint, sources.stories_of(training), sources.stories_of(development), Path(out))
+            model = JointModel.pretrained(encoder or CHINESE_ENCODER, [], settings, hardware)
+            train_joint(model, sources.stories_of(training), sources.stories_of(development), folder)
         else:
             model = ZPR2Model.pretrained(encoder, [*chain(*training.values())], settings, hardware)
-            train_paper(model, Dataset(training), Dataset(development), sources.corpus, Path(out))
+            train_paper(model, Dataset(training), Dataset(development), sources.corpus, folder)
+        model.save(folder)
         tell(f"Saved the model in {out}.")
     return load(out, device=device, precision=precision)
 
@@ -287,11 +289,11 @@ def listen(
     from zpr2.paper.model import ZPR2Model
 
     hardware, corpus = choose_hardware(device, precision), read_corpus(corpus, encoding)
-    documents, joint = from_corpus(corpus), Sources.read(recovery, None, encoding) if recovery else Sources()
+    documents, extra = from_corpus(corpus), Sources.read(recovery, None, encoding) if recovery else Sources()
     init, model = (each and model_folder(each) for each in (init, model))
     if out is not None:
         own = model_files(model or init or installed_folder())
-        require_output(Path(out), [*corpus.files, *joint.files, *own, *encoder_files(encoder)])
+        require_output(Path(out), [*corpus.files, *extra.files, *own, *encoder_files(encoder)])
     with showing_progress(progress):
         if model:
             trained = load_unless_seen(Path(model), documents, hardware)
@@ -309,7 +311,7 @@ def listen(
                 fold_of = assign_folds(corpus.choices, folds) if corpus.choices["document"].nunique() > 1 else None
                 table = pooled_table(start, corpus, settings, fold_of)
             else:
-                fold_of, passages = assign_folds(corpus.choices, folds), joint.for_training("train")
+                fold_of, passages = assign_folds(corpus.choices, folds), extra.for_training("train")
                 resolver = start or ZPR2Model.pretrained(encoder, documents, settings, hardware)
                 table = cross_fit(replace(resolver, settings=settings), corpus, fold_of, passages)
 

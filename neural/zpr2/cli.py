@@ -2,8 +2,8 @@
 
 import json
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,12 +24,11 @@ from bayes_zp.cues.referents import describe_referents
 from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
 from bayes_zp.outputs import require_output
-from zpr2 import folders
 from zpr2.api import require_neural
 from zpr2.display import Zero, context, mark, restored
-from zpr2.folders import model_files
+from zpr2.folders import SHIPPED_NAME, model_files, model_folder
 from zpr2.progress import tell
-from zpr2.text.sources import holds_dialogue
+from zpr2.text.dialogue import holds_dialogue
 
 LISTS = ("--marked", "--recovery", "--resolution")
 
@@ -57,9 +56,7 @@ class DataOptions:
 
     marked: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="FILE...", help="Marked Chinese text: files, or folders such as train, development and test."
-        ),
+        typer.Option(metavar="FILE...", help="Marked Chinese text: files, or folders such as train and test."),
     ] = None
     recovery: Recovery = None
     resolution: Annotated[
@@ -78,21 +75,6 @@ class DataOptions:
         return asdict(self) | {"resolution": resolution or None, "encoding": reading.encoding}
 
 
-class WithLists(TyperCommand):
-    """Lets an option take every value up to the next option, as `--recovery *.zh` needs."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        repeated: list[str] = []
-        option = None
-        for word in args:
-            if word.startswith("-"):
-                option = word.partition("=")[0]
-            elif option in LISTS and repeated[-1] != option:
-                repeated.append(str(option))
-            repeated.append(word)
-        return super().parse_args(ctx, repeated)
-
-
 @dataclass
 class TrainingOptions:
     """What may be set for any training."""
@@ -106,6 +88,21 @@ class TrainingOptions:
     learning_rate: Annotated[float | None, typer.Option(min=0, max=1, help="The learning rate at its peak.")] = None
     batch_tokens: Annotated[int | None, typer.Option(min=1, help="The most tokens in a batch.")] = None
     seed: Seed = 0
+
+
+class WithLists(TyperCommand):
+    """Lets an option take every value up to the next option, as `--recovery *.zh` needs."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        repeated: list[str] = []
+        option = None
+        for word in args:
+            if word.startswith("-"):
+                option = word.partition("=")[0]
+            elif option in LISTS and repeated[-1] != option:
+                repeated.append(str(option))
+            repeated.append(word)
+        return super().parse_args(ctx, repeated)
 
 
 app = new_app("ZPR2: find the zero pronouns of a text, restore them and resolve them (Song et al. 2020).")
@@ -175,9 +172,9 @@ def annotate(
     """Write a text out again with its dropped pronouns restored, each in angle brackets."""
     if marked + jsonl + table + (html is not None) > 1:
         raise InputError("give only one of --marked, --jsonl, --table and --html")
-    if folder and not text_file and not folder.is_dir() and str(folder) != folders.NAME:
+    if folder and not text_file and not folder.is_dir() and str(folder) != SHIPPED_NAME:
         folder, text_file = None, folder
-    require_output(html, [text_file, *model_files(folders.model_folder(folder))])
+    require_output(html, [text_file, *model_files(model_folder(folder))])
     text = _standard_input(encoding) if text_file in (None, Path("-")) else read_text(Path(str(text_file)), encoding)
     if not text.strip():
         raise InputError("the text is empty", text_file or "standard input")
@@ -189,17 +186,11 @@ def annotate(
     zeros = [] if marked else annotator.zeros(text)
     lines = (json.dumps(zero._asdict(), ensure_ascii=False) + "\n" for zero in zeros)
     written = annotator.marked(text) if marked else "".join(lines) if jsonl else restored(text, zeros)
-    with _writing_to_standard_output():
+    try:
         if table:
             _show_zeros(text, zeros)
         else:
             typer.echo(written.encode(), nl=False)
-
-
-@contextmanager
-def _writing_to_standard_output() -> Iterator[None]:
-    try:
-        yield
     except BrokenPipeError:  # typer ends quietly when a reader such as `head` has had enough
         raise
     except OSError as error:

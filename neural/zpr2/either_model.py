@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 from sklearn.model_selection import GroupKFold
 
-from bayes_zp.corpus.corpus import Corpus
+from bayes_zp.corpus import Corpus
 from bayes_zp.errors import InputError
 from zpr2 import folders
+from zpr2.folders import HOW_TO_INSTALL, SHIPPED_NAME
 from zpr2.joint.evaluation import evaluate_drafts
 from zpr2.joint.listener import pooled_table
 from zpr2.joint.model import JointModel, require_chinese
@@ -65,10 +66,10 @@ def default_start(documents: Sequence[AnnotatedDocument], hardware: Hardware) ->
     if not is_chinese(openings(documents)):
         return None
     if not (folder := folders.installed_folder()):
-        note(f"the resolver starts from plain BERT. To start from the model for Chinese, {folders.HOW_TO_INSTALL}")
+        note(f"the resolver starts from plain BERT. To start from the model for Chinese, {HOW_TO_INSTALL}")
         return None
     if (model := load_model(folder, hardware)).has_seen(documents):
-        note(f"the resolver starts from plain BERT, since {folders.NAME} was trained on some of these documents.")
+        note(f"the resolver starts from plain BERT, since {SHIPPED_NAME} was trained on some of these documents.")
         return None
     return model
 

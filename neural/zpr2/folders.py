@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bayes_zp.errors import InputError
 
-NAME = "zpr2-zh"
+SHIPPED_NAME = "zpr2-zh"
 HOW_TO_INSTALL = "in a checkout of bayes_zp, run: pip install ./models/zh"
 
 
@@ -19,11 +19,11 @@ def installed_folder() -> Path | None:
 
 def model_folder(given: str | Path | None) -> Path:
     """The user's own folder, or the package's for None and for its name."""
-    if given is not None and (str(given) != NAME or Path(given).is_dir()):
+    if given is not None and (str(given) != SHIPPED_NAME or Path(given).is_dir()):
         return Path(given)
     if folder := installed_folder():
         return folder
-    raise InputError(f"the model for Chinese, {NAME}, is not installed; {HOW_TO_INSTALL}")
+    raise InputError(f"the model for Chinese, {SHIPPED_NAME}, is not installed; {HOW_TO_INSTALL}")
 
 
 MANIFEST = "zpr2.json"

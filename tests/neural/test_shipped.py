@@ -43,7 +43,7 @@ def corpus_of(tmp_path, seeds):
 
 def test_annotate_needs_no_folder(installed, zpr2_command, tmp_path):
     (text := tmp_path / "story.txt").write_text(TEXT, encoding="utf-8")
-    for arguments in ([text], [], ["-"], [folders.NAME, text], [installed, text]):
+    for arguments in ([text], [], ["-"], [folders.SHIPPED_NAME, text], [installed, text]):
         assert zpr2_command("annotate", *arguments, stdin=TEXT).stdout == RESTORED
     assert zpr2.load().restore(TEXT) == RESTORED
     assert "No such file" in zpr2_command("annotate", tmp_path / "absent", status=2).stderr

@@ -11,14 +11,7 @@ from scipy.optimize import minimize
 from bayes_zp.corpus.readers.marked.marks import Mark, Story
 from zpr2.joint.model import JointModel, Proposal, log_odds, require_chinese
 from zpr2.progress import progress, showing_progress
-from zpr2.scoring import (
-    Subset,
-    best_threshold,
-    clause_starts,
-    domains,
-    guesses_at,
-    score_rows,
-)
+from zpr2.scoring import Subset, best_threshold, clause_starts, domains, guesses_at, score_rows
 from zpr2.text.documents import AnnotatedDocument, TrueZero, from_story, openings
 
 TASKS = {

@@ -1,6 +1,5 @@
 """Training the joint network: a marked story as windows to train on, and the loss of each."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +13,6 @@ from torch.nn.functional import nll_loss
 
 from bayes_zp.corpus.readers.marked.marks import Mark, Story
 from bayes_zp.corpus.table import ROLES
-from zpr2.folders import CHECKPOINT
 from zpr2.joint.chains import NO_PRONOUN, THIRD_PERSON, ChainHistory, pronoun_number
 from zpr2.joint.evaluation import TASKS, calibrate_drafts, judged
 from zpr2.joint.model import JointModel, mention_at, reading_order
@@ -104,7 +102,7 @@ class Lesson:
 
 
 def train_joint(model: JointModel, training: Sequence[Story], development: Sequence[Story], folder: Path) -> None:
-    """Train a new model, calibrate it, and save it in `folder`."""
+    """Train and calibrate a new model, with checkpoints in `folder`."""
     encoder, settings = model.network.encoder, model.settings
     # A small encoder takes shorter windows, and training varies their length.
     context = min(settings.context, encoder.limit // 6)
@@ -119,12 +117,9 @@ def train_joint(model: JointModel, training: Sequence[Story], development: Seque
     encoder.train_top(settings.layers, cache=False)
     state = TrainingState(model)
     data = [[(story.text, story.marks) for story in each] for each in (training, development)]
-    signature = hashlib.sha256(repr((model.settings, model.encoder_name, data)).encode()).hexdigest()
-    state.run(lambda epoch: _epoch(model, state, training, epoch) | _assess(model, development), folder, signature)
+    state.run(lambda epoch: _epoch(model, state, training, epoch) | _assess(model, development), folder, data)
     with showing_progress(False):
         calibrate_drafts(model, development)
-    model.save(folder)
-    (folder / CHECKPOINT).unlink()
 
 
 def _epoch(model: JointModel, state: TrainingState, stories: Sequence[Story], epoch: int) -> dict[str, float]:

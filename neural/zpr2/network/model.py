@@ -18,7 +18,7 @@ from bayes_zp.errors import InputError
 from bayes_zp.files import read_text
 from bayes_zp.outputs import write_files
 from bayes_zp.version import __version__
-from zpr2.folders import LOG, MANIFEST, PARTS, part_files
+from zpr2.folders import CHECKPOINT, LOG, MANIFEST, PARTS, part_files
 from zpr2.network.encoder import Hardware, is_low_rank
 from zpr2.network.pretrained import blank_encoder, load_pretrained
 from zpr2.settings import CHINESE_ENCODER, MULTILINGUAL_ENCODER, Settings
@@ -109,8 +109,8 @@ class TrainedModel:
         parts = {folder / files[part]: content for part, content in contents.items()}
         logs = {} if self.log is None else {folder / LOG: self.log}
         write_files({**parts, **logs, folder / MANIFEST: json.dumps(manifest, ensure_ascii=False, indent=1).encode()})
-        for old in part_files(folder) - parts.keys():
-            old.unlink()
+        for old in (part_files(folder) - parts.keys()) | {folder / CHECKPOINT}:
+            old.unlink(missing_ok=True)
 
     @classmethod
     def _plain_fields(cls) -> list[str]:

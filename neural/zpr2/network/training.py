@@ -1,5 +1,6 @@
 """What both networks' training shares: AdamW with warm-up, early stopping, and a checkpoint after each epoch."""
 
+import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -67,13 +68,14 @@ class TrainingState:
                 means[f"{name}_loss"] += loss.item() / examples
         return dict(sorted(means.items()))
 
-    def run(self, run_epoch: Callable[[int], dict[str, float]], folder: Path | None, signature: str) -> int:
+    def run(self, run_epoch: Callable[[int], dict[str, float]], folder: Path | None, data: object) -> int:
         """Leave the weights at the epoch that gave the highest `score`, and return its number.
 
-        With a `folder`, each epoch is reported and leaves a checkpoint, from which a call with the same `signature`
-        resumes. The folder also gets the log so far, unless it holds an earlier model, which keeps its own.
+        With a `folder`, each epoch is reported and leaves a checkpoint, from which a call with the same model and
+        `data` resumes. The folder also gets the log so far, unless it holds an earlier model, which keeps its own.
         """
         settings = self.model.settings
+        signature = hashlib.sha256(repr((settings, self.model.encoder_name, data)).encode()).hexdigest()
         if folder and (folder / CHECKPOINT).exists():
             self.resume(folder / CHECKPOINT, signature)
             tell(f"Resuming after epoch {len(self.log)}.")

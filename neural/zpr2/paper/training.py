@@ -1,6 +1,5 @@
 """Training the paper's network on recovery data, resolution data or both, in shuffled batches of every task."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,6 @@ import numpy as np
 import torch
 
 from bayes_zp.corpus import Corpus
-from zpr2.folders import CHECKPOINT
 from zpr2.network.training import Losses, TrainingState, seeded
 from zpr2.paper.evaluation import gaps_with_truth, is_right
 from zpr2.paper.model import CONFIDENCE, Example, ZPR2Model, batches, calibrate, referent_table
@@ -33,7 +31,7 @@ class Dataset:
 
 
 def train_paper(model: ZPR2Model, training: Dataset, development: Dataset, corpus: Corpus | None, folder: Path) -> None:
-    """Train a new model, and save it in `folder`. `corpus` has the mentions of the documents for resolution."""
+    """Train a new model. `corpus` has the mentions of the documents for resolution."""
     if corpus is not None and model.settings.rank_mentions:
         queries = model.queries(corpus, zeros_only=True, participants="recovery" in training.documents)
         for data in (training, development):
@@ -43,8 +41,6 @@ def train_paper(model: ZPR2Model, training: Dataset, development: Dataset, corpu
         zeros = sum(len(document.zeros) for document in each)
         tell(f"{task}: {len(each):,} documents with {zeros:,} zeros; {len(development.documents[task]):,} to stop on.")
     train(model, training, development, folder)
-    model.save(folder)
-    (folder / CHECKPOINT).unlink()
 
 
 def train(model: ZPR2Model, training: Dataset, development: Dataset, folder: Path | None = None) -> int:
@@ -69,8 +65,9 @@ def optimise(
     model: ZPR2Model, examples: Sequence[Example], assess: Callable[[], dict[str, float]], folder: Path | None = None
 ) -> int:
     """Leave the network at the epoch for which `assess` gave the highest `score`, and return its number."""
-    state, signature = _start(model, examples), _signature(model, examples) if folder else ""
-    return state.run(lambda epoch: _epoch(model, state, examples, epoch) | assess(), folder, signature)
+    state = _start(model, examples)
+    data = [(each.ids, each.zeros if isinstance(each, Window) else each.right.tolist()) for each in examples]
+    return state.run(lambda epoch: _epoch(model, state, examples, epoch) | assess(), folder, (model.seen, data))
 
 
 def train_without_stopping(model: ZPR2Model, queries: Sequence[Query], epochs: int) -> None:
@@ -149,11 +146,3 @@ def _assess(model: ZPR2Model, development: Dataset) -> dict[str, float]:
         # and it is in percent so that it can be averaged with F1.
         scores["referent_probability"] = 100 * np.exp(referent_table(model.network, queries)["log_score"].mean())
     return scores | {"score": float(np.mean(list(scores.values())))}
-
-
-def _signature(model: ZPR2Model, examples: Sequence[Example]) -> str:
-    digest = hashlib.sha256(repr((model.settings, model.encoder_name, model.seen)).encode())
-    for example in examples:
-        answers = example.zeros if isinstance(example, Window) else example.right.tolist()
-        digest.update(repr((example.ids, answers)).encode())
-    return digest.hexdigest()

@@ -9,14 +9,15 @@ predicate. Only such places count as annotated.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from bayes_zp.corpus.sources import locate
 from bayes_zp.errors import InputError
-from bayes_zp.files import read_plain
+from bayes_zp.files import read_bytes, read_plain
 from zpr2.progress import note
 from zpr2.text.documents import AnnotatedDocument, Span, TrueZero, fingerprint
 from zpr2.text.tokens import is_punctuation, write_out
@@ -24,14 +25,37 @@ from zpr2.text.tokens import is_punctuation, write_out
 REWRITE_SEPARATOR = "\t\t"
 PUBLISHED_LINES, PUBLISHED_FINGERPRINT = 18_000, "2fa71a92877b64dd"
 """Of the authors' corpus.txt, the manual's figures use only so many lines. Other files are read whole."""
+ROLE_SEPARATOR = "|||"
+ROLES = ("ARG0", "ARG1")
+ASPECT_PARTICLES = ("了", "过", "着")
+PARTICIPANT, ANAPHOR = re.compile("[我你您咱]们?"), re.compile("[他她它]们?|[这那].?")
+FIRST_BYTES = 2**16
 
 
-def looks_like_rewrites(line: str) -> bool:
+def dialogue_reader(path: Path, encoding: str) -> Callable[[Path, str], list[AnnotatedDocument]] | None:
+    """The reader whose format the file's first line has."""
+    try:
+        start = read_bytes(path, FIRST_BYTES).decode(encoding, "ignore").lstrip("\ufeff\r\n")
+    except LookupError:
+        raise InputError(f"unknown encoding {encoding!r}") from None
+    line = start.replace("\r", "\n").partition("\n")[0]
+    return _read_rewrites if _looks_like_rewrites(line) else _read_roles if _looks_like_roles(line) else None
+
+
+def holds_dialogue(given: object, encoding: str) -> bool:
+    """Whether this names a file of dialogue, or a folder that has one. Anything else is read as a corpus."""
+    if not isinstance(given, str | Path):
+        return False
+    place = locate(given)
+    return any(path.is_file() and dialogue_reader(path, encoding) for path in (place, *place.rglob("[!.]*")))
+
+
+def _looks_like_rewrites(line: str) -> bool:
     fields = line.split(REWRITE_SEPARATOR)
     return len(fields) == 4 and "\t" not in "".join(fields) and all(field.strip() for field in fields[2:])
 
 
-def read_rewrites(path: Path, encoding: str) -> list[AnnotatedDocument]:
+def _read_rewrites(path: Path, encoding: str) -> list[AnnotatedDocument]:
     """A document for each line whose rewrite inserts one string of the context. Other lines mark no gap."""
     lines = [(number, line) for number, line in enumerate(read_plain(path, encoding).split("\n"), 1) if line.strip()]
     if fingerprint("".join(line for _, line in lines[:PUBLISHED_LINES])) == PUBLISHED_FINGERPRINT:
@@ -41,7 +65,7 @@ def read_rewrites(path: Path, encoding: str) -> list[AnnotatedDocument]:
 
     documents = []
     for index, (number, line) in enumerate(lines):
-        if not looks_like_rewrites(line):
+        if not _looks_like_rewrites(line):
             cause = "this needs two turns, an utterance and its rewrite, with two tabs between each and the next"
             raise InputError(cause, path, number)
         first, second, utterance, rewrite = (
@@ -83,12 +107,6 @@ def _topic(first: str, second: str) -> Span:
     return (shared.a, shared.a + shared.size) if shared.size > 1 else (0, min(2, len(first)))
 
 
-ROLE_SEPARATOR = "|||"
-ROLES = ("ARG0", "ARG1")
-ASPECT_PARTICLES = ("了", "过", "着")
-PARTICIPANT, ANAPHOR = re.compile("[我你您咱]们?"), re.compile("[他她它]们?|[这那].?")
-
-
 class Predicate(NamedTuple):
     verb: int
     """Its index among the words."""
@@ -99,11 +117,11 @@ class Predicate(NamedTuple):
     tags: list[str]
 
 
-def looks_like_semantic_roles(line: str) -> bool:
+def _looks_like_roles(line: str) -> bool:
     return line.count(ROLE_SEPARATOR) == 4
 
 
-def read_semantic_roles(path: Path, encoding: str) -> list[AnnotatedDocument]:
+def _read_roles(path: Path, encoding: str) -> list[AnnotatedDocument]:
     """A document for each dialogue."""
     dialogues: dict[str, list[Predicate]] = defaultdict(list)
     for number, line in enumerate(read_plain(path, encoding).split("\n"), 1):
@@ -117,7 +135,7 @@ def read_semantic_roles(path: Path, encoding: str) -> list[AnnotatedDocument]:
 
 
 def _parse(line: str, path: Path, number: int) -> tuple[str, Predicate]:
-    if not looks_like_semantic_roles(line):
+    if not _looks_like_roles(line):
         raise InputError("this needs an id, a predicate's index, words, turns and tags, with ||| between", path, number)
     name, index, *lists = line.split(ROLE_SEPARATOR)
     words, turns_back, tags = (each.split() for each in lists)

@@ -1,7 +1,7 @@
 """From the files and corpora that a user names to the documents of each split."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -17,9 +17,8 @@ from bayes_zp.corpus.readers.marked.reader import unmarked
 from bayes_zp.corpus.readers.ontonotes.trees import noun_phrases
 from bayes_zp.corpus.sources import locate
 from bayes_zp.errors import InputError, require_known
-from bayes_zp.files import read_bytes
 from zpr2.progress import note
-from zpr2.text.dialogue import looks_like_rewrites, looks_like_semantic_roles, read_rewrites, read_semantic_roles
+from zpr2.text.dialogue import dialogue_reader, holds_dialogue
 from zpr2.text.documents import (
     AnnotatedDocument,
     Documents,
@@ -36,9 +35,6 @@ SPLITS = ("train", "development", "test", "all")
 MOST_NAMED = 20
 Files = str | Path | Sequence[str | Path]
 ResolutionData = CorpusLike | Sequence[str | Path | Corpus]
-DialogueReader = Callable[[Path, str], list[AnnotatedDocument]]
-DIALOGUE_FORMATS = {read_rewrites: looks_like_rewrites, read_semantic_roles: looks_like_semantic_roles}
-FIRST_BYTES = 2**16
 
 
 def read_corpus(given: CorpusLike, encoding: str) -> Corpus:
@@ -78,33 +74,6 @@ def read_marked(names: Files, encoding: str) -> list[Story]:
     return stories
 
 
-def _dialogue_reader(path: Path, encoding: str) -> DialogueReader | None:
-    """The reader whose format the file's first line has."""
-    try:
-        start = read_bytes(path, FIRST_BYTES).decode(encoding, "ignore").lstrip("\ufeff\r\n")
-    except LookupError:
-        raise InputError(f"unknown encoding {encoding!r}") from None
-    line = start.replace("\r", "\n").partition("\n")[0]
-    return next((reader for reader, fits in DIALOGUE_FORMATS.items() if fits(line)), None)
-
-
-def holds_dialogue(given: object, encoding: str) -> bool:
-    """Whether this names a file of dialogue, or a folder that has one. Anything else is read as a corpus."""
-    if not isinstance(given, str | Path):
-        return False
-    place = locate(given)
-    return any(path.is_file() and _dialogue_reader(path, encoding) for path in (place, *place.rglob("[!.]*")))
-
-
-def _read_dialogues(names: Files, encoding: str) -> tuple[list[AnnotatedDocument], list[Path]]:
-    """The documents, and the files that they came from."""
-    readers = {path: _dialogue_reader(path, encoding) for path in _files(names)}
-    if others := [path.name for path, reader in readers.items() if reader is None]:
-        note(f"Not read, as they hold no dialogue: {_listed(others)}. Give a corpus by its own path.")
-    files = _each_once([path for path, reader in readers.items() if reader])
-    return [each for path in files if (reader := readers[path]) for each in reader(path, encoding)], files
-
-
 def _listed(names: list[str]) -> str:
     return ", ".join(names[:MOST_NAMED]) + (f" and {len(names) - MOST_NAMED} more" if names[MOST_NAMED:] else "")
 
@@ -132,19 +101,13 @@ def _inside(folder: Path, suffix: str) -> list[Path]:
     return [folder / path for path in visible if path.name.lower().endswith(suffix)]
 
 
-def _gold_phrases(corpus: Corpus) -> pd.DataFrame:
-    """The corpus's own noun phrases, or else its mentions."""
-    phrases = text_of(corpus).phrases
-    return placed_mentions(corpus)[["start", "end"]] if phrases is None else phrases
-
-
 @dataclass
 class Sources:
     passages: Sequence[Passage] = ()
     corpus: Corpus | None = None
     phrases: pd.DataFrame | None = None
     """The corpus's spans that may be antecedents. None allows any."""
-    files: Sequence[Path] = ()
+    files: list[Path] = field(default_factory=list)
     """Every file that was read. No result may be written over one of these."""
     dialogues: Sequence[AnnotatedDocument] = ()
     stories: Sequence[Story] = ()
@@ -166,26 +129,34 @@ class Sources:
             stories = read_marked(marked, encoding)
             return cls(files=list(dict.fromkeys(story.file for story in stories)), stories=stories)
         files = _each_once(_files(recovery or (), ".zh"))
-        passages = read_recovery(files, encoding)
-        if resolution is None:
-            return cls(passages, files=files)
+        sources = cls(read_recovery(files, encoding), files=files)
+        if resolution is not None:
+            sources._read_resolution(resolution, encoding, candidates)
+        return sources
 
+    def _read_resolution(self, resolution: ResolutionData, encoding: str, candidates: str | Path) -> None:
         given: list[Any] = list(resolution) if isinstance(resolution, list | tuple) else [resolution]
         is_dialogue = [holds_dialogue(each, encoding) for each in given]
         if any(is_dialogue) and candidates != "none":
             raise InputError("dialogue has no noun phrases to choose among; leave out --candidates")
-        dialogues, dialogue_files = _read_dialogues(list(compress(given, is_dialogue)), encoding)
-        files += dialogue_files
+        readers = {path: dialogue_reader(path, encoding) for path in _files(list(compress(given, is_dialogue)))}
+        if others := [path.name for path, reader in readers.items() if reader is None]:
+            note(f"Not read, as they hold no dialogue: {_listed(others)}. Give a corpus by its own path.")
+        files = _each_once([path for path, reader in readers.items() if reader])
+        self.dialogues = [each for path in files if (reader := readers[path]) for each in reader(path, encoding)]
+        self.files += files
         rest = [each for each, dialogue in zip(given, is_dialogue, strict=True) if not dialogue]
-        if dialogue_files and not rest:
-            return cls(passages, files=files, dialogues=dialogues)
+        if files and not rest:
+            return
 
-        corpus = read_corpus(rest[0] if len(rest) == 1 else rest, encoding)
-        phrases = _gold_phrases(corpus) if candidates == "gold" else None
-        if candidates not in ("none", "gold"):
-            trees = _files(candidates)
-            phrases, files = noun_phrases(trees, corpus, encoding), files + trees
-        return cls(passages, corpus, phrases, [*files, *corpus.files], dialogues)
+        self.corpus = corpus = read_corpus(rest[0] if len(rest) == 1 else rest, encoding)
+        self.files += corpus.files
+        if candidates == "gold":
+            phrases = text_of(corpus).phrases
+            self.phrases = placed_mentions(corpus)[["start", "end"]] if phrases is None else phrases
+        elif candidates != "none":
+            self.files += (trees := _files(candidates))
+            self.phrases = noun_phrases(trees, corpus, encoding)
 
     def corpus_split(self, split: str) -> Corpus | None:
         return self.corpus if self.corpus is None or split == "all" else self.corpus.split(split)
