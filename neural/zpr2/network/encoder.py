@@ -19,30 +19,48 @@ from torch.nn.utils.rnn import pad_sequence
 
 from bayes_zp.errors import InputError, require_known
 
-LARGEST = 127
+Ids = tuple[int, ...]
+MOST_TOKENS = 512
+CACHE_BYTES = 4 << 30
+"""Once the cache is this full it takes no more. Epochs read their inputs in turn, so evicting would save nothing."""
+LENGTH_STEP = 8
+# These architectures are a plain stack of layers, so training can start from the cached output of a frozen layer.
+PLAIN_STACKS = ("bert", "camembert", "electra", "ernie", "roberta", "xlm-roberta")
+LARGEST_INTEGER = 127
+
+
+class Hardware(NamedTuple):
+    device: torch.device
+    precision: str
+    """Of the encoder: `auto`, `float32`, `bfloat16` or `int8`. The heads always run in float32."""
+
+
+def choose_hardware(name: str, precision: str = "auto") -> Hardware:
+    require_known("device", name, ("auto", "cpu", "gpu", "mps"))
+    require_known("precision", precision, ("auto", "float32", "bfloat16", "int8"))
+    if name == "gpu" and not torch.cuda.is_available():
+        raise InputError("--device gpu was asked for, but torch finds no GPU")
+    if name == "mps" and not torch.backends.mps.is_available():
+        raise InputError("--device mps was asked for, but torch finds no Apple GPU")
+    kind = name if name in ("cpu", "mps") else "cuda" if torch.cuda.is_available() else "cpu"
+    return Hardware(torch.device(kind), precision)
+
+
+def gains_from_bfloat16(device: torch.device) -> bool:
+    """Hardware without bfloat16 instructions emulates them, far more slowly than it runs float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def gains_from_int8(device: torch.device) -> bool:
+    return device.type == "cpu" and torch.cpu._is_vnni_supported()
 
 
 def _to_integers(rows: Tensor) -> tuple[Tensor, Tensor]:
     """Each row has its own scale, so no token's rounding depends on the others in its batch."""
-    scales = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_(min=1e-20) / LARGEST
+    scales = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_(min=1e-20) / LARGEST_INTEGER
     return (rows * scales.reciprocal()).round_().to(torch.int8), scales
-
-
-class IntegerProduct(torch.autograd.Function):
-    """x Wᵀ + b and its gradient in x, with 8-bit factors. W is `integers` times `scales`, and is not trained."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, integers: Tensor, scales: Tensor, bias: Tensor) -> Tensor:
-        ctx.save_for_backward(integers, scales)
-        rounded, row_scales = _to_integers(x)
-        product = torch._int_mm(rounded, integers.T).float().mul_(row_scales)
-        return torch.addcmul(bias, product, scales, out=product)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:  # type: ignore[override]
-        integers, scales = ctx.saved_tensors
-        rounded, row_scales = _to_integers(gradient * scales)
-        return torch._int_mm(rounded, integers).float().mul_(row_scales), None, None, None
 
 
 class Projection(nn.Module):
@@ -80,47 +98,12 @@ class Projection(nn.Module):
         if self._rounded is None:
             result = linear(rows, self.weight, self.bias)
         else:
-            result = IntegerProduct.apply(rows, self._rounded[0], self._rounded[1].T, self.bias)
+            (integers, scales), (rounded, row_scales) = self._rounded, _to_integers(rows)
+            result = torch._int_mm(rounded, integers.T).float().mul_(row_scales)
+            torch.addcmul(self.bias, result, scales.T, out=result)
         if self.up is not None and self.down is not None:
             result = result.addmm_(linear(rows, self.down).to(result.dtype), self.up.T.to(result.dtype))
         return result.reshape(*x.shape[:-1], -1)
-
-
-class Hardware(NamedTuple):
-    device: torch.device
-    precision: str
-    """Of the encoder: `auto`, `float32`, `bfloat16` or `int8`. The heads always run in float32."""
-
-
-def choose_hardware(name: str, precision: str = "auto") -> Hardware:
-    require_known("device", name, ("auto", "cpu", "gpu", "mps"))
-    require_known("precision", precision, ("auto", "float32", "bfloat16", "int8"))
-    if name == "gpu" and not torch.cuda.is_available():
-        raise InputError("--device gpu was asked for, but torch finds no GPU")
-    if name == "mps" and not torch.backends.mps.is_available():
-        raise InputError("--device mps was asked for, but torch finds no Apple GPU")
-    kind = name if name in ("cpu", "mps") else "cuda" if torch.cuda.is_available() else "cpu"
-    return Hardware(torch.device(kind), precision)
-
-
-def gains_from_bfloat16(device: torch.device) -> bool:
-    """Hardware without bfloat16 instructions emulates them, far more slowly than it runs float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-
-
-def gains_from_int8(device: torch.device) -> bool:
-    return device.type == "cpu" and torch.cpu._is_vnni_supported()
-
-
-Ids = tuple[int, ...]
-MOST_TOKENS = 512
-CACHE_BYTES = 4 << 30
-"""Once the cache is this full it takes no more. Epochs read their inputs in turn, so evicting would save nothing."""
-LENGTH_STEP = 8
-# These architectures are a plain stack of layers, so training can start from the cached output of a frozen layer.
-PLAIN_STACKS = ("bert", "camembert", "electra", "ernie", "roberta", "xlm-roberta")
 
 
 class Encoder(nn.Module):
@@ -200,7 +183,7 @@ class Encoder(nn.Module):
     def choose_precision(self, precision: str, *, low_rank: bool = False) -> None:
         """`auto` takes bfloat16 if the hardware is faster in it and this encoder can run in it.
 
-        Failing that it takes int8 for a `low_rank` model, all of whose large matrices are frozen.
+        Failing that it takes int8 for a `low_rank` model.
         """
         device, self.precision = self.transformer.device, precision
         if precision == "auto":
@@ -223,8 +206,10 @@ class Encoder(nn.Module):
             return False
 
     def _round_frozen_weights(self) -> None:
+        """No gradient passes through a product of integers, so those serve only while nothing is trained."""
+        is_trained = any(weight.requires_grad for weight in self.parameters())
         for projection in _projections(self):
-            projection.store_as(self.precision)
+            projection.store_as("float32" if is_trained and self.precision == "int8" else self.precision)
 
     def remember(self, batch: Sequence[Ids]) -> None:
         """Fill the cache a batch at a time, which is faster for short inputs than one at a time."""

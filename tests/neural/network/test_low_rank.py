@@ -77,15 +77,19 @@ def test_merging_changes_nothing(projection):
 
 
 @needs_int8
-def test_integers_give_nearly_the_same_values_and_gradients(projection):
-    x, weights = torch.randn(2, 20, 64, requires_grad=True), torch.randn(2, 20, 48)
-    results = []
+@torch.no_grad()
+def test_integers_give_nearly_the_same_values(projection):
+    x = torch.randn(2, 20, 64)
+    exact = projection(x)
+    projection.store_as("int8")
+    assert 0 < (projection(x) - exact).norm() / exact.norm() < 0.02
+
+
+@needs_int8
+def test_training_is_in_float32_even_if_the_model_then_reads_in_int8(encoder, short_file, tmp_path):
     for precision in ("float32", "int8"):
-        projection.store_as(precision)
-        y = projection(x)
-        results.append([y, *torch.autograd.grad((y * weights).sum(), [x, projection.up, projection.down])])
-    errors = [((rounded - exact).norm() / exact.norm()).item() for exact, rounded in zip(*results, strict=True)]
-    assert 0 < errors[0] < 0.02 and 0 < errors[1] < 0.02 and max(errors[2:]) < 1e-5
+        zpr2.train(tmp_path / precision, recovery=short_file, encoder=encoder, rank=2, epochs=1, precision=precision)
+    assert (tmp_path / "int8/zpr2.json").read_bytes() == (tmp_path / "float32/zpr2.json").read_bytes()
 
 
 def test_a_slot_takes_over_its_gap_and_is_never_part_of_an_antecedent(encoder):
