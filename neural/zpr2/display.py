@@ -14,6 +14,9 @@ from zpr2.text.tokens import is_chinese
 
 UNNAMED = "∅"
 CONTEXT_CHARACTERS = 12
+DOUBTFUL, MOST_LISTED = 0.5, 20
+GOLDEN_ANGLE = 137.5
+"""Hues this far apart stay distinct however many chains there are."""
 
 
 class Zero(NamedTuple):
@@ -51,11 +54,6 @@ def context(text: str, start: int, end: int) -> tuple[str, str]:
     """A few characters of the line on each side of a mention."""
     before, after = text[max(start - CONTEXT_CHARACTERS, 0) : start], text[end : end + CONTEXT_CHARACTERS]
     return re.split("[\r\n]", before)[-1], re.split("[\r\n]", after)[0]
-
-
-DOUBTFUL, MOST_LISTED = 0.5, 20
-GOLDEN_ANGLE = 137.5
-"""Hues this far apart stay distinct however many chains there are."""
 
 
 class ShownMark(NamedTuple):

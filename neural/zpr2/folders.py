@@ -10,6 +10,11 @@ from bayes_zp.errors import InputError
 
 SHIPPED_NAME = "zpr2-zh"
 HOW_TO_INSTALL = "in a checkout of bayes_zp, run: pip install ./models/zh"
+MANIFEST = "zpr2.json"
+LOG = "log.csv"
+CHECKPOINT = "checkpoint.safetensors"
+PARTS = {"weights": ".safetensors", "tokenizer": ".json"}
+"""The files that are named after their hash, and their suffixes."""
 
 
 def installed_folder() -> Path | None:
@@ -24,13 +29,6 @@ def model_folder(given: str | Path | None) -> Path:
     if folder := installed_folder():
         return folder
     raise InputError(f"the model for Chinese, {SHIPPED_NAME}, is not installed; {HOW_TO_INSTALL}")
-
-
-MANIFEST = "zpr2.json"
-LOG = "log.csv"
-CHECKPOINT = "checkpoint.safetensors"
-PARTS = {"weights": ".safetensors", "tokenizer": ".json"}
-"""The files that are named after their hash, and their suffixes."""
 
 
 def part_files(folder: Path) -> set[Path]:

@@ -88,7 +88,10 @@ class TrainedModel:
         return cls(network, tokeniser, settings, **{key: manifest[key] for key in cls._plain_fields()})._on(hardware)
 
     def save(self, folder: Path) -> None:
-        """A crash leaves the old model whole: new parts never overwrite old ones, and the manifest is replaced last."""
+        """A crash leaves the old model whole: new parts never overwrite old ones, and the manifest is replaced last.
+
+        The old parts are then deleted, and so is the checkpoint of the training that led here.
+        """
         weights = {
             name: each.to(device="cpu", dtype=self.SAVED_AS).contiguous()
             for name, each in self.network.state_dict().items()

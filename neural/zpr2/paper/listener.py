@@ -1,4 +1,4 @@
-"""L_zpr2 for every choice of a corpus, from a resolver that was not trained on the choice's document."""
+"""The paper's network as a listener: each choice is scored by a resolver that was not trained on its document."""
 
 import copy
 from dataclasses import replace

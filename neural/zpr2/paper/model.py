@@ -99,7 +99,7 @@ class ZPR2Model(TrainedModel):
 
 
 def batches(inputs: Sequence[T], tokens: int, random: np.random.Generator | None = None) -> list[list[T]]:
-    """Inputs of similar length, with at most `tokens` tokens and padding. `random` varies the grouping and order."""
+    """Of similar lengths, and at most `tokens` long with their padding. `random` varies the grouping and the order."""
     lengths = np.array([len(each.ids) for each in inputs])
     jitter = 1 if random is None else random.uniform(0.9, 1.1, len(inputs))
     packed: list[list[T]] = []

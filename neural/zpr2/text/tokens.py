@@ -17,6 +17,11 @@ CONNECTIVE = (
 )
 """Chinese words that open a clause, and that its subject follows."""
 UNSPACED = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
+LINE = re.compile(r"[^\n\r]+")
+PAUSE = re.compile(rf"(?<={HAN})[^\S\r\n](?=\s*{HAN})")
+# A saved model does not record where its slots go, so changing this changes what every such model reads.
+CLAUSE_OPENING = re.compile(rf"(?:^|[，。！？；：!?;]|[.:](?!\w)|,(?!\d)|[“「]|…)\W*{CONNECTIVE}?(?=\w)")
+STAND_INS = {"“": "「", "”": "」", "‘": "『", "’": "』", "—": "-", "–": "-", "…": "⋯"}
 
 
 def is_chinese(text: str) -> bool:
@@ -49,13 +54,6 @@ def write_out(words: Iterable[tuple[int, str]], pause: str | None = None) -> tup
         ends.append(length := starts[-1] + len(word))
         last_sentence, last = sentence, word[-1:] or last
     return "".join(pieces), starts, ends
-
-
-LINE = re.compile(r"[^\n\r]+")
-PAUSE = re.compile(rf"(?<={HAN})[^\S\r\n](?=\s*{HAN})")
-# A saved model does not record where its slots go, so changing this changes what every such model reads.
-CLAUSE_OPENING = re.compile(rf"(?:^|[，。！？；：!?;]|[.:](?!\w)|,(?!\d)|[“「]|…)\W*{CONNECTIVE}?(?=\w)")
-STAND_INS = {"“": "「", "”": "」", "‘": "『", "’": "』", "—": "-", "–": "-", "…": "⋯"}
 
 
 class Tokens(NamedTuple):

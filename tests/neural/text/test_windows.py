@@ -79,7 +79,7 @@ def test_only_scripts_with_spaces_get_them():
         [0, 4, 9, 10],
         [3, 8, 9, 15],
     )
-    assert write_out([(1, "狗"), (1, "来。"), (2, "OK"), (3, "走")], "，").text == "狗来。OK，走"
+    assert write_out([(1, "狗"), (1, "来。"), (2, "OK"), (3, "走")], "，")[0] == "狗来。OK，走"
     assert [is_chinese(text) for text in ("他用 Python 写", "Ana vio 北京 ayer", "私は学生です")] == [
         True,
         False,
