@@ -14,14 +14,14 @@ from dataclasses import replace
 import pandas as pd
 
 from bayes_zp.bootstrap import resampled_sums, with_interval
-from zpr2.evaluation.scoring import f1
-from zpr2.evaluation.tasks import evaluate_task
-from zpr2.network.devices import choose_hardware
-from zpr2.network.model import ZPR2Model
+from zpr2.network.encoder import choose_hardware
+from zpr2.paper.evaluation import evaluate_task
+from zpr2.paper.model import ZPR2Model
+from zpr2.paper.training import Dataset, train
 from zpr2.progress import tell
+from zpr2.scoring import f1
 from zpr2.settings import CHINESE_ENCODER, PRESETS
 from zpr2.text.sources import Sources
-from zpr2.training.stages import Dataset, train
 
 VARIANTS = [
     ("alone", ["recovery"], 0.0),
@@ -52,7 +52,7 @@ for name, tasks, detection_weight in VARIANTS:
     tell(f"{' and '.join(tasks)}, {name}")
     start.network.load_state_dict(initial, strict=False)
     model = replace(start, settings=replace(settings, detection_weight=detection_weight), thresholds={})
-    train(model, *(Dataset({task: split[task] for task in tasks}) for split in splits), tell_epoch=tell)
+    train(model, *(Dataset({task: split[task] for task in tasks}) for split in splits))
     for task in tasks:
         scores, gaps = evaluate_task(model, test[task], task, gold_zeros=False, seed=0)
         tally = gaps.groupby("document")[[f"{task}_right", f"{task}_said"]].sum()

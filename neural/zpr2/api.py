@@ -1,25 +1,25 @@
 """The Python interface: all that the `zpr2` commands do. Each function imports torch only when it is called."""
 
 from dataclasses import replace
+from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from bayes_zp.corpus import CorpusLike
-from bayes_zp.cues.listening import CrossFitter, describe_referents, referent_scores
+from bayes_zp.cues.listening import describe_referents, referent_scores
 from bayes_zp.errors import InputError, require_known
 from bayes_zp.outputs import require_output, write_csv, write_files
-from zpr2.extra import require_neural
-from zpr2.outputs import encoder_files, model_files
+from zpr2.folders import encoder_files, installed_folder, model_files, model_folder
 from zpr2.progress import note, showing_progress, tell
-from zpr2.settings import JOINT_NETWORK, LISTENER, LISTENER_WITH_RECOVERY, PRESETS, checked
-from zpr2.shipped import installed_folder, model_folder
+from zpr2.settings import CHINESE_ENCODER, JOINT_NETWORK, LISTENER, LISTENER_WITH_RECOVERY, PRESETS, checked
 from zpr2.text.documents import from_corpus
 from zpr2.text.sources import Files, ResolutionData, Sources, read_corpus
 
 if TYPE_CHECKING:
-    from zpr2.annotation.annotator import Annotator
+    from zpr2.annotator import Annotator
 
 EVALUATION_TABLES = ("scores", "marked_gaps", "recovery_gaps", "resolution_gaps", "referents", "referent_scores")
 
@@ -40,9 +40,9 @@ def load(folder: str | Path | None = None, *, device: str = "auto", precision: s
     """
     require_neural()
     folder = model_folder(folder)
-    from zpr2.annotation.annotator import Annotator
-    from zpr2.loading import load_model
-    from zpr2.network.devices import choose_hardware
+    from zpr2.annotator import Annotator
+    from zpr2.either_model import load_model
+    from zpr2.network.encoder import choose_hardware
 
     return Annotator(load_model(folder, choose_hardware(device, precision)))
 
@@ -119,20 +119,24 @@ def train(
         raise InputError("--rank changes the layers that are trained, so it needs --layers of 1 or more")
     for file in model_files(Path(out)):
         require_output(file, sources.files)
-    documents = sources.for_training(split, hold_out=settings.hold_out_training)
+    training, development = sources.for_training(split, hold_out=settings.hold_out_training)
     require_neural()
-    from zpr2.network.devices import choose_hardware
-    from zpr2.training.stages import train_new
-    from zpr2.training.stories import train_joint
+    from zpr2.joint.model import JointModel
+    from zpr2.joint.training import train_joint
+    from zpr2.network.encoder import choose_hardware
+    from zpr2.paper.model import ZPR2Model
+    from zpr2.paper.training import Dataset, train_paper
 
     with showing_progress(progress):
-        hardware = choose_hardware(device, precision)
+        hardware, folder = choose_hardware(device, precision), Path(out)
+        model: JointModel | ZPR2Model
         if is_joint:
-            stories = {story.name: story for story in sources.stories}
-            training, development = ([stories[each.name] for each in part["recovery"]] for part in documents)
-            train_joint(encoder, settings, training, development, Path(out), hardware)
+            model = JointModel.pretrained(encoder or CHINESE_ENCODER, [], settings, hardware)
+            train_joint(model, sources.stories_of(training), sources.stories_of(development), folder)
         else:
-            train_new(encoder, settings, documents, sources.corpus, Path(out), hardware)
+            model = ZPR2Model.pretrained(encoder, [*chain(*training.values())], settings, hardware)
+            train_paper(model, Dataset(training), Dataset(development), sources.corpus, folder)
+        model.save(folder)
         tell(f"Saved the model in {out}.")
     return load(out, device=device, precision=precision)
 
@@ -187,12 +191,9 @@ def evaluate(
         require_output(path, [*sources.files, *model_files(folder)])
     documents = sources.documents(split)
     require_neural()
-    from zpr2.evaluation.drafts import evaluate_joint
-    from zpr2.evaluation.tasks import evaluate_tasks
+    from zpr2.either_model import listen_with, load_model, score_tables
     from zpr2.joint.model import JointModel
-    from zpr2.listener.cross_fitting import listen_with
-    from zpr2.loading import load_model
-    from zpr2.network.devices import choose_hardware
+    from zpr2.network.encoder import choose_hardware
 
     trained = load_model(folder, choose_hardware(device, precision))
     trained.network.encoder.for_inference()
@@ -200,15 +201,14 @@ def evaluate(
     for each in kinds.values():
         if seen := trained.has_seen(each):
             note(f"the model has seen {len(seen)} of these {len(each)} documents; on those, this is no test.")
+    if not isinstance(trained, JointModel):
+        for task in documents:
+            trained.require(task, folder)
+    elif candidates != "none":
+        raise InputError("this model finds its own mentions; leave out --candidates", folder)
     with showing_progress(progress):
-        if isinstance(trained, JointModel):
-            if candidates != "none":
-                raise InputError("this model finds its own mentions; leave out --candidates", folder)
-            tables = evaluate_joint(trained, kinds, gold_zeros=gold_zeros, seed=seed)
-        else:
-            for task in documents:
-                trained.require(task, folder)
-            tables = evaluate_tasks(trained, documents, gold_zeros=gold_zeros, seed=seed)
+        scored = kinds if isinstance(trained, JointModel) else documents
+        tables = score_tables(trained, scored, gold_zeros=gold_zeros, seed=seed)
         corpus = sources.corpus_split(split)
         if corpus is not None and len(referents := listen_with(trained, corpus, zeros_only=True)):
             tables |= {"referents": referents, "referent_scores": pd.DataFrame([referent_scores(referents, seed)])}
@@ -228,7 +228,6 @@ def listen(
     init: str | Path | None = None,
     model: str | Path | None = None,
     recovery: Files | None = None,
-    features_only: bool = False,
     folds: int = 5,
     layers: int | None = None,
     epochs: int | None = None,
@@ -254,7 +253,6 @@ def listen(
             zpr2-zh, unless `encoder` is given or that model has seen the documents.
         model: The folder of a trained model that scores every choice. Nothing is trained.
         recovery: Files or folders in GuoFeng's format, on which each resolver is trained as well.
-        features_only: Give the scores of the cues listener, as `bayes_zp.listen` does. No encoder is loaded.
         folds: The number of folds.
         layers: How many of the encoder's top layers to train: none by default, and two with `recovery`.
         epochs: The most passes over the training data.
@@ -274,10 +272,7 @@ def listen(
         >>> scores = zpr2.listen("multicast/mandarin", "scores.csv")
     """
     has_training_options = bool(recovery or encoder) or (layers, epochs, learning_rate) != (None, None, None)
-    trains_encoder = init or has_training_options
-    if features_only and (model or trains_encoder):
-        raise InputError("--features-only has no encoder, so it takes no model and no training options")
-    if model and trains_encoder:
+    if model and (init or has_training_options):
         raise InputError("--model trains nothing, so it takes no training options; --init trains further")
     if init and encoder:
         raise InputError("--init brings its own encoder; leave out --encoder")
@@ -286,18 +281,19 @@ def listen(
         layers=layers, epochs=epochs, learning_rate=learning_rate, batch_tokens=batch_tokens, seed=seed
     )
     require_neural()
+    from zpr2.either_model import assign_folds, default_start, listen_with, load_unless_seen
+    from zpr2.joint.listener import pooled_table
     from zpr2.joint.model import JointModel
-    from zpr2.listener.cross_fitting import assign_folds, cross_fit, default_start, listen_with, load_unless_seen
-    from zpr2.listener.pooling import pooled_table
-    from zpr2.network.devices import choose_hardware
-    from zpr2.network.model import ZPR2Model
+    from zpr2.network.encoder import choose_hardware
+    from zpr2.paper.listener import cross_fit
+    from zpr2.paper.model import ZPR2Model
 
     hardware, corpus = choose_hardware(device, precision), read_corpus(corpus, encoding)
-    documents, joint = from_corpus(corpus), Sources.read(recovery, None, encoding) if recovery else Sources()
+    documents, extra = from_corpus(corpus), Sources.read(recovery, None, encoding) if recovery else Sources()
     init, model = (each and model_folder(each) for each in (init, model))
     if out is not None:
         own = model_files(model or init or installed_folder())
-        require_output(Path(out), [*corpus.files, *joint.files, *own, *encoder_files(encoder)])
+        require_output(Path(out), [*corpus.files, *extra.files, *own, *encoder_files(encoder)])
     with showing_progress(progress):
         if model:
             trained = load_unless_seen(Path(model), documents, hardware)
@@ -306,20 +302,16 @@ def listen(
                 if "ranking" not in trained.tasks:
                     note("this model was not trained to rank mentions, so its scores are not calibrated.")
             table = listen_with(trained, corpus)
-        elif features_only:
-            table = CrossFitter(corpus, "cues", settings.seed, folds).table()
         else:
             start = load_unless_seen(Path(init), documents, hardware) if init else None
             start = start or (None if has_training_options else default_start(documents, hardware))
             if isinstance(start, JointModel):
                 if has_training_options:
                     raise InputError("the joint network is not trained further, so it takes no training options", init)
-                has_folds = corpus.choices["document"].nunique() > 1
-                table = pooled_table(
-                    start, corpus, settings, assign_folds(corpus.choices, folds) if has_folds else None
-                )
+                fold_of = assign_folds(corpus.choices, folds) if corpus.choices["document"].nunique() > 1 else None
+                table = pooled_table(start, corpus, settings, fold_of)
             else:
-                fold_of, passages = assign_folds(corpus.choices, folds), joint.for_training("train")
+                fold_of, passages = assign_folds(corpus.choices, folds), extra.for_training("train")
                 resolver = start or ZPR2Model.pretrained(encoder, documents, settings, hardware)
                 table = cross_fit(replace(resolver, settings=settings), corpus, fold_of, passages)
 
@@ -334,3 +326,8 @@ def listen(
 def _is_gold(zeros: str) -> bool:
     require_known("--zeros", zeros, ("auto", "gold"))
     return zeros == "gold"
+
+
+def require_neural() -> None:
+    if missing := [name for name in ("torch", "transformers", "safetensors", "opencc") if not find_spec(name)]:
+        raise InputError(f"ZPR² needs {', '.join(missing)}: pip install 'bayes-zp[neural]'")

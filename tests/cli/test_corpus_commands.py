@@ -14,7 +14,6 @@ from typer.testing import CliRunner
 import bayes_zp as zp
 from bayes_zp.cli import main
 from bayes_zp.cli.reading import Reading
-from bayes_zp.cli.support import command, new_app
 from bayes_zp.corpus import downloads, fetch
 from corpus_fixtures import multicast_text, save, write_ontonotes_document
 
@@ -22,10 +21,7 @@ FILES = {f"media/mc_toy_{name}.tsv": multicast_text("## Li/np.h:s/0001 ran/v:pre
 
 
 def run(*arguments):
-    app = new_app("")
-    for function in main.COMMANDS:
-        app.command()(command(function))
-    return CliRunner().invoke(app, [str(argument) for argument in arguments])
+    return CliRunner().invoke(main.app, [str(argument) for argument in arguments])
 
 
 @pytest.fixture
@@ -197,5 +193,5 @@ def test_a_failed_write_of_a_table_keeps_the_earlier_one(tmp_path, monkeypatch):
 
 
 def test_these_commands_load_neither_jax_nor_torch():
-    code = "import sys, bayes_zp.cli.corpus_commands; sys.exit('jax' in sys.modules or 'torch' in sys.modules)"
+    code = "import sys, bayes_zp.cli.main; sys.exit('jax' in sys.modules or 'torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

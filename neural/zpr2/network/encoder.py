@@ -1,21 +1,23 @@
-"""Any Hugging Face encoder, with its lower layers frozen and their output cached."""
+"""Any Hugging Face encoder, made cheap to run and to train.
+
+Its lower layers are frozen and their output is cached. Its upper layers may change by low-rank matrices alone.
+"""
 
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import transformers
 from jaxtyping import Float
 from torch import Tensor, nn
+from torch.nn.functional import linear
 from torch.nn.utils.rnn import pad_sequence
 
-from bayes_zp.errors import InputError
-from zpr2.network.devices import gains_from_bfloat16, gains_from_int8
-from zpr2.network.projections import Projection
+from bayes_zp.errors import InputError, require_known
 
 Ids = tuple[int, ...]
 MOST_TOKENS = 512
@@ -24,6 +26,84 @@ CACHE_BYTES = 4 << 30
 LENGTH_STEP = 8
 # These architectures are a plain stack of layers, so training can start from the cached output of a frozen layer.
 PLAIN_STACKS = ("bert", "camembert", "electra", "ernie", "roberta", "xlm-roberta")
+LARGEST_INTEGER = 127
+
+
+class Hardware(NamedTuple):
+    device: torch.device
+    precision: str
+    """Of the encoder: `auto`, `float32`, `bfloat16` or `int8`. The heads always run in float32."""
+
+
+def choose_hardware(name: str, precision: str = "auto") -> Hardware:
+    require_known("device", name, ("auto", "cpu", "gpu", "mps"))
+    require_known("precision", precision, ("auto", "float32", "bfloat16", "int8"))
+    if name == "gpu" and not torch.cuda.is_available():
+        raise InputError("--device gpu was asked for, but torch finds no GPU")
+    if name == "mps" and not torch.backends.mps.is_available():
+        raise InputError("--device mps was asked for, but torch finds no Apple GPU")
+    kind = name if name in ("cpu", "mps") else "cuda" if torch.cuda.is_available() else "cpu"
+    return Hardware(torch.device(kind), precision)
+
+
+def gains_from_bfloat16(device: torch.device) -> bool:
+    """Hardware without bfloat16 instructions emulates them, far more slowly than it runs float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def gains_from_int8(device: torch.device) -> bool:
+    return device.type == "cpu" and torch.cpu._is_vnni_supported()
+
+
+def _to_integers(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row has its own scale, so no token's rounding depends on the others in its batch."""
+    scales = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_(min=1e-20) / LARGEST_INTEGER
+    return (rows * scales.reciprocal()).round_().to(torch.int8), scales
+
+
+class Projection(nn.Module):
+    """Stands in for an `nn.Linear`, and keeps the names of its parameters."""
+
+    down: nn.Parameter | None
+    up: nn.Parameter | None
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = layer.weight, layer.bias
+        self.register_parameter("down", None)
+        self.register_parameter("up", None)
+        self._rounded: tuple[Tensor, Tensor] | None = None
+
+    def add_low_rank(self, rank: int) -> None:
+        """The change is `up @ down` (Hu et al. 2022), and starts at nothing."""
+        outputs, inputs = self.weight.shape
+        self.down = nn.Parameter((torch.randn(rank, inputs) / inputs**0.5).to(self.weight.device))
+        self.up = nn.Parameter(torch.zeros(outputs, rank, device=self.weight.device))
+
+    def merge(self) -> None:
+        if self.up is not None and self.down is not None:
+            self.weight.data = self.weight.data.float() + self.up.data @ self.down.data
+            self.up = self.down = self._rounded = None
+
+    def store_as(self, precision: str) -> None:
+        """Round frozen weights once, so that no call has to. Weights that are trained stay in float32."""
+        precision = "float32" if self.weight.requires_grad else precision
+        self.weight.data = self.weight.data.to(torch.bfloat16 if precision == "bfloat16" else torch.float32)
+        self._rounded = (self._rounded or _to_integers(self.weight.data)) if precision == "int8" else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = x.reshape(-1, x.shape[-1])
+        if self._rounded is None:
+            result = linear(rows, self.weight, self.bias)
+        else:
+            (integers, scales), (rounded, row_scales) = self._rounded, _to_integers(rows)
+            result = torch._int_mm(rounded, integers.T).float().mul_(row_scales)
+            torch.addcmul(self.bias, result, scales.T, out=result)
+        if self.up is not None and self.down is not None:
+            result = result.addmm_(linear(rows, self.down).to(result.dtype), self.up.T.to(result.dtype))
+        return result.reshape(*x.shape[:-1], -1)
 
 
 class Encoder(nn.Module):
@@ -51,13 +131,6 @@ class Encoder(nn.Module):
         stack = self.transformer.encoder.layer
         for projection in _projections(stack[0 if layers is None else max(len(stack) - layers, 0) :]):
             projection.add_low_rank(rank)
-
-    def low_rank_weights(self) -> dict[str, nn.Parameter]:
-        return {name: weight for name, weight in self.named_parameters() if name.endswith((".down", ".up"))}
-
-    def pretrained_weights(self, prefix: str) -> dict[str, Tensor]:
-        changes = self.low_rank_weights()
-        return {prefix + name: each for name, each in self.state_dict().items() if name not in changes}
 
     @cached_property
     def pretrained_checksum(self) -> str:
@@ -90,9 +163,9 @@ class Encoder(nn.Module):
         self.transformer.requires_grad_(layers is None)
         if stack is not None:
             stack[frozen:].requires_grad_(True)
-        if low_rank := self.low_rank_weights():
+        if any(is_low_rank(name) for name, _ in self.named_parameters()):
             for name, weight in self.named_parameters():
-                weight.requires_grad &= name in low_rank
+                weight.requires_grad &= is_low_rank(name)
         cached = frozen if cache and (frozen == depth or self._is_plain) else 0
         if cached != self._cached_layers:
             self._cached_layers = cached
@@ -110,7 +183,7 @@ class Encoder(nn.Module):
     def choose_precision(self, precision: str, *, low_rank: bool = False) -> None:
         """`auto` takes bfloat16 if the hardware is faster in it and this encoder can run in it.
 
-        Failing that it takes int8 for a `low_rank` model, all of whose large matrices are frozen.
+        Failing that it takes int8 for a `low_rank` model.
         """
         device, self.precision = self.transformer.device, precision
         if precision == "auto":
@@ -133,8 +206,10 @@ class Encoder(nn.Module):
             return False
 
     def _round_frozen_weights(self) -> None:
+        """No gradient passes through a product of integers, so those serve only while nothing is trained."""
+        is_trained = any(weight.requires_grad for weight in self.parameters())
         for projection in _projections(self):
-            projection.store_as(self.precision)
+            projection.store_as("float32" if is_trained and self.precision == "int8" else self.precision)
 
     def remember(self, batch: Sequence[Ids]) -> None:
         """Fill the cache a batch at a time, which is faster for short inputs than one at a time."""
@@ -158,7 +233,9 @@ class Encoder(nn.Module):
         states = self._frozen_states(batch)
         if self._cached_layers == self.transformer.config.num_hidden_layers:
             return states
-        with self._only(slice(self._cached_layers, None)), self._starting_from(states):
+        first_trained = self.transformer.encoder.layer[self._cached_layers]
+        start_from_cache = first_trained.register_forward_pre_hook(lambda _, inputs: (states, *inputs[1:]))
+        with self._only(slice(self._cached_layers, None)), start_from_cache:
             return self._run(batch)
 
     def _run(self, batch: Sequence[Ids], length: int = 0) -> Tensor:
@@ -202,9 +279,6 @@ class Encoder(nn.Module):
         finally:
             self.transformer.encoder.layer = stack
 
-    def _starting_from(self, states: Tensor) -> Any:
-        return self.transformer.encoder.layer[0].register_forward_pre_hook(lambda _, inputs: (states, *inputs[1:]))
-
 
 def _projections(module: nn.Module) -> list[Projection]:
     return [each for each in module.modules() if isinstance(each, Projection)]
@@ -226,3 +300,7 @@ def _length_limit(transformer: "transformers.PreTrainedModel") -> int:
 def is_unused(name: str) -> bool:
     """Only the tokens' states are read, and many published encoders have no pooler."""
     return "pooler" in name
+
+
+def is_low_rank(name: str) -> bool:
+    return name.endswith((".down", ".up"))

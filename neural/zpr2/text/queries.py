@@ -17,14 +17,14 @@ from bayes_zp.corpus import Corpus
 from bayes_zp.cues import network, shipped
 from bayes_zp.cues.candidates import CUES, Candidates, Discourse, with_predicates
 from zpr2.text.documents import placed_mentions, text_of
-from zpr2.text.tokens import Tokeniser
-from zpr2.text.writing import is_chinese, is_punctuation, write_out
+from zpr2.text.tokens import Tokeniser, is_chinese, is_punctuation, write_out
 
 WORDS_AFTER_PREDICATE = 4
 MOST_WORDS_AFTER_GAP = 12
 FEATURES = (*CUES, "cues_listener", "unread", "new_speaker", "new_addressee")
 """`cues_listener` is the log probability that the cues listener gives the candidate."""
-CLASSES = ("first person", "second person", "human", "thing")
+CLASSES = (("我", "我们"), ("你", "你们"), ("他", "她", "他们", "她们"), ("它", "它们"))
+"""The pronouns of the first person, the second person, a human and a thing."""
 CHANCE_OF_A_NEW_PARTICIPANT = 0.02
 UNREAD = 0
 """The position of a candidate that lies outside the text which the encoder reads."""

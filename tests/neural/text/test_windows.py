@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 import bayes_zp as zp
 from neural.toy_chinese import OPEN, multicast_text, row
-from zpr2.network.prediction import allowed_spans
 from zpr2.network.pretrained import load_pretrained
+from zpr2.paper.model import allowed_spans
 from zpr2.settings import PRESETS, Settings
 from zpr2.text.documents import AnnotatedDocument, TrueZero, from_corpus
+from zpr2.text.tokens import is_chinese, write_out
 from zpr2.text.windows import cut_windows
-from zpr2.text.writing import is_chinese, write_out
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def test_only_scripts_with_spaces_get_them():
         [0, 4, 9, 10],
         [3, 8, 9, 15],
     )
-    assert write_out([(1, "狗"), (1, "来。"), (2, "OK"), (3, "走")], "，").text == "狗来。OK，走"
+    assert write_out([(1, "狗"), (1, "来。"), (2, "OK"), (3, "走")], "，")[0] == "狗来。OK，走"
     assert [is_chinese(text) for text in ("他用 Python 写", "Ana vio 北京 ayer", "私は学生です")] == [
         True,
         False,
