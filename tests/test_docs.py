@@ -36,14 +36,16 @@ def run_zpr2(arguments):
         ("README.md", "report.html"),
         ("docs/tutorial.md", "role.pdf"),
         ("docs/r.md", "choices.csv"),
-        ("docs/formulas.md", "mine.nc"),
+        ("docs/formulas.md", "formula.nc"),
+        ("docs/speakers.md", "speakers.html"),
         ("docs/effects.md", "forms.csv"),
     ],
 )
 @pytest.mark.slow
 def test_the_examples_run(page, written, tmp_path, request):
-    if page == "docs/tutorial.md":
+    if page in ("docs/tutorial.md", "docs/speakers.md"):
         request.getfixturevalue("corpora")
+    if page == "docs/tutorial.md":
         for folder in ("docs", "stories"):
             shutil.copytree(ROOT / folder, tmp_path / folder)
     names = {}
