@@ -84,7 +84,10 @@ def prior_drop_rates(design: Design, prior: Values, seed: int) -> np.ndarray:
         mentions["choice"] &= rng.random(len(mentions)) < PRIOR_CHOICES / mentions["choice"].sum()
         design = design.with_mentions(mentions)
     arrays = Approximator(design).over_prior(3.5, 1e-5).arrays
-    return over_blocks(design, prior, lambda block: {"p_zero": block.p_zero}, arrays)["p_zero"].mean(0)
+    # A user's function may give no number in a corner of the prior that the posterior never reaches.
+    return over_blocks(design, prior, lambda block: {"p_zero": block.p_zero}, arrays, refuse_nan=False)["p_zero"].mean(
+        0
+    )
 
 
 def held_out_probability(zero: np.ndarray, elpd: np.ndarray) -> np.ndarray:

@@ -81,7 +81,7 @@ class Speaker:
 
         # Terms, predictors and the formula multiply the odds of a zero. A coefficient is the logarithm of a factor.
         slopes = [link(parameters[name], self.table[name].domain, jnp) for name in self.table.factors]
-        factors = jnp.exp(arrays.matrix.weighted_sum(slopes))
+        factors = jnp.exp(jnp.minimum(arrays.matrix.weighted_sum(slopes), MOST_LOG_ODDS))
         steps |= {name: steps[name] * factors for name in ("zero", "C") if name in steps}
         odds = [steps.pop(form) for form in self.forms[:-1]]
         return Reasoning(salience and salience.own, steps, ChoiceRule([*odds, jnp.ones_like(odds[0])], arrays.observed))

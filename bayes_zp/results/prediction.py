@@ -63,6 +63,7 @@ def over_blocks(
     summarise: Callable[[Block], Columns],
     arrays: Arrays | None = None,
     among: np.ndarray | None = None,
+    refuse_nan: bool = True,
 ) -> Columns:
     """`summarise`'s arrays, joined in the order of the corpus's choices.
 
@@ -82,7 +83,7 @@ def over_blocks(
         real = slice(None) if wanted[cells].all() else wanted[cells]
         result = jax.device_get(_predict(design.speaker, draws, part))
         p_zero, p_overt, p_used, means = jax.tree.map(lambda x: x[real], result)
-        if len(undefined := cells[real][np.isnan(p_zero).any(1)]):
+        if refuse_nan and len(undefined := cells[real][np.isnan(p_zero).any(1)]):
             raise InputError(_no_number(design, int(undefined[0])))
         p_binary = np.where(part.form.reshape(-1, 1)[real] == 0, p_zero, 1 - p_zero) if p_overt else p_used
         return cells[real], summarise(Block(cells[real], p_zero, p_overt, p_used, p_binary, means))

@@ -30,6 +30,7 @@ def regression(tokens):
 def test_it_matches_maximum_likelihood_on_numbers_of_any_size(tokens, regression):
     columns = tokens[["year", "frequency"]].assign(tense=tokens["tense"] == "present", score=np.log(tokens["score"]))
     columns = columns.astype(float)
+    assert regression.to_arviz(pointwise=False)["prior_predictive"]["drop_rate"].notnull().all()
     classical = LogisticRegression(C=1e12, tol=1e-10).fit(
         (columns - columns.mean()) / columns.std(), tokens["form"] == "zero"
     )
