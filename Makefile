@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow lint gpu-check
+.PHONY: demo test test-slow lint gpu-check h100-check
 
 # With the default draws, some of the neural fits fail their diagnostics.
 demo: $(VENV)/installed
@@ -16,6 +16,12 @@ test-slow: $(VENV)/installed
 
 gpu-check: $(VENV)/installed
 	$(BIN)/python benchmarks/gpu_check.py
+
+# JAX's CUDA plugin stays out of the environment, where it would look for a card on every import.
+h100-check: $(VENV)/installed
+	$(BIN)/pip install --quiet --no-deps --upgrade --target $(VENV)/cuda nvidia-cuda-nvcc nvidia-nvvm \
+		$(foreach part,plugin pjrt,jax-cuda13-$(part)==$$($(BIN)/python -c 'import jax; print(jax.__version__)'))
+	PYTHONPATH=$(VENV)/cuda PATH="$(VENV)/cuda/nvidia/cu13/bin:$$PATH" $(BIN)/python benchmarks/h100.py
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

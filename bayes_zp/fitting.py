@@ -9,7 +9,6 @@ import numpy as np
 
 from bayes_zp.corpus import Corpus, CorpusLike, as_corpus
 from bayes_zp.corpus.corpus import require_chains
-from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.caveats import caveats
 from bayes_zp.design.design import Design
 from bayes_zp.design.listeners import Listener, Scores, averaged, listener_for, read_scores
@@ -17,11 +16,12 @@ from bayes_zp.design.model import Model
 from bayes_zp.errors import InputError, UnreliableLooWarning, UntrustedFitWarning, warn
 from bayes_zp.evaluation.assessment import arviz_datasets, assess_choices, draws_for_choices
 from bayes_zp.evaluation.baselines import baselines_for, is_baseline
-from bayes_zp.evaluation.diagnostics import cautions, diagnose, prior_sensitivity
+from bayes_zp.evaluation.diagnostics import cautions, prior_sensitivity
 from bayes_zp.evaluation.refitting import (
     control_failure,
     folds_of,
     held_out_scores,
+    problem_of,
     with_checked_loo,
     with_control,
     with_folds,
@@ -182,7 +182,7 @@ def _do(jobs: dict[Job, Design], settings: FitSettings) -> dict[Job, Any]:
     """
     first, design = next(iter(jobs.items()))
     with on_device(settings["device"], len(design.rows)):
-        problems = {job: (design.speaker, Approximator(design)) for job, design in jobs.items()}
+        problems = {job: problem_of(design, settings) for job, design in jobs.items()}
         try:
             posteriors = sample_together(
                 problems, settings, str(first) + f" and {len(jobs) - 1} more" * (len(jobs) > 1)
@@ -192,7 +192,7 @@ def _do(jobs: dict[Job, Design], settings: FitSettings) -> dict[Job, Any]:
         return {
             job: _as_fit(design, posteriors[job], settings, str(job))
             if job.fold is None
-            else held_out_scores(design, posteriors[job], settings)
+            else held_out_scores(design, posteriors[job])
             for job, design in jobs.items()
         }
 
@@ -215,14 +215,13 @@ def _as_fit(design: Design, posterior: Posterior, settings: FitSettings, label: 
     estimates, checks = assess_choices(design, posterior, by_chain, loo, seed)
     with in_float64():
         sensitivity = prior_sensitivity(design.table, by_chain, posterior.statistics.get("total_log_likelihood", none))
-    diagnostics = diagnose(by_chain, posterior.statistics.get("diverging", none))
 
     about = recorded(settings) | posterior.record
     about |= {"draws_for_loo": draws_for_choices(design, posterior, loo)} if loo else {}
     result = Fit(
         model=design.model,  # type: ignore[arg-type]
         corpus=design.corpus,
-        diagnostics=replace(diagnostics, cautions=cautions(sensitivity)),
+        diagnostics=replace(posterior.diagnostics, cautions=cautions(sensitivity)),
         about=about | {"versions": versions(), "kfold": None},
         checks=checks,
         sensitivity=sensitivity,

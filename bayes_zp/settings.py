@@ -25,10 +25,11 @@ class FitSettings(TypedDict, total=False):
     seed: Annotated[int, Setting(0, "The same seed gives the same draws on the same machine.", least=0)]
     device: Annotated[str, Setting("auto", "auto, cpu or gpu.")]
     warmup: Annotated[
-        int | None, Setting(None, "Warm-up steps: by default 300, or 50 for a nearly normal posterior.", least=25)
+        int | None, Setting(None, "Warm-up steps. By default 50 to 700, as the posterior needs.", least=25)
     ]
     target_accept: Annotated[
-        float | None, Setting(None, "NUTS's target. By default 0.9 or 0.8, and 0.98 in a second run after divergences.")
+        float | None,
+        Setting(None, "NUTS's target. By default 0.9 or 0.8, and higher in a further run after divergences."),
     ]
     loo: Annotated[bool, Setting(True, "Score each choice by PSIS-LOO, which comparing needs.")]
     refits: Annotated[
@@ -39,7 +40,7 @@ class FitSettings(TypedDict, total=False):
         bool | None, Setting(None, "Also fit the listener's control. `run` does so when it also fits the counts.")
     ]
     mean_length: Annotated[float | None, Setting(None, "In place of the corpus's mean length of an overt mention.")]
-    vectorised: Annotated[bool | None, Setting(None, "Run chains, folds and models in one `vmap`, as on a GPU.")]
+    vectorised: Annotated[bool | None, Setting(None, "Run many short chains in one `vmap`, as on a GPU.")]
     executor: Annotated[Executor | None, Setting(None, "Runs fits side by side. The draws do not depend on it.")]
     progress: Annotated[bool, Setting(True, "Show a bar in a terminal or notebook. `run` also says what it found.")]
 

@@ -1,6 +1,6 @@
 """Whole jobs under this checkout and under an earlier commit, one after the other, each in a new process.
 
-    python benchmarks/against_release.py mandarin five-models pooled sweep [--commit 691b8ad]
+    python benchmarks/against_release.py mandarin five-models pooled sweep [--commit 2224f6c]
 
 Both use the libraries of this environment, and read the same mention table, since readers get corrected.
 `sweep` runs under this checkout alone.
@@ -84,7 +84,7 @@ def race(job, folder, sources):
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("jobs", nargs="+", choices=[*TABLES, "sweep"])
-parser.add_argument("--commit", default="691b8ad")
+parser.add_argument("--commit", default="2224f6c")
 given = parser.parse_args()
 print(machine())
 for job in given.jobs:

@@ -1,8 +1,9 @@
 """Simulation-based calibration (Talts et al. 2018): are the true values' ranks among the draws uniform?
 
-python benchmarks/calibration.py default|pooled [--replications 200]
+python benchmarks/calibration.py default|pooled|short-chains|bent [--replications 200]
 python benchmarks/calibration.py normal|surrogate --choices 5000
 
+`short-chains` is the GPU's configuration, and `bent` always learns a bend.
 The last two have narrow priors, so that the sampler takes those fast paths. How many did is printed.
 """
 
@@ -17,7 +18,7 @@ import pandas as pd
 from scipy import stats
 
 import bayes_zp as zp
-from bayes_zp.sampling import dynamics
+from bayes_zp.sampling import dynamics, sampler
 
 NARROW = {
     name: f"LogNormal({mean}, 0.3)"
@@ -26,6 +27,8 @@ NARROW = {
 MODELS = {
     "default": zp.Model(),
     "pooled": zp.Model(by="group"),
+    "short-chains": zp.Model(),
+    "bent": zp.Model(),
     "normal": zp.Model(priors=NARROW),
     "surrogate": zp.Model(priors=NARROW, by="group:cost"),
 }
@@ -33,7 +36,7 @@ KEPT, THINNING = 49, 5
 taken = Counter()
 
 
-def ranks(model: zp.Model, seed: int, choices: int, wrong_length: float = 1.0) -> dict[str, int] | None:
+def ranks(model: zp.Model, seed: int, choices: int, wrong_length: float = 1.0, **own) -> dict[str, int] | None:
     """One replication. `wrong_length` breaks the likelihood, to show that the check can fail."""
     truth = zp.simulate(choices, model, seed=seed, groups=4, from_prior=True)
     if (truth.corpus.choices["form"] == "zero").nunique() < 2:
@@ -41,7 +44,7 @@ def ranks(model: zp.Model, seed: int, choices: int, wrong_length: float = 1.0) -
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*Do not trust")  # one chain has no R-hat
         settings = {"chains": 1, "draws": KEPT * THINNING, "warmup": 150, "seed": seed, "loo": False, "progress": False}
-        fit = zp.fit(truth.corpus, model, mean_length=truth.mean_length * wrong_length, **settings)
+        fit = zp.fit(truth.corpus, model, mean_length=truth.mean_length * wrong_length, **settings | own)
     taken[fit.about["dynamics"]] += 1
     draws = fit.to_frame().iloc[:, 3:]
     draws["log_likelihood"] = fit.to_arviz(pointwise=False)["sample_stats"]["total_log_likelihood"].to_numpy().ravel()
@@ -72,6 +75,9 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if arguments.model == "surrogate":
         dynamics.LEAST_RANK_TO_LOWER = 0
+    if arguments.model == "bent":
+        sampler.LEAST_GAIN, sampler.LEAST_DRAWS_TO_BEND = -np.inf, 0
+    own = {"short-chains": {"vectorised": True, "warmup": None}, "bent": {"warmup": 450}}.get(arguments.model, {})
 
     path = arguments.out / f"{arguments.model}-{arguments.choices}.csv"  # a stopped run goes on from here
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -79,7 +85,7 @@ if __name__ == "__main__":
     for seed in count(max(done, default=-1) + 1):
         if len(done) >= arguments.replications:
             break
-        if found := ranks(MODELS[arguments.model], seed, arguments.choices):
+        if found := ranks(MODELS[arguments.model], seed, arguments.choices, **own):
             done[seed] = found
             pd.DataFrame.from_dict(done, "index").to_csv(path)
     print(f"Fast paths taken since this start: {dict(taken)}")

@@ -22,7 +22,6 @@ from bayes_zp.sampling.devices import pick_device
 
 HERE = Path(__file__).parent
 MOST_GAP_IN_MCSE, MOST_GAP_IN_ELPD, MOST_GAP_IN_PROBABILITY = 4, 1, 1e-3
-MANY_CHAINS = 32
 MODELS = {"default": zp.Model(), "pooled": zp.Model(preset="extended", by="language")}
 
 try:
@@ -65,20 +64,28 @@ def check_agreement(label, fit, reference):
 
 
 def check_fits(name, size):
-    """Returns whether four chains in a vmap finish before the CPU's threads."""
+    """Returns whether the chains in a vmap finish before the CPU's threads."""
     label, model = f"{name}, {size:,} choices", MODELS[name]
     # Groups that differ as much as the default priors allow need a second run, which would take too long here.
     truth = model.replace(priors={"spreads": "HalfNormal(0.5)"}) if model.by else model
     corpus = zp.simulate(size, truth, groups=10).corpus
     reference, cpu_seconds = timed_fit(f"{label}, CPU threads", corpus, model, device="cpu")
-    times = {}
-    for chains in (4, MANY_CHAINS) if (name, size) == cases[-1] else (4,):
-        each = f"{label}, {chains} chains in a vmap"
-        fit, times[chains] = timed_fit(each, corpus, model, device=device, vectorised=True, chains=chains)
-        check_agreement(each, fit, reference)
-        gain = fit.diagnostics.ess_bulk / reference.diagnostics.ess_bulk * cpu_seconds / times[chains]
-        record(f"{each}: times the threads' effective draws a second", gain)
-    return times[4] < cpu_seconds
+    label += ", short chains in a vmap"
+    fit, seconds = timed_fit(label, corpus, model, device=device, vectorised=True)
+    check_agreement(label, fit, reference)
+    gain = fit.diagnostics.ess_bulk / reference.diagnostics.ess_bulk * cpu_seconds / seconds
+    record(f"{label}: times the threads' effective draws a second", gain)
+    ratio = steps_in_sequence(fit) / steps_in_sequence(reference)
+    record(f"{label}: leapfrog steps in sequence for an effective draw, over four long chains'", ratio)
+    return seconds < cpu_seconds
+
+
+def steps_in_sequence(fit):
+    """A vmap waits for its longest path. Each step of the warm-up is taken to cost as much as a later one."""
+    steps, about = fit.datasets["sample_stats"]["n_steps"].to_numpy(), fit.about
+    length = about["draws"] // about["subchains"]
+    longest = steps[:, : length * about["subchains"]].reshape(-1, length).max(0)
+    return (longest.sum() + longest.mean() / about["thinning"] * about["warmup"]) / fit.diagnostics.ess_bulk
 
 
 def check_folds(name, size):

@@ -63,17 +63,36 @@ def test_links_in_the_docs_lead_somewhere():
     assert len(links) > 10 and [link for link in links if not link.exists()] == []
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the cache folder is named by XDG_CACHE_HOME")
-@pytest.mark.parametrize("own, kept", [({}, True), ({"JAX_ENABLE_COMPILATION_CACHE": "false"}, False)])
-def test_compiled_code_is_kept_unless_the_user_says_not(tmp_path, own, kept):
+ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="the cache folder is named by XDG_CACHE_HOME")
+
+
+def compile_with_cache(folder, **own):
+    """Returns the cache's entries."""
     program = (
-        "import jax; from bayes_zp.sampling import devices; devices.LEAST_SECONDS = 0\n"
+        "import jax; from bayes_zp.sampling import devices\n"
         "assert jax.config.jax_compilation_cache_dir is None\n"
-        "with devices.in_float64(): jax.jit(jax.numpy.cumsum)(jax.numpy.ones(3))"
+        "with devices.in_float64(): [jax.jit(each)(jax.numpy.ones(3)) for each in (jax.numpy.cumsum, jax.numpy.sort)]"
     )
     environment = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
-    python("-c", program, env=environment | own | {"XDG_CACHE_HOME": str(tmp_path)})
-    assert any(tmp_path.glob("bayes_zp_compiled/*cumsum*")) == kept
+    environment |= {"XDG_CACHE_HOME": str(folder), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    python("-c", program, env=environment | own)
+    return sorted(folder.glob("bayes_zp_compiled/*-cache"))
+
+
+@ON_LINUX
+@pytest.mark.parametrize("own", [{"JAX_ENABLE_COMPILATION_CACHE": "false"}, {"JAX_COMPILATION_CACHE_MAX_SIZE": "0"}])
+def test_no_compiled_code_is_kept_if_the_user_says_so(tmp_path, own):
+    assert compile_with_cache(tmp_path, **own) == []
+
+
+@ON_LINUX
+def test_compiled_code_is_kept_and_a_damaged_cache_heals(tmp_path):
+    *_, cut, sound = entries = compile_with_cache(tmp_path)
+    whole, written = cut.read_bytes(), sound.stat().st_mtime_ns
+    cut.write_bytes(whole[:100])
+    sound.with_name(sound.name.replace("-cache", "-atime")).unlink()
+    assert compile_with_cache(tmp_path, PYTHONWARNINGS="error::UserWarning") == entries and "cumsum" in cut.name
+    assert cut.stat().st_size > 0.9 * len(whole) and sound.stat().st_mtime_ns == written
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from arviz_stats.base import array_stats
+from scipy import stats
 from scipy.special import softmax
 
 from bayes_zp.model.parameters import Domain, ParameterTable
@@ -16,25 +17,51 @@ from bayes_zp.results.record import DRAW_MORE, Diagnostics
 
 # The thresholds of Vehtari et al. (2021, 2024) and Kallioinen et al. (2024).
 MOST_R_HAT, LEAST_ESS, MOST_PARETO_K, NOTABLE_SENSITIVITY = 1.01, 400, 0.7, 0.05
+USUAL_COUNT = 10
+"""How many parameters that limit on R-hat is meant for."""
 UNINFORMED_WIDTH = 0.85
 LEAST_DRAWS_FOR_SENSITIVITY, POWERS = 100, (0.99, 1.01)
 
 
-def diagnose(posterior: xr.Dataset, diverging: np.ndarray) -> Diagnostics:
-    """The sampler's health. `with_loo` and `cautions` supply the rest of a whole fit's diagnostics."""
-    table, problems = summarise(scalars(posterior)), []
+def r_hat_limits(posterior: xr.Dataset, names: pd.Index) -> pd.Series:
+    """Among many groups, the largest R-hat passes 1.01 by chance. Its excess is about a multiple of a χ² with a degree
+    for each half chain but one, so the groups' limit grows with that χ²'s quantile for their number."""
+    of_groups = ~names.isin(list(posterior))
+    quantiles = stats.chi2.isf(
+        0.05 / np.array([max(of_groups.sum(), USUAL_COUNT), USUAL_COUNT]), 2 * posterior.sizes["chain"] - 1
+    )
+    return pd.Series(1 + (MOST_R_HAT - 1) * np.where(of_groups, quantiles[0] / quantiles[1], 1), names)
+
+
+def diagnose(posterior: xr.Dataset, diverging: np.ndarray, has_tried: bool = False) -> Diagnostics:
+    """The sampler's health. `has_tried` says that further runs have not helped, so that the model is at fault."""
+    table, problems = summarise(named := scalars(posterior)), []
+
+    def advice(name: str) -> str:
+        return _what_it_trades_with(name, named) if has_tried else DRAW_MORE
+
+    limits = r_hat_limits(posterior, table.index)
     if len(table) and posterior.sizes["chain"] < 2:
         problems.append("One chain cannot be checked against another; run at least two.")
-    elif not (r_hat := table["r_hat"].fillna(np.inf)).lt(MOST_R_HAT).all():
+    elif not (r_hat := table["r_hat"].fillna(np.inf)).lt(limits).all():
+        worst = (r_hat - limits).idxmax()
         problems.append(
-            f"The chains disagree on {r_hat.idxmax()} (R-hat {r_hat.max():.3f}, not below {MOST_R_HAT}). {DRAW_MORE}"
+            f"The chains disagree on {worst} (R-hat {r_hat[worst]:.3f}, not below {limits[worst]:.4g}). {advice(worst)}"
         )
     if not (ess := table[["ess_bulk", "ess_tail"]].min(axis=1, skipna=False).fillna(0)).ge(LEAST_ESS).all():
-        problems.append(f"{ess.idxmin()} has only {ess.min():.0f} effective draws, not {LEAST_ESS}. {DRAW_MORE}")
+        problems.append(
+            f"{ess.idxmin()} has only {ess.min():.0f} effective draws, not {LEAST_ESS}. {advice(ess.idxmin())}"
+        )
     if divergences := int(diverging.sum()):
+        places = {
+            name: stats.rankdata(each)[diverging.ravel()].mean() / each.size - 0.5
+            for name, each in named.items()
+            if name in posterior
+        }
+        name = max(places, key=lambda name: abs(places[name]))
         problems.append(
             f"{divergences:,} of {diverging.size:,} transitions diverged, so part of the posterior may be missed. "
-            "Try narrower priors or fewer groups."
+            f"They lie mostly where {name} is {'high' if places[name] > 0 else 'low'}: fix it, or narrow its prior."
         )
     return Diagnostics(
         r_hat=float(table["r_hat"].max()),
@@ -45,6 +72,17 @@ def diagnose(posterior: xr.Dataset, diverging: np.ndarray) -> Diagnostics:
         problems=problems,
         cautions=[],
     )
+
+
+def _what_it_trades_with(name: str, named: dict[str, np.ndarray]) -> str:
+    ranks = pd.DataFrame(
+        {each: draws.ravel() for each, draws in named.items() if "_by_" not in each or each == name}
+    ).rank()
+    partners = ranks.drop(columns=name).corrwith(ranks[name]).abs().dropna()
+    cause = (
+        f"cannot tell it from {partners.idxmax()}" if (partners > 0.5).any() else "allow it values that lie far apart"
+    )
+    return f"Longer runs did not help. The data probably {cause}: fix it, or narrow its prior."
 
 
 def unreliable(pareto_k: pd.Series, draws: int) -> pd.Series:

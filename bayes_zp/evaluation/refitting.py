@@ -16,7 +16,7 @@ from bayes_zp.results.draws import labelled
 from bayes_zp.results.fit import Fit
 from bayes_zp.results.record import Diagnostics
 from bayes_zp.sampling.dynamics import LARGE
-from bayes_zp.sampling.sampler import Posterior, sample
+from bayes_zp.sampling.sampler import MOST_RUNS, Posterior, Problem, sample
 from bayes_zp.settings import FitSettings
 
 FAILED_CONTROL = "The gain over the control is in doubt, since the control's sampler failed."
@@ -45,21 +45,25 @@ def sample_without(
 ) -> tuple[Posterior, Diagnostics]:
     """A mask hides the `held` choices, so every refit runs the same compiled code."""
     design = replace(design, observed=~held)
-    posterior = sample(design.speaker, Approximator(design), settings, label)
-    return posterior, diagnosed(design, posterior, settings)
+    posterior = sample(problem_of(design, settings), settings, label)
+    return posterior, posterior.diagnostics
 
 
-def diagnosed(design: Design, posterior: Posterior, settings: FitSettings) -> Diagnostics:
-    by_chain = labelled(design.table, posterior.draws, design.levels, settings["chains"])
-    return diagnose(by_chain, posterior.statistics.get("diverging", np.zeros(0)))
+def problem_of(design: Design, settings: FitSettings) -> Problem:
+    def judge(posterior: Posterior) -> Diagnostics:
+        by_chain = labelled(design.table, posterior.draws, design.levels, settings["chains"])
+        diverging = posterior.statistics.get("diverging", np.zeros(0))
+        return diagnose(by_chain, diverging, has_tried=posterior.record.get("runs", 0) >= MOST_RUNS)
+
+    return Problem(design.speaker, Approximator(design), judge)
 
 
-def held_out_scores(design: Design, posterior: Posterior, settings: FitSettings) -> tuple[pd.DataFrame, Diagnostics]:
+def held_out_scores(design: Design, posterior: Posterior) -> tuple[pd.DataFrame, Diagnostics]:
     """Of the choices that the design hid from this posterior."""
     draws = prediction.thinned(posterior.draws, MOST_DRAWS_FOR_A_FOLD)
     rows = np.flatnonzero(np.logical_not(design.observed))  # type: ignore[arg-type]
     scores = prediction.over_blocks(design, draws, prediction.log_scores, posterior.data.arrays, rows)
-    return pd.DataFrame(scores, rows), diagnosed(design, posterior, settings)
+    return pd.DataFrame(scores, rows), posterior.diagnostics
 
 
 def _probabilities(design: Design, posterior: Posterior, row: int) -> pd.DataFrame:

@@ -22,7 +22,7 @@ from bayes_zp.report.style import COLOURS, GREY, MARKERS, WIDE, Figure, new_figu
 from bayes_zp.report.tables import Table
 from bayes_zp.results.draws import labelled
 from bayes_zp.sampling.devices import in_threads
-from bayes_zp.sampling.sampler import Posterior, sample
+from bayes_zp.sampling.sampler import Posterior, Problem, sample
 from bayes_zp.settings import FitSettings, completed, recorded
 from bayes_zp.version import versions
 
@@ -99,8 +99,8 @@ def _analyse(trials: Trials, settings: FitSettings) -> Continuation:
 
     def draw(writer: Writer) -> Posterior:
         own: FitSettings = {**settings, "progress": settings["progress"] and not writer.rsa}
-        quick = sample(writer, data, {**own, "target_accept": QUICK_ACCEPT}, "continuations")
-        return sample(writer, data, own, "continuations") if quick.statistics["diverging"].any() else quick
+        quick = sample(Problem(writer, data), {**own, "target_accept": QUICK_ACCEPT}, "continuations")
+        return sample(Problem(writer, data), own, "continuations") if quick.statistics["diverging"].any() else quick
 
     # Much of the time goes into compiling, which the two can do side by side.
     for (prefix, writer), posterior in zip(writers.items(), in_threads(draw, writers.values()), strict=True):

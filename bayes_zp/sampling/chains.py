@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -48,6 +48,15 @@ class Chain(NamedTuple):
         return float(np.exp(self.averaging[1]))
 
 
+class Stage(NamedTuple):
+    """Warm-up draws `learn` the posterior's shape or `tune` the step size. Then come those that we `keep`."""
+
+    purpose: Literal["learn", "tune", "keep"]
+    draws: int
+    thinning: int = 1
+    """How many steps make one draw."""
+
+
 @dataclass
 class SamplerState:
     """One model's chains, and all that moves them."""
@@ -57,19 +66,28 @@ class SamplerState:
     data: Data
     whitening: Whitening
     dynamics: ExactGradient
-    target_accept: float
     rng: np.random.Generator
+    start: tuple[Whitening, np.ndarray]
+    """The first whitening, and each chain's first point."""
+    target_accept: float = ExactGradient.target_accept
     chains: list[Chain] = field(default_factory=list)
-    runs: int = 0
+    stages: list[Stage] = field(default_factory=list)
+    """Those that are still to come."""
+    seen: list[np.ndarray] = field(default_factory=list)
+    """The points that the whitening was learnt from, by chain and draw."""
+    runs: int = 1
+    warmup: int = 0
 
-    def arguments(self, adapt: bool) -> tuple[Any, ...]:
+    @property
+    def arguments(self) -> tuple[Any, ...]:
         """What `chunk` takes after the chain."""
-        return Tuning(adapt, self.target_accept), self.whitening, self.data.arrays, self.dynamics
+        tuning = Tuning(self.stages[0].purpose != "keep", self.target_accept)
+        return tuning, self.whitening, self.data.arrays, self.dynamics
 
     @property
     def shape(self) -> Hashable:
-        arrays, structure = jax.tree.flatten(self.arguments(True))
-        return shape_of(self.target), structure, tuple(map(np.shape, arrays))
+        arrays, structure = jax.tree.flatten(self.arguments)
+        return shape_of(self.target), self.stages[0], len(self.chains), structure, tuple(map(np.shape, arrays))
 
 
 def new_chain(point: np.ndarray, rng: np.random.Generator, step_size: float) -> Chain:
@@ -115,37 +133,42 @@ def _all_chains(target: Target, chains: Chain, *shared: Any) -> Any:
     return jax.vmap(lambda chain: chunk(target, chain, *shared))(chains)
 
 
-def step(states: list[SamplerState], steps: int, adapt: bool, vectorised: bool, bar: Meter) -> list[Draws]:
-    """Move the chains of models of one shape."""
+def step(states: list[SamplerState], vectorised: bool, bar: Meter) -> list[Draws]:
+    """Run the next stage of models of one shape."""
     if vectorised:
-        targets, shared = (
-            [each.target for each in states],
-            jax.device_put(_stacked([each.arguments(adapt) for each in states])),
-        )
+        targets, stage = [each.target for each in states], states[0].stages[0]
+        shared = jax.device_put(_stacked([each.arguments for each in states]))
         start = _stacked([_stacked(each.chains) for each in states])
-        ends = _unstacked(_in_chunks(lambda chains: _all_chains.for_each(targets, chains, *shared), steps, bar, start))
+        ends = _unstacked(_in_chunks(lambda chains: _all_chains.for_each(targets, chains, *shared), stage, bar, start))
     else:
-        ends = [_in_threads(each, steps, adapt, bar) for each in states]
+        ends = [_in_threads(each, bar) for each in states]
     for state, (chains, _) in zip(states, ends, strict=True):
         state.chains = _unstacked(chains)
     return [draws for _, draws in ends]
 
 
-def _in_threads(state: SamplerState, steps: int, adapt: bool, bar: Meter) -> tuple[Chain, Draws]:
-    shared = replace(state, whitening=jax.device_put(state.whitening)).arguments(adapt)
+def _in_threads(state: SamplerState, bar: Meter) -> tuple[Chain, Draws]:
+    shared = replace(state, whitening=jax.device_put(state.whitening)).arguments
     compiled = _one_chain.compile(state.target, state.chains[0], *shared)
-    return _stacked(in_threads(partial(_in_chunks, lambda chain: compiled(chain, *shared), steps, bar), state.chains))
+    run_chain = partial(_in_chunks, lambda chain: compiled(chain, *shared), state.stages[0], bar)
+    return _stacked(in_threads(run_chain, state.chains))
 
 
-def _in_chunks(move: Callable[[Chain], Any], steps: int, bar: Meter, chains: Chain) -> tuple[Chain, Draws]:
+def _in_chunks(move: Callable[[Chain], Any], stage: Stage, bar: Meter, chains: Chain) -> tuple[Chain, Draws]:
     """`chains` is one chain, or a stack of them with any number of axes. In the draws, the steps' axis comes next."""
-    stack, records = np.shape(chains.excess), []
-    for _ in range(0, steps, CHUNK):
-        chains, record = jax.device_get(move(chains))
+    stack, points, records = np.shape(chains.excess), [], []
+    axis, steps = len(stack), stage.draws * stage.thinning
+    for start in range(0, steps, CHUNK):
+        chains, (moved, record) = jax.device_get(move(chains))
+        points.append(moved.compress((start + 1 + np.arange(min(CHUNK, steps - start))) % stage.thinning == 0, axis))
         records.append(record)
         bar.advance(CHUNK * int(np.prod(stack)))
-    axis = len(stack)
-    return chains, jax.tree.map(lambda *parts: np.concatenate(parts, axis).take(range(steps), axis), *records)
+    by_draw = jax.tree.map(
+        lambda *parts: np.concatenate(parts, axis)[..., :steps].reshape(*stack, stage.draws, -1), *records
+    )
+    # A divergence counts even in a step that is thinned away.
+    totals = {"diverging": by_draw["diverging"].any(-1), "n_steps": by_draw["n_steps"].sum(-1)}
+    return chains, (np.concatenate(points, axis), {name: each[..., -1] for name, each in by_draw.items()} | totals)
 
 
 def _stacked(trees: list[Any]) -> Any:

@@ -1,23 +1,20 @@
-"""Where JAX computes, and where it keeps its compiled code. Float64 and the device are scoped, never global."""
+"""Where JAX computes. Float64 and the device are scoped, never global."""
 
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
 
 from bayes_zp.errors import InputError, require_known, warn
+from bayes_zp.sampling.code_cache import keep_compiled_code
 from bayes_zp.settings import DEVICES
 
 T = TypeVar("T")
-MOST_BYTES = 1 << 30
-LEAST_SECONDS = 0.05
-"""Of compiled code that is kept. On a small corpus, compiling takes longer than sampling."""
 GPU_WORTHWHILE = 100_000
 """With fewer observations, a CPU is expected to finish a gradient before a GPU has started on it."""
 
@@ -78,19 +75,3 @@ def in_threads(function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
         return list(pool.map(scoped, items))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # an interrupt should not wait for the chains
-
-
-@cache
-def keep_compiled_code() -> None:
-    """JAX has one cache for the whole process, so this waits for the first computation, and yields to a user's own."""
-    if jax.config.values["jax_compilation_cache_dir"] or not jax.config.values["jax_enable_compilation_cache"]:
-        return
-    import pooch  # slow to import
-
-    folder = Path(pooch.os_cache("bayes_zp_compiled"))
-    with suppress(OSError):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if os.access(folder, os.W_OK):
-        jax.config.update("jax_compilation_cache_dir", str(folder))
-        jax.config.update("jax_compilation_cache_max_size", MOST_BYTES)
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", LEAST_SECONDS)

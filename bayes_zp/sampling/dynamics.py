@@ -19,8 +19,8 @@ from bayes_zp.sampling.density import AnyArrays, Target
 from bayes_zp.sampling.tracing import ModelFunction, with_numbers
 from bayes_zp.sampling.whitening import Whitening, parameters_at
 
-LARGE = 5_000
-"""With fewer observations, compiling takes longer than sampling, and no shortcut pays."""
+LARGE, MANY_PARAMETERS = 5_000, 12
+"""With fewer observations and fewer parameters, compiling takes longer than sampling, and no shortcut pays."""
 PROBES, PROBE_WIDTH = 60, 1.3
 """Shortcuts are tried at points so many times as spread out as the Laplace approximation, to reach the tails."""
 MOST_GAUSSIAN_MISFIT, MOST_SURROGATE_MISFIT = 0.4, 0.25
@@ -96,7 +96,7 @@ class DelayedAcceptance(ExactGradient):
     def has_failed(self, points: np.ndarray) -> bool:
         """A chain sticks where the cheaper density is far too low, and such a place is then visited too seldom."""
         moves = (np.flatnonzero([True, *np.diff(chain, axis=0).any(1), True]) for chain in points)
-        return max(np.diff(each).max() for each in moves) > LONGEST_STAY
+        return max(np.diff(each).max() for each in moves) >= LONGEST_STAY
 
 
 @jax.tree_util.register_dataclass
@@ -142,12 +142,20 @@ def _energy(target: Target, dynamics: ExactGradient, whitening: Whitening, array
     return dynamics.energy(target, whitening, arrays, point)
 
 
+def is_intricate(target: Target, source: DataSource) -> bool:
+    """Whether a corpus that is not large has a model whose sampling takes longer than compiling."""
+    return source.size < LARGE and len(target.table.priors) >= MANY_PARAMETERS and not target.table.groupings
+
+
 def choose_dynamics(
     target: Target, source: DataSource, data: Data, whitening: Whitening, rng: np.random.Generator
 ) -> ExactGradient:
-    if source.size < LARGE:
+    if source.size < LARGE and not is_intricate(target, source):
         return ExactGradient()
     points = PROBE_WIDTH * rng.normal(size=(250, target.table.dimension))
+
+    if source.size < LARGE:  # trying it first would take longer than the fall back if it fails
+        return Surrogate(in_float32(source.cheap(parameters_at(target.table, points, whitening)[0]).arrays))
 
     def energies(dynamics: ExactGradient) -> np.ndarray:
         return np.array([_energy(target, dynamics, whitening, data.arrays, point) for point in points[:PROBES]])

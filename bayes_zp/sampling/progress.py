@@ -16,7 +16,8 @@ class Meter:
         self.show, self.done, self.total, self.closed = show, 0, 0, False
 
     def expect(self, steps: int) -> None:
-        self.total += steps
+        """So many are still to come."""
+        self.total = self.done + steps
 
     def advance(self, steps: int) -> None:
         if self.closed:

@@ -1,13 +1,15 @@
 """Draws from the posterior: find the mode, warm up, sample, and sample again if the result shows a need to."""
 
-from collections.abc import Iterable, Mapping
-from functools import partial
+import math
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
+import jax
 import numpy as np
 
 from bayes_zp.model.parameters import Values
-from bayes_zp.sampling.chains import CHUNK, Chain, Draws, SamplerState, new_chain, step
+from bayes_zp.sampling.bending import no_bend
+from bayes_zp.sampling.chains import CHUNK, Draws, SamplerState, Stage, new_chain, step
 from bayes_zp.sampling.density import Target
 from bayes_zp.sampling.devices import in_float64, pick_device
 from bayes_zp.sampling.dynamics import (
@@ -16,14 +18,22 @@ from bayes_zp.sampling.dynamics import (
     DataSource,
     ExactGradient,
     choose_dynamics,
+    is_intricate,
 )
-from bayes_zp.sampling.progress import Meter, meter
-from bayes_zp.sampling.whitening import parameters_at, whiten_at_mode, whiten_to_draws
+from bayes_zp.sampling.progress import meter
+from bayes_zp.sampling.whitening import bend_to_draws, parameters_at, whiten_at_mode, whiten_to_draws
 from bayes_zp.settings import FitSettings
 from bayes_zp.threads import one_blas_thread
 
 Key = TypeVar("Key")
-CAUTIOUS_ACCEPT = 0.98
+CAUTIOUS_ACCEPTS = (0.98, 0.995)
+MOST_RUNS, MOST_THINNING, LEAST_DRAWS_TO_MEND = 4, 8, 1000
+"""A fit that fails its diagnostics is run again, unless the user asked for too few draws in all to pass them."""
+MOST_AT_ONCE, LEAST_WARMUP = 1 << 23, 100
+"""Vectorised chains are split into subchains, as long as subchains × observations stay below this, for memory's sake.
+The subchains pool what they learn, so their warm-up is shorter."""
+LEAST_GAIN, GAIN_BY_CHANCE, LEAST_DRAWS_TO_BEND = 0.08, 0.005, 400
+"""A bend must gain so many nats a draw, and so many more for each parameter."""
 REGION_IF_LARGE, REGION_IF_SMALL = 1.7, 2.2
 """The approximate form of the data must be accurate over a region this many times as wide as the Laplace
 approximation. A small corpus gets more room, since its posterior has heavier tails. Too little room costs a second
@@ -39,109 +49,160 @@ class Posterior(NamedTuple):
     """The data in a form that is accurate for these draws."""
     record: dict[str, Any]
     """How the sampler ran."""
+    diagnostics: Any = None
+    """What the problem's `judge` made of it."""
 
 
-def sample(target: Target, source: DataSource, settings: FitSettings, label: str = "") -> Posterior:
+class Problem(NamedTuple):
+    target: Target
+    source: DataSource
+    judge: Callable[[Posterior], Any] | None = None
+    """Gives diagnostics, whose `trusted` says whether the draws will do."""
+
+
+def sample(problem: Problem, settings: FitSettings, label: str = "") -> Posterior:
     """`label` goes on the progress bar."""
-    return sample_together({label: (target, source)}, settings, label)[label]
+    return sample_together({label: problem}, settings, label)[label]
 
 
 def is_vectorised(settings: FitSettings, device: Any) -> bool:
     return device.platform != "cpu" if settings["vectorised"] is None else settings["vectorised"]
 
 
-def sample_together(
-    problems: Mapping[Key, tuple[Target, DataSource]], settings: FitSettings, label: str
-) -> dict[Key, Posterior]:
+def sample_together(problems: Mapping[Key, Problem], settings: FitSettings, label: str) -> dict[Key, Posterior]:
     """Each model's posterior, as `sample` gives it but for rounding. If chains are vectorised, so are the models."""
-    device = pick_device(settings["device"], max(source.size for _, source in problems.values()))
+    device = pick_device(settings["device"], max(each.source.size for each in problems.values()))
     how = {"device": device.device_kind, "vectorised": is_vectorised(settings, device)}
     with in_float64(device), one_blas_thread(), meter(label if settings["progress"] else None) as bar:
         waiting = {
-            key: _init(target, source, settings) for key, (target, source) in problems.items() if target.table.priors
+            key: _init(each, settings, how["vectorised"]) for key, each in problems.items() if each.target.table.priors
         }
         done = {
-            key: Posterior({}, {}, source.accurate({}), {})
-            for key, (_, source) in problems.items()
+            key: _judged(each, Posterior({}, {}, each.source.accurate({}), {}))
+            for key, each in problems.items()
             if key not in waiting
         }
         while waiting:
-            shape = next(iter(waiting.values())).shape
+            bar.expect(sum(len(each.chains) * x.draws * x.thinning for each in waiting.values() for x in each.stages))
+            # Those with the most to do go first, so that they can join the others again.
+            shape = max(waiting.values(), key=lambda state: len(state.stages)).shape
             alike = {key: state for key, state in waiting.items() if state.shape == shape}
-            for key, draws in zip(alike, _run([*alike.values()], settings, how["vectorised"], bar), strict=True):
-                if posterior := _accept_or_mend(alike[key], draws, settings):
+            for (key, state), draws in zip(alike.items(), step([*alike.values()], how["vectorised"], bar), strict=True):
+                stage = state.stages.pop(0)
+                if stage.purpose != "keep":
+                    _after_warm_up(state, stage, draws[0], settings)
+                elif posterior := _accept_or_mend(state, problems[key], stage, draws, settings):
                     done[key] = posterior
                     del waiting[key]
     return {key: each._replace(record=how | each.record) for key, each in done.items()}
 
 
-def _init(target: Target, source: DataSource, settings: FitSettings) -> SamplerState:
+def _init(problem: Problem, settings: FitSettings, vectorised: bool) -> SamplerState:
     """Find the mode with a coarse form of the data. Then build an accurate one for the region around the mode."""
-    table, rng = target.table, np.random.default_rng(settings["seed"])
+    (target, source, _), rng = problem, np.random.default_rng(settings["seed"])
+    table, intricate = target.table, is_intricate(target, source)
     whitening = whiten_at_mode(target, source.coarse().arrays)
+    if intricate:  # it will probably need a bend, and then nothing is compiled again
+        whitening = whitening._replace(bend=no_bend(len(table.priors)))
     width = REGION_IF_LARGE if source.size >= LARGE else REGION_IF_SMALL
-    data = source.accurate(parameters_at(table, width * rng.normal(size=(250, table.dimension)), whitening)[0])
+    region = parameters_at(table, width * rng.normal(size=(250, table.dimension)), whitening)[0]
+    data = source.accurate(region, margin=2 * intricate)
     dynamics = choose_dynamics(target, source, data, whitening, rng)
-    return SamplerState(
-        target, source, data, whitening, dynamics, settings["target_accept"] or dynamics.target_accept, rng
-    )
 
-
-def _run(states: list[SamplerState], settings: FitSettings, vectorised: bool, bar: Meter) -> list[Draws]:
-    """Warm up and draw. Two thirds of the warm-up go to a better whitening, if the dynamics want one."""
-    dynamics, move = states[0].dynamics, partial(step, states, vectorised=vectorised, bar=bar)
-    warmup = settings["warmup"] or dynamics.warmup
-    bar.expect(len(states) * settings["chains"] * (warmup + settings["draws"]))
-    for state in states:
-        state.runs, state.chains = state.runs + 1, _scattered_chains(state, settings["chains"])
-
-    if first := 2 * warmup // 3 // CHUNK * CHUNK if dynamics.learns_whitening else 0:
-        for state, (points, _) in zip(states, move(first, adapt=True), strict=True):
-            state.whitening, kept = whiten_to_draws(state.whitening, np.concatenate(points[:, first // 5 :]))
-            _share_step_size(state, kept.reshape(len(points), -1, kept.shape[1])[:, -1])
-    move(warmup - first, adapt=True)
-    for state in states:
-        _share_step_size(state, [chain.point for chain in state.chains])
-    return move(settings["draws"], adapt=False)
-
-
-def _accept_or_mend(state: SamplerState, result: Draws, settings: FitSettings) -> Posterior | None:
-    """The posterior, or None if the draws show a need for another run. The state is then ready for it."""
-    points, statistics = result
-    draws, log_prior = parameters_at(state.target.table, np.concatenate(points), state.whitening)
-    if (error := state.data.error(draws)) > state.source.accepted_error:  # the chains left the accurate region
-        state.data = state.source.accurate(draws, margin=state.runs)
-    elif state.dynamics.has_failed(points):
-        state.dynamics = ExactGradient()
-        state.target_accept = settings["target_accept"] or state.dynamics.target_accept
-    elif statistics["diverging"].any() and not settings["target_accept"] and state.target_accept < CAUTIOUS_ACCEPT:
-        state.target_accept = CAUTIOUS_ACCEPT
-    else:
-        record: dict[str, Any] = {
-            "warmup": settings["warmup"] or state.dynamics.warmup,
-            "target_accept": state.target_accept,
-        }
-        record |= {
-            "runs": state.runs,
-            "dynamics": state.dynamics.name,
-            "rank": state.data.rank,
-            "log_odds_error_bound": error,
-        }
-        total = statistics["lp"] - log_prior.reshape(len(points), -1)
-        return Posterior(draws, statistics | {"total_log_likelihood": total}, state.data, record)
-    return None
-
-
-def _scattered_chains(state: SamplerState, count: int) -> list[Chain]:
-    """The population's parameters start twice as far apart as the posterior is wide, so that R-hat can find a fault."""
-    table = state.target.table
-    starts = np.clip(state.rng.normal(size=(count, table.dimension)), -1.5, 1.5)
+    # The population's parameters start twice as far apart as the posterior is wide, so that R-hat can find a fault.
+    starts = np.clip(rng.normal(size=(settings["chains"], table.dimension)), -1.5, 1.5)
     starts[:, : len(table.priors)] *= 2
-    return [new_chain(start, state.rng, table.dimension**-0.25 * state.dynamics.first_step) for start in starts]
+    # A chain's subchains share its start and are joined, which makes R-hat the nested one (Margossian et al. 2024).
+    room = min(settings["draws"] // CHUNK, MOST_AT_ONCE // (settings["chains"] * source.size))
+    starts = starts.repeat(max(room, 1) if vectorised else 1, axis=0)
+    state = SamplerState(target, source, data, whitening, dynamics, rng, start=(whitening, starts))
+    _start(state, settings)
+    return state
 
 
-def _share_step_size(state: SamplerState, points: Iterable[np.ndarray]) -> None:
-    """Start the chains again from these points, all with their median step size."""
+def _start(state: SamplerState, settings: FitSettings) -> None:
+    """Put the chains at their starts, with all the warm-up before them."""
+    (state.whitening, starts), dynamics = state.start, state.dynamics
+    state.chains = [new_chain(each, state.rng, len(each) ** -0.25 * dynamics.first_step) for each in starts]
+    state.target_accept, state.seen, state.warmup = settings["target_accept"] or dynamics.target_accept, [], 0
+    state.stages = _stages(dynamics, settings, len(starts) // settings["chains"])
+
+
+def _stages(dynamics: ExactGradient, settings: FitSettings, subchains: int, thinning: int = 1) -> list[Stage]:
+    """Two thirds of the warm-up go to a better whitening, if the dynamics want one."""
+    warmup = settings["warmup"] or min(dynamics.warmup, max(dynamics.warmup // subchains, LEAST_WARMUP))
+    first = 2 * warmup // 3 // CHUNK * CHUNK if dynamics.learns_whitening else 0
+    stages = [Stage("tune", warmup - first), Stage("keep", math.ceil(settings["draws"] / subchains), thinning)]
+    return [Stage("learn", first), *stages] if first else stages
+
+
+def _after_warm_up(state: SamplerState, stage: Stage, points: np.ndarray, settings: FitSettings) -> None:
+    is_first, state.warmup = not state.warmup, state.warmup + stage.draws
+    if stage.purpose == "tune":
+        _restart(state, points[:, -1])
+    elif _learn(state, points[:, stage.draws // 5 * is_first :]) and is_first and not settings["warmup"]:
+        # In the bent coordinates the chains reach further, which shows more of the curve.
+        state.stages[:0] = [stage, stage]
+
+
+def _learn(state: SamplerState, points: np.ndarray) -> bool:
+    """Fit the whitening to all the points so far. Returns whether the posterior is clearly curved."""
+    table, points = state.target.table, np.concatenate([*state.seen, points], axis=1)
+    flat, whitening, is_curved = np.concatenate(points), state.whitening, False
+    if len(flat) >= LEAST_DRAWS_TO_BEND and (state.runs > 1 or not table.groupings):
+        bent, seen, gain = bend_to_draws(whitening, flat, len(table.priors))
+        is_curved = gain > LEAST_GAIN + GAIN_BY_CHANCE * len(table.priors)
+    if is_curved or (whitening.bend and len(flat) >= LEAST_DRAWS_TO_BEND):
+        state.whitening = bent
+    else:
+        state.whitening, seen = whiten_to_draws(whitening, flat)
+    state.seen = [seen.reshape(points.shape)]
+    _restart(state, state.seen[0][:, -1])
+    return is_curved
+
+
+def _restart(state: SamplerState, points: np.ndarray) -> None:
+    """Go on from these points, with the chains' median step size."""
     step_size = float(np.exp(np.median(np.log([chain.step_size for chain in state.chains]))))
     pairs = zip(state.chains, points, strict=True)
     state.chains = [new_chain(point, state.rng, step_size)._replace(excess=chain.excess) for chain, point in pairs]
+
+
+def _accept_or_mend(
+    state: SamplerState, problem: Problem, stage: Stage, result: Draws, settings: FitSettings
+) -> Posterior | None:
+    """The posterior, or None if the draws show a need for another run. The state is then ready for it."""
+    chains, subchains, thinning = settings["chains"], len(state.chains) // settings["chains"], stage.thinning
+    points, statistics = jax.tree.map(lambda x: x.reshape(chains, -1, *x.shape[2:])[:, : settings["draws"]], result)
+    draws, log_prior = parameters_at(state.target.table, np.concatenate(points), state.whitening)
+    can_mend = len(log_prior) >= LEAST_DRAWS_TO_MEND and chains > 1 and state.runs < MOST_RUNS
+    higher = [each for each in CAUTIOUS_ACCEPTS[: 1 + can_mend] if each > state.target_accept]
+    if state.dynamics.has_failed(result[0]):  # what stuck chains have learnt is no use either
+        state.dynamics, state.runs = ExactGradient(), state.runs + 1
+        _start(state, settings)
+        return None
+    if (error := state.data.error(draws)) > state.source.accepted_error:  # the chains left the accurate region
+        state.data = state.source.accurate(draws, margin=state.runs)
+    elif statistics["diverging"].any() and higher and not settings["target_accept"]:
+        state.target_accept = higher[0]
+    else:
+        record: dict[str, Any] = {"warmup": state.warmup, "thinning": thinning, "target_accept": state.target_accept}
+        record |= {"runs": state.runs, "dynamics": state.dynamics.name, "bent": bool(state.whitening.bend)}
+        record |= {"subchains": subchains, "rank": state.data.rank, "log_odds_error_bound": error}
+        statistics["total_log_likelihood"] = statistics["lp"] - log_prior.reshape(chains, -1)
+        posterior = _judged(problem, Posterior(draws, statistics, state.data, record))
+        if not (can_mend and problem.judge and not posterior.diagnostics.trusted):
+            return posterior
+        thinning = thinning if statistics["diverging"].any() else min(2 * thinning, MOST_THINNING)
+
+    # The chains go on from where they are, in coordinates that these draws have improved.
+    state.runs += 1
+    if state.dynamics.learns_whitening:
+        _learn(state, result[0])
+    state.chains = [chain._replace(excess=np.float64(-np.inf)) for chain in state.chains]
+    state.stages = _stages(state.dynamics, settings, subchains, thinning)[-2:]
+    return None
+
+
+def _judged(problem: Problem, posterior: Posterior) -> Posterior:
+    return posterior._replace(diagnostics=problem.judge(posterior)) if problem.judge else posterior

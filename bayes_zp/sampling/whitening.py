@@ -3,7 +3,9 @@
 NUTS moves a *point* in these coordinates. A whitening turns it into a *position* (see density.py).
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -17,6 +19,7 @@ from bayes_zp.errors import InputError
 from bayes_zp.model.parameters import ParameterTable, Values
 from bayes_zp.model.pooling import sample_parameters
 from bayes_zp.sampling import density
+from bayes_zp.sampling.bending import Bend, learn_bend
 from bayes_zp.sampling.density import AnyArrays, Target
 from bayes_zp.sampling.tracing import ModelFunction
 
@@ -41,13 +44,17 @@ class Whitening(NamedTuple):
     dense: Float[Array, "leading leading"]
     scales: Float[Array, " dimension"]
     information: density.Information
+    bend: Bend | None = None
 
-    def position(self, point: Array) -> Array:
+    def position(self, point: Array) -> tuple[Array, Array]:
+        """With the log of the Jacobian's determinant, but for a constant."""
+        point, log_jacobian = self.bend.apply(point) if self.bend else (point, 0.0)
         scaled, leading = point * self.scales, len(self.dense)
-        return self.centre + scaled.at[:leading].set(self.dense @ scaled[:leading])
+        return self.centre + scaled.at[:leading].set(self.dense @ scaled[:leading]), log_jacobian
 
     def potential(self, target: Target, arrays: AnyArrays, point: Array) -> Array:
-        return density.potential(target, self.position(point), arrays, self.information)
+        position, log_jacobian = self.position(point)
+        return density.potential(target, position, arrays, self.information) - log_jacobian
 
 
 _value_and_gradient = ModelFunction(jax.value_and_grad(density.potential, argnums=1))
@@ -57,17 +64,23 @@ _measure_information = ModelFunction(density.measure_information)
 @ModelFunction
 def _parameters_at(table: ParameterTable, points: Array, whitening: Whitening) -> tuple[Values, Array]:
     def one(point: Array) -> tuple[Values, Array]:
-        values, log_jacobian = density.constrain(table, whitening.position(point), whitening.information)
+        position, of_bend = whitening.position(point)
+        values, log_jacobian = density.constrain(table, position, whitening.information)
         with density.NUMPYRO_HANDLERS:
-            return values, log_density(sample_parameters, (table,), {}, values)[0] + log_jacobian
+            return values, log_density(sample_parameters, (table,), {}, values)[0] + log_jacobian + of_bend
 
     return jax.vmap(one)(points)
 
 
 def parameters_at(table: ParameterTable, points: np.ndarray, whitening: Whitening) -> tuple[Values, np.ndarray]:
-    """The parameters at each point, and the prior's log density there. Equal batches need only one compilation."""
+    """The parameters at each point, and the prior's log density there."""
+    return _in_batches(lambda batch: _parameters_at(table, batch, whitening), points)
+
+
+def _in_batches(function: Callable[[np.ndarray], Any], points: np.ndarray) -> Any:
+    """Equal batches need only one compilation."""
     padded = np.pad(points, ((0, -len(points) % BATCH), (0, 0)))
-    batches = [_parameters_at(table, batch, whitening) for batch in np.split(padded, len(padded) // BATCH)]
+    batches = [function(batch) for batch in np.split(padded, len(padded) // BATCH)]
     return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(points)], *jax.device_get(batches))
 
 
@@ -126,3 +139,21 @@ def whiten_to_draws(whitening: Whitening, points: Float[np.ndarray, "draws dimen
     dense = whitening.dense * scales[:leading] @ root
     scales[:leading] = 1
     return whitening._replace(dense=dense, scales=scales), points
+
+
+_bent = jax.jit(jax.vmap(lambda bend, point: bend.apply(point)[0], (None, 0)))
+
+
+def bend_to_draws(whitening: Whitening, points: np.ndarray, population: int) -> tuple[Whitening, np.ndarray, float]:
+    """Like `whiten_to_draws`, with a bend of the first so many coordinates, and what that gains."""
+    points = _in_batches(partial(_bent, whitening.bend), points) if whitening.bend else points
+    whitening, points = whiten_to_draws(whitening._replace(bend=None), points)
+    mean, leading = points.mean(0), len(whitening.dense)
+    centre = whitening.centre + np.concatenate([whitening.dense @ mean[:leading], (mean * whitening.scales)[leading:]])
+    # Turn the points, so that the widest parameters drive the bend: each depends only on the coordinates up to its own.
+    order = np.argsort(-np.linalg.norm(whitening.dense[:population], axis=1), kind="stable")
+    turn = np.linalg.qr(whitening.dense[order].T, mode="complete").Q
+    points = points - mean
+    points[:, :leading] = points[:, :leading] @ turn
+    bend, points[:, :population], gain = learn_bend(points[:, :population])
+    return whitening._replace(centre=centre, dense=whitening.dense @ turn, bend=bend), points, gain

@@ -98,7 +98,7 @@ def test_a_fold_never_sees_its_own_outcomes(sample):
     def scores(design):
         settings = completed(draws=100)
         posterior = sample_without(design, held, settings, "")[0]
-        return held_out_scores(replace(design, observed=~held), posterior, settings)[0]["elpd"]
+        return held_out_scores(replace(design, observed=~held), posterior)[0]["elpd"]
 
     one, other = scores(design), scores(turned)
     np.testing.assert_allclose(np.exp(one) + np.exp(other), 1)

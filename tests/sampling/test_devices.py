@@ -7,8 +7,6 @@ import jax
 import pytest
 
 import bayes_zp as zp
-from bayes_zp.sampling import chains
-from bayes_zp.sampling.tracing import ModelFunction
 
 BROKEN_PLUGIN = """
 import os, shutil, warnings
@@ -36,31 +34,6 @@ def test_a_broken_plugin_leaves_the_cpu_and_is_named(monkeypatch):
     assert result.stdout.split() == ["cpu", "false", "cpu"], result.stderr
     said = [line for line in result.stderr.splitlines() if "the driver is too old" in line]
     assert "running on the CPU" in said[0] and "JAX finds no GPU" in said[-1]
-
-
-@pytest.mark.slow
-def test_every_compiled_function_lowers_for_cuda_without_a_host_callback(sample, monkeypatch):
-    lowered, call, mapped = {}, ModelFunction.__call__, chains._all_chains.mapped
-
-    def lower(name, function, *arguments):
-        if name not in lowered:
-            lowered[name] = function.trace(*arguments).lower(lowering_platforms=("cuda",)).as_text()
-
-    monkeypatch.setattr(
-        ModelFunction, "__call__", lambda f, *each: lower(f.jitted.__name__, f, *each) or call(f, *each)
-    )
-    monkeypatch.setattr(
-        chains._all_chains, "mapped", lambda *each: lower("_all_chains", mapped, *each) or mapped(*each)
-    )
-    monkeypatch.setattr("bayes_zp.sampling.dynamics.LARGE", 0)
-    with pytest.warns(zp.UntrustedFitWarning):
-        model = zp.Model(formula="role + (1 + role | document)")
-        fit = zp.fit(sample, model, chains=2, draws=10, warmup=25, vectorised=True, loo=False)
-        fit.effects("role")
-    assert {"_all_chains", "potential", "measure_information", "_parameters_at", "_predict", "_sums"} <= set(lowered)
-    assert fit.about["dynamics"] == "float32" and "_energy" in lowered
-    assert "cusolver" in lowered["_all_chains"] and "stablehlo.while" in lowered["_all_chains"]
-    assert [name for name, text in lowered.items() if "callback" in text or "lapack" in text] == []
 
 
 def test_the_device_is_checked_wherever_it_is_given(fixed_fit, sample):

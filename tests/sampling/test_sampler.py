@@ -4,6 +4,7 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
+from arviz_stats.base import array_stats
 from scipy import special, stats
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -12,9 +13,10 @@ from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
 from bayes_zp.results.draws import unlabelled
 from bayes_zp.sampling import sampler
+from bayes_zp.sampling.chains import Stage, new_chain
 from bayes_zp.sampling.density import log_densities
 from bayes_zp.sampling.devices import in_float64
-from bayes_zp.sampling.dynamics import ExactGradient, Surrogate
+from bayes_zp.sampling.dynamics import ExactGradient, Gaussian, Surrogate
 from bayes_zp.threads import one_blas_thread
 
 TRUTH = {"dropping_ratio": 0.3, "decay": 1.5, "cost": 1.3, "smoothing": 0.04}
@@ -81,16 +83,17 @@ def test_a_wrong_surrogate_leaves_the_posterior_as_it_is(sample, fitted, monkeyp
 
 def diverging_at_first(monkeypatch, runs):
     """Marks one transition of each of the first so many runs as divergent. Returns what every run was given."""
-    run, seen = sampler._run, []
+    step, seen = sampler.step, []
 
     def marked(states, *arguments):
-        ((points, statistics),) = run(states, *arguments)
-        seen.append((type(states[0].dynamics), states[0].target_accept))
-        statistics["diverging"][:] = False
-        statistics["diverging"][0, 0] = len(seen) <= runs
+        ((points, statistics),) = step(states, *arguments)
+        if states[0].stages[0].purpose == "keep":
+            seen.append((type(states[0].dynamics), states[0].target_accept))
+            statistics["diverging"][:] = False
+            statistics["diverging"][0, 0] = len(seen) <= runs
         return [(points, statistics)]
 
-    monkeypatch.setattr(sampler, "_run", marked)
+    monkeypatch.setattr(sampler, "step", marked)
     return seen
 
 
@@ -103,7 +106,7 @@ def test_a_stuck_chain_leads_to_the_exact_gradient_and_a_divergence_to_one_caref
     monkeypatch.setattr(sampler, "choose_dynamics", far_off)
     fit = zp.fit(sample, loo=False)
     assert seen == [(Surrogate, 0.9), (ExactGradient, 0.9), (ExactGradient, 0.98)]
-    assert [fit.about[name] for name in ("runs", "warmup", "dynamics")] == [3, 300, "exact"]
+    assert [fit.about[name] for name in ("runs", "warmup", "dynamics")] == [3, 400, "exact"]
     assert fit.diagnostics.trusted
     assert_same_posterior(fit, fitted)
 
@@ -130,8 +133,43 @@ def test_chains_that_leave_the_accurate_region_are_run_again(sample, fitted, mon
 
 
 @pytest.mark.slow
-def test_vectorised_chains_agree_with_threads(sample, fitted):
-    assert_same_posterior(zp.fit(sample, vectorised=True, loo=False), fitted)
+def test_many_short_chains_agree_with_threads_and_are_judged_by_nested_r_hat(sample, fitted):
+    fit = zp.fit(sample, vectorised=True, loo=False)
+    assert fit.about["subchains"] == 40 and fit.diagnostics.trusted and fit.posterior["cost"].shape == (4, 1000)
+    assert_same_posterior(fit, fitted)
+
+
+@pytest.mark.slow
+def test_short_chains_that_remember_their_start_are_caught(sample, monkeypatch):
+    def stuck(*arguments):
+        """A step so short that the longest path goes nowhere."""
+        return new_chain(*arguments[:2], 1e-4)
+
+    monkeypatch.setattr(sampler, "new_chain", stuck)
+    monkeypatch.setattr(sampler, "choose_dynamics", lambda *_: Gaussian())
+    monkeypatch.setattr(sampler, "_stages", lambda *_: [Stage("keep", 25)])
+    monkeypatch.setattr(Gaussian, "has_failed", lambda *_: False)
+    with pytest.warns(zp.UntrustedFitWarning, match="chains disagree"):
+        fit = zp.fit(sample, vectorised=True, loo=False, draws=200)
+    by_subchain = fit.posterior["cost"].to_numpy().reshape(32, 25)
+    nested = array_stats.rhat_nested(by_subchain, np.arange(4).repeat(8))
+    assert nested > 1.1 and fit.summary()["r_hat"]["cost"] == pytest.approx(nested, rel=0.1)
+
+
+@pytest.mark.slow
+def test_too_few_effective_draws_lead_to_a_thinned_run(sample, fitted, monkeypatch):
+    monkeypatch.setattr("bayes_zp.evaluation.diagnostics.LEAST_ESS", 1.05 * fitted.diagnostics.ess_tail)
+    fit = zp.fit(sample, loo=False)
+    assert fit.about["thinning"] > 1 and fit.diagnostics.trusted and fit.posterior.sizes["draw"] == 1000
+    assert_same_posterior(fit, fitted)
+
+
+def test_a_fit_that_cannot_be_mended_stops_and_blames_the_model(sample, monkeypatch):
+    monkeypatch.setattr("bayes_zp.evaluation.diagnostics.LEAST_ESS", 10**6)
+    monkeypatch.setattr(sampler, "LEAST_DRAWS_TO_MEND", 0)
+    with pytest.warns(zp.UntrustedFitWarning, match="Longer runs did not help. The data probably"):
+        fit = zp.fit(sample, chains=2, draws=30, loo=False, target_accept=0.98)
+    assert [fit.about["runs"], fit.about["thinning"], fit.posterior.sizes["draw"]] == [4, 8, 30]
 
 
 @pytest.mark.slow
@@ -144,13 +182,13 @@ def test_models_controls_and_folds_of_one_shape_share_a_vmap_and_keep_their_own_
     }
     scores = pd.Series(np.random.default_rng(0).uniform(0.1, 0.9, len(sample.choices)), sample.choices["id"])
     settings = {"scores": scores, "control": True, "kfold": 2, "chains": 2, "draws": 25, "warmup": 25, "refits": 0}
-    run, widths = sampler._run, []
-    monkeypatch.setattr(sampler, "_run", lambda states, *rest: widths.append(len(states)) or run(states, *rest))
+    run, widths = sampler.step, []
+    monkeypatch.setattr(sampler, "step", lambda states, *rest: widths.append(len(states)) or run(states, *rest))
     monkeypatch.setattr("bayes_zp.fitting.MOST_TOGETHER", 18)
     together, apart = (
         zp.fit_all(sample, models, vectorised=each, target_accept=0.9, **settings) for each in (True, False)
     )
-    assert widths == [12, 6, *[1] * 18]
+    assert widths == [12, 6, 12, 6, *[1] * 36]  # the warm-up, and then the draws
     # So few steps follow the same random numbers to the same place.
     for name in models:
         pd.testing.assert_frame_equal(together[name].to_frame(), apart[name].to_frame(), rtol=1e-4)
@@ -248,11 +286,13 @@ def test_each_language_gives_the_reference_posterior(corpora, language):
     assert [fit.choices["elpd"].sum() for fit in fits.values()] == pytest.approx(elpds, abs=0.6)
 
 
+@pytest.mark.filterwarnings("ignore::bayes_zp.UntrustedFitWarning")
 def test_the_statistics_are_the_chains_and_not_its_stand_ins(sample, monkeypatch):
     def wrong(target, source, data, *_):
         return with_mean_length(data.arrays, 1.1 * (data.arrays.choices.mean_length + 1) - 1)
 
     monkeypatch.setattr(sampler, "choose_dynamics", wrong)
+    monkeypatch.setattr(sampler, "MOST_RUNS", 1)  # a further run would be thinned, and hide the single moves
     fit = zp.fit(sample, loo=False)
     statistics, moved = fit.to_arviz(pointwise=False)["sample_stats"], np.diff(fit.posterior["cost"]) != 0
     assert moved.mean() < 0.7 and float(statistics["acceptance_rate"].mean()) == pytest.approx(moved.mean(), abs=0.06)
