@@ -23,6 +23,8 @@ from bayes_zp.results.record import FitRecord
 from bayes_zp.sampling.devices import in_float64
 
 MOST_CHOICES = 5_000_000
+DISTANCE_BANDS = (0, 1, 2, 3, 6)
+"""Each starts a band. First mentions have their own."""
 
 
 def open_mentions(corpus: Corpus, again: bool) -> pd.Series:
@@ -54,10 +56,11 @@ def choose(
     to right would give. Each round looks only at the choices that it bears on.
     """
     design, names, is_choice = overt, np.array(overt.speaker.forms), overt.corpus.mentions["choice"]
-    probabilities, known = np.empty((len(overt.rows), len(names))), np.array(np.inf)
+    probabilities, known = np.empty((len(overt.rows), len(names))), _from_forms(overt)
+    stale = np.arange(len(overt.rows))
     with in_float64():
         histories = arrays_for(overt, draws).histories  # forms do not bear on them
-    while len(stale := np.flatnonzero((known != (known := _from_forms(design))).any(1))):
+    while len(stale):
         arrays = design.arrays._replace(histories=histories)
         probabilities[stale] = over_blocks(design, draws, _mean_probabilities, arrays, stale)["forms"]
         if uniform is None:
@@ -66,6 +69,8 @@ def choose(
             picks = (probabilities.cumsum(1)[:, :-1] <= uniform[:, None]).sum(1)
         forms = np.where(names[picks] == "overt", overt.rows["form"], names[picks])
         design = redesign(with_forms(overt.corpus, is_open & is_choice, forms[is_open[is_choice]]))
+        before, known = known, _from_forms(design)
+        stale = np.flatnonzero((known != before).any(1))
     return design, probabilities
 
 
@@ -149,7 +154,7 @@ def simulate(
         choices: how many choices the corpus has.
         model: by default the paper's. A parameter that is not fixed takes its prior's median. A `Fit` gives texts like
             its own: its documents, resampled, with new forms from one draw of its posterior. A listener's scores stay
-            as they were, in the column `score`.
+            as they were, in the column `score`; to fit with them, give `scores=corpus.choices`.
         seed: the same seed gives the same corpus.
         groups: a column that a `Model` is pooled by deals the documents into so many groups.
         from_prior: draw the parameters that are not fixed from their priors.
@@ -202,26 +207,41 @@ def _like_a_fit(fit: FitRecord, choices: int, rng: np.random.Generator) -> Desig
     pilot, is_choice = fit.corpus.mentions.copy(), fit.corpus.mentions["choice"]
     if fit.constants.has_scores:
         pilot.loc[is_choice, "score"] = fit.estimates["score"].to_numpy()
-    # A zero takes the form of a random overt choice: of its own referent, or else of its person, or else of any.
-    keys = (["document", "referent"], ["participant"], ["choice"]) if fit.corpus.has_chains else (["choice"],)
-    overt, columns = pilot[is_choice & (pilot["form"] != "zero")], ["form", "length"][: 1 + fit.corpus.has_chains]
-    for key in keys:
-        donors = overt.groupby(key).groups
-        for group, rows in pilot[is_choice & (pilot["form"] == "zero")].groupby(key).groups.items():
-            if group in donors:
-                pilot.loc[rows, columns] = overt.loc[rng.choice(donors[group], len(rows)), columns].set_axis(rows)
-
     rows_of, sizes = pilot.groupby("document").indices, fit.corpus.choices["document"].value_counts().sort_index()
     order = np.concatenate([rng.permutation(sizes.index) for _ in range(choices // sizes.sum() + 1)])
     copies = [rows_of[name] for name in order]
     mentions = pilot.iloc[np.concatenate(copies)].reset_index(drop=True)
     suffix = "#" + pd.Series(np.repeat(np.arange(len(copies)) + 1, list(map(len, copies)))).astype(str)
     mentions = mentions.assign(document=mentions["document"] + suffix, id=mentions["id"] + suffix)
-    mentions = mentions[mentions["choice"].cumsum() - mentions["choice"] < choices]
+    mentions = mentions[mentions["choice"].cumsum() - mentions["choice"] < choices].copy()
+    _redraw_overt_forms(mentions, fit.corpus, rng)
     mentions = with_antecedents(mentions) if fit.corpus.has_chains else mentions
     corpus = replace(fit.corpus, mentions=mentions, name="simulated", text=None, files=(), left_out={})
     scores = corpus.choices[["id", "score"]] if fit.constants.has_scores else None
     return Design.for_prediction(fit.model, fit.constants, fit.table, corpus, scores)
+
+
+def _redraw_overt_forms(mentions: pd.DataFrame, pilot: Corpus, rng: np.random.Generator) -> None:
+    """Each choice takes the form and length of a random overt choice of the pilot that is like it.
+
+    An overt choice does so too: if it kept its own form, that would tell the pilot's outcome.
+    """
+    takers, donors = mentions[mentions["choice"]], pilot.choices[pilot.choices["form"] != "zero"]
+    columns, keys = ["form"], ["choice"]
+    if pilot.has_chains:
+        columns += ["length"]
+        keys += ["participant", "first_mention", *["language"] * ("language" in mentions), "band"]
+        takers, donors = (
+            each.assign(band=np.digitize(each["distance"].astype(float).fillna(-1), DISTANCE_BANDS))
+            for each in (takers, donors)
+        )
+    drawn = np.zeros(len(takers), int)
+    for count in range(len(keys)):  # a closer match, where there is one, replaces a coarser one
+        alike = donors.groupby(keys[: count + 1]).indices
+        for group, rows in takers.groupby(keys[: count + 1]).indices.items():
+            if group in alike:
+                drawn[rows] = rng.choice(alike[group], len(rows))
+    mentions.loc[takers.index, columns] = donors[columns].iloc[drawn].set_axis(takers.index)
 
 
 def draw_forms(overt: Design, truth: Values, uniform: np.ndarray) -> tuple[Corpus, float]:

@@ -65,3 +65,13 @@ def test_a_fit_with_scores_or_of_tokens_simulates_too(tangle, fixed_fit):
     model = zp.Model(formula="speed", fixed={"Intercept": 0, "speed": 9})
     made = zp.simulate(500, zp.fit(zp.read(tangle.choices[["form", "speed"]]), model)).corpus.choices
     assert len(made) == 500 and ((made["form"] == "zero") == (made["speed"] > 0)).mean() > 0.9
+
+
+def test_a_simulated_overt_form_does_not_tell_the_pilots_outcome(sample, fixed_fit):
+    made, pilot = zp.simulate(20_000, fixed_fit(fixed={"cost": 1e-9})).corpus.choices, sample.choices
+    was_zero = made["id"].str.partition("#")[0].isin(pilot.loc[pilot["form"] == "zero", "id"])
+    alike, donors = (
+        (each["distance"] == 1) & ~each["participant"] & (each["form"] != "zero") for each in (made, pilot)
+    )
+    shares = (made["form"] == "pronoun")[alike].groupby(was_zero).mean()
+    assert shares.tolist() == pytest.approx([(pilot["form"] == "pronoun")[donors].mean()] * 2, abs=0.04)
