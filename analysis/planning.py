@@ -4,13 +4,18 @@ python analysis/planning.py PILOT FOLDER [--texts 10 20 40] [--studies 20]
 
 Each simulated study resamples the pilot's texts, and draws their forms from one draw of the favoured model's posterior.
 So the answer allows for what the pilot leaves open, but assumes that this model is true. Texts differ here only as the
-model lets them; add `(1 | document)` to both formulas if yours differ more.
+model lets them; add `(1 | document)` to both formulas if yours differ more. Texts beyond the pilot's number are
+repeats of its texts with new forms, so they bring no new kinds of discourse.
+
+A study tells the models apart if both fits can be trusted and the rival is `worse`, not just `worse on these texts`.
+That takes ten texts or more. `low` and `high` are the power's 95% Wilson interval.
 """
 
 import argparse
 from pathlib import Path
 
 import pandas as pd
+from scipy.stats import binomtest
 
 import bayes_zp as zp
 
@@ -31,13 +36,18 @@ for texts in given.texts:
         corpus = zp.simulate(round(texts * choices_per_text), pilot, seed=len(studies)).corpus
         comparison = zp.compare(zp.fit_all(corpus, models))
         gap = comparison.loc["favoured", "elpd"] - comparison.loc["rival", "elpd"]
-        studies.append(
-            {"texts": texts, "gap": gap, "told_apart": comparison.loc["rival", "verdict"].startswith("worse")}
-        )
+        trusted = comparison["trusted"].all()
+        told_apart = trusted and comparison.loc["rival", "verdict"] == "worse"
+        studies.append({"texts": texts, "gap": gap, "trusted": trusted, "told_apart": told_apart})
 
 table = pd.DataFrame(studies)
-print(
-    table.groupby("texts").agg(median_gap=("gap", "median"), power=("told_apart", "mean"), error=("told_apart", "sem"))
-)
+by_size = table.groupby("texts")
+power = by_size.agg(median_gap=("gap", "median"), trusted=("trusted", "mean"), power=("told_apart", "mean"))
+power[["low", "high"]] = [
+    binomtest(int(told.sum()), len(told)).proportion_ci(method="wilson") for _, told in by_size["told_apart"]
+]
+print(power.round(2))
+if max(given.texts) > (count := pilot.choices["document"].nunique()):
+    print(f"The pilot has {count} texts. A larger study repeats them, with new forms.")
 given.folder.mkdir(parents=True, exist_ok=True)
 table.to_csv(given.folder / "planning.csv", index=False)
