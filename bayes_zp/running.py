@@ -10,11 +10,8 @@ from numpyro.distributions import Distribution
 
 from bayes_zp.corpus import Corpus, CorpusLike, as_corpus
 from bayes_zp.design.listeners import FROM_A_FILE, Scores
-from bayes_zp.errors import (
-    InputError,
-    tell,
-)
-from bayes_zp.evaluation.baselines import baselines_for
+from bayes_zp.errors import InputError, tell
+from bayes_zp.evaluation.baselines import BASELINES, baselines_for
 from bayes_zp.evaluation.comparison import Ranking, side_by_side
 from bayes_zp.evaluation.robustness import on_usual_population, usual_population
 from bayes_zp.evaluation.robustness import robustness as on_every_population
@@ -66,7 +63,8 @@ def run(
 ) -> Run:
     """Fit a speaker for each listener, salience and cost function, compare them, and write a report.
 
-    Finished fits and scores are kept, so calling it again goes on after an interruption.
+    Finished fits and scores are kept, so calling it again goes on after an interruption. Fits with a function
+    of your own are never reused, since you may have edited it.
 
     Args:
         corpus: a `Corpus`, or anything that `read` takes.
@@ -86,8 +84,9 @@ def run(
         text, figures: as in `write_report`. `text` also decides whether the saved fits keep the words.
 
     Returns:
-        The `fits`, named `<listener>-<salience>-<cost function>`, and their `comparison`. A token table has
-        one model, named `formula`, or `formula-scores` with scores.
+        The `fits`, named `<listener>-<salience>-<cost function>`, and their `comparison`. A speaker of your own has
+        its name before the cost function, less the parts that it does not read: `counts-recency-wary`. A token table
+        has one model, named `formula`, or `formula-scores` with scores.
 
     >>> fits, comparison = zp.run("sample", "results", cost_functions=["global", "local"])
     >>> list(fits)
@@ -96,39 +95,43 @@ def run(
     # 1. Read the corpus and prepare every model. What can be refused is refused before any long work starts.
     settings = completed(**given)
     say = tell if settings["progress"] else lambda message: None
-    notes, corpus = not isinstance(corpus, Corpus), as_corpus(corpus)
-    for note in corpus.notes if notes else ():
-        say(f"note: {note}")
+    if not isinstance(corpus, Corpus):  # whoever read it herself has seen its notes
+        corpus = as_corpus(corpus)
+        for note in corpus.notes:
+            say(f"note: {note}")
     listeners = listeners_of(listeners, has_scores=scores is not None, has_encoder=encoder is not None)
     settings = _for_comparing(corpus, settings, listeners)
     shared = {"priors": priors, "fixed": fixed, "terms": terms, "preset": preset, "predictors": predictors, "by": by}
     shared |= {"outcome": outcome, "formula": formula, "columns": columns}
-    designs = designs_of(
-        corpus, combinations_of(corpus, speakers, saliences, cost_functions), shared, listeners, settings
-    )
-    rivals = baselines_for(next(iter(designs.values()))) if baselines else {}
+    combinations = combinations_of(corpus, speakers, saliences, cost_functions, outcome)
+    designs = designs_of(corpus, combinations, shared, listeners, settings)
     heard = scores_by_listener(corpus, listeners, scores)
     folder = RunFolder(Path(out), say)
     require_report_output(folder.report, [*corpus.files, scores], figures)
-    for file in (*folder.files, *map(folder.fit_file, [*designs, *rivals])):
+    for file in (*folder.files, *map(folder.fit_file, [*designs, *BASELINES * baselines])):
         require_output(file, [*corpus.files, None if file == folder.scores else scores])
 
     with folder.locked(), on_device(settings["device"], len(corpus.choices)):
-        # 2. Fit each speaker, with its control and folds.
+        # 2. Sample each speaker's posterior, with its control and folds. The way down is `fit_designs` (fitting.py),
+        # `sample_together` (sampling/sampler.py), `potential` (sampling/density.py), and the speaker's function
+        # (model/speakers.py, or the user's).
         listening = listeners_for(corpus, heard, folder, encoder, settings, alone=listeners == ("neural",))
+        # If ZPR² could not make its scores, the neural listener's speakers are left out.
         designs = {name: each for name, each in designs.items() if each.constants.listener in listening}
-        fits = folder.fits(designs, listening, settings, text)
+        fits = folder.sample_or_load(designs, listening, settings, text)
+        other_files = [folder.scores] if {*FROM_A_FILE} & {*listening} else []
 
         # 3. Compare them, and put the featured one to further tests.
         featured, variants = Ranking(fits).featured, None
         if baselines:
-            fits |= folder.fits(prepare(corpus, baselines_for(designs[featured]), settings), listening, settings, text)
-        checked, check = (
-            (folder.robustness, on_every_population) if robustness else (folder.population, on_usual_population)
-        )
+            rivals = prepare(corpus, baselines_for(designs[featured]), settings)
+            fits |= folder.sample_or_load(rivals, listening, settings, text)
         if robustness or usual_population(fits[featured]):
+            file = folder.robustness if robustness else folder.population
+            refit = on_every_population if robustness else on_usual_population
             options: dict[str, Any] = {"device": settings["device"], "progress": settings["progress"]}
-            variants = folder.variants(checked, featured, partial(check, fits[featured], **options))
+            variants = folder.variants(file, featured, partial(refit, fits[featured], **options))
+            other_files.append(file)
 
         # 4. Report.
         study = Study(fits, robustness=variants)
@@ -138,8 +141,7 @@ def run(
         with folder.writing(dict.fromkeys([folder.report, *tables], "")):
             write_study(study, folder.report, text, figures)
             write_files(tables)
-        sometimes = [checked] * (variants is not None) + [folder.scores] * bool({*FROM_A_FILE} & {*listening})
-        folder.set_aside_all_but([folder.report, *tables, *map(folder.fit_file, fits), *sometimes])
+        folder.set_aside_all_but([folder.report, *tables, *map(folder.fit_file, fits), *other_files])
     say(f"{in_brief(study)}\n\nwrote {folder.report}")
     return Run(fits, study.comparison)
 

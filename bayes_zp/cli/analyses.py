@@ -45,7 +45,7 @@ def run(
     encoder: Annotated[str | None, typer.Option(help="The neural listener's Hugging Face encoder or folder.")] = None,
     baselines: options.Baselines = False,
     robustness: Annotated[
-        bool, typer.Option("--robustness", help="Fit the main speaker again on subsets and with wider priors.")
+        bool, typer.Option("--robustness", help="Fit the featured speaker again on subsets and with wider priors.")
     ] = False,
     no_text: options.NoText = False,
     figures: options.Figures = "svg",

@@ -89,11 +89,9 @@ class Approximation:
 
     @cached_property
     def arrays(self) -> Arrays:
-        design = self.source.design
+        design, history = self.source.design, self.source.history
         with jax.enable_x64(True):
-            return jax.device_put(
-                design.arrays._replace(histories=self._count(design.history) if design.history else None)
-            )
+            return jax.device_put(design.arrays._replace(histories=self._count(history) if history else None))
 
     def _count(self, history: History) -> CountsByDistance:
         design, (distances, shares, exact) = self.source.design, self.salience
@@ -126,7 +124,8 @@ class Approximator:
     def __init__(self, design: Design) -> None:
         self.design, self.table, self.size = design, design.table, len(design.rows)
         self.inferred = [name for name in design.model.parameters_of("salience") if name in self.table.priors]
-        self.reach = design.history.reach if design.history else 0
+        self.history = design.history if "salience" in design.model.equations else None
+        self.reach = self.history.reach if self.history else 0
 
     def coarse(self) -> Approximation:
         """Good enough to find the mode, anywhere in the bulk of the prior."""
@@ -143,7 +142,7 @@ class Approximator:
 
     def cheap(self, draws: Values) -> Approximation:
         """The errors mostly cancel between choices, so this moves the whole log-likelihood by about a tenth."""
-        smoothing = float(np.median((self.table.fixed | draws)["smoothing"]))
+        smoothing = float(np.median((self.table.fixed | draws).get("smoothing", 0)))
         return self._within(8 * smoothing / self.size**0.5, self.ranges(draws))
 
     def over_prior(self, deviations: float, tolerance: float) -> Approximation:
@@ -193,7 +192,7 @@ class Approximator:
             np.abs(self._extremes(draws, name)).max(0) for name in ("subject_salience", "rationality")
         )
         by_draw = rationality * np.maximum(1, subjects) / smoothing
-        return float(2 * (self.design.history.most_mentions_per_sentence if self.design.history else 0) * by_draw.max())
+        return float(2 * (self.history.most_mentions_per_sentence if self.history else 0) * by_draw.max())
 
     def _extremes(self, draws: Values, name: str) -> np.ndarray:
         if name not in self.table.priors:

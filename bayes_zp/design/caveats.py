@@ -21,11 +21,14 @@ def few_participants(mentions: pd.DataFrame) -> bool:
 
 
 def caveats(design: Design) -> Iterator[str]:
-    if (speaker := design.speaker).salience:
+    speaker, model, listener = design.speaker, design.model, design.constants.listener
+    if design.history:
         yield from _of_speaker(speaker, design.corpus)
-    if design.constants.has_scores and callable(design.model.speaker) and not design.reads_scores:
-        name = name_of(design.model.speaker)
-        yield f"{name} never reads choices.score, so the {design.constants.listener} listener changes nothing."
+    if not design.constants.has_scores:
+        for name in (name_of(model.functions[part]) for part in design.reading_scores):
+            yield f"{name} reads choices.score, but this fit has no scores, so it was NaN for every choice."
+    elif callable(model.speaker) and not design.reading_scores:
+        yield f"{name_of(model.speaker)} never reads choices.score, so the {listener} listener changes nothing."
     for name in speaker.table.by_name:
         if len(by := [each for each in speaker.table.groupings if name in each.parameters]) > 1:
             yield (

@@ -47,6 +47,8 @@ class Constants:
     """What the other referents weigh at a text's opening."""
     functions: dict[str, list[float]] = field(default_factory=dict)
     """What the user's own functions gave at made-up inputs."""
+    tried_apart: bool = True
+    """Whether each parameter had a value of its own there."""
 
     @property
     def has_scores(self) -> bool:

@@ -14,11 +14,11 @@ from bayes_zp.design import columns, matrix
 from bayes_zp.design.constants import Constants, constants_of, suited
 from bayes_zp.design.history import History
 from bayes_zp.design.listeners import Scores, read_scores
-from bayes_zp.design.own_functions import as_it_is_now, on_grid
+from bayes_zp.design.own_functions import on_grid, trial
 from bayes_zp.design.tabulation import tabulate
 from bayes_zp.errors import InputError, some_of
 from bayes_zp.model.arrays import Arrays, FeatureArray
-from bayes_zp.model.functions import Choices, Equation
+from bayes_zp.model.functions import Choices, Equation, name_of
 from bayes_zp.model.generative import Speaker
 from bayes_zp.model.parameters import ParameterTable
 from bayes_zp.model.speakers import OUTCOMES
@@ -62,6 +62,17 @@ class Grid:
         return result
 
 
+def as_fitted(model: Specification, part: str, constants: Constants, table: ParameterTable) -> Equation:
+    """The equation of a user's function, unless that now gives other values than the `constants` hold."""
+    equation, now = trial(model, part, constants.own_columns, table.by_name, constants.tried_apart, 1)
+    if not np.allclose(now.ravel(), constants.functions.get(part, now.ravel()), 1e-6, 0, equal_nan=True):
+        raise InputError(
+            f"your {part.replace('_', ' ')} no longer computes what was fitted. If its code or a value that it reads "
+            "has changed, set that back or fit again"
+        )
+    return equation
+
+
 @dataclass(eq=False)
 class Design:
     model: Specification
@@ -98,8 +109,7 @@ class Design:
         if mean_length is not None:
             constants = replace(constants, mean_length=float(mean_length), language_lengths={})
         design = cls(model, constants, tabulate(model, constants), corpus, history, read_scores(scores, corpus))
-        constants.functions = {part: values for part, (_, values) in design._own_equations.items()}
-        return design
+        return design._tried()
 
     @classmethod
     def for_prediction(
@@ -123,8 +133,7 @@ class Design:
         """The same columns and groups, with other priors or another listener."""
         constants = replace(self.constants, listener=listener)
         design = replace(self, model=model, constants=constants, fitted_table=tabulate(model, constants))
-        constants.functions = {part: values for part, (_, values) in design._own_equations.items()}
-        return design
+        return design._tried()
 
     def with_mentions(self, mentions: pd.DataFrame) -> Self:
         """The same design for some of the choices, or for the same ones with other forms."""
@@ -169,29 +178,38 @@ class Design:
         groupings = tuple(each._replace(size=len(self.levels[each.column])) for each in self.fitted_table.groupings)
         return replace(self.fitted_table, groupings=groupings)
 
+    def _values_of(self, part: str, score: float = 1) -> np.ndarray:
+        known = self.constants.own_columns, self.fitted_table.by_name, self.constants.tried_apart
+        return trial(self.model, part, *known, score)[1]
+
+    def _tried(self) -> Self:
+        """Records what the user's functions give. Refuses a speaker that needs scores and has none."""
+        self.constants.functions = {part: self._values_of(part).ravel().tolist() for part in self.model.functions}
+        if not self.constants.has_scores and "speaker" in self.reading_scores:
+            table, without = self.fitted_table, self._values_of("speaker", np.nan)
+            has_more = table.factors or "cost_function" in self.model.equations or table.fixed.get("rationality") == 0
+            # It is lost if it gives no number, or if the model is left with the same odds for every choice.
+            if np.isnan(without).all() or not (has_more or (without != without[:, :1, :1]).any()):
+                example = "corpus.choices" if "score" in self.corpus.mentions else "..."
+                raise InputError(
+                    f"{name_of(self.model.speaker)} depends on choices.score, but the counts listener has no scores; "
+                    f"give scores={example}, or another listener such as cues"
+                )
+        return self
+
     @cached_property
-    def _own_equations(self) -> dict[str, tuple[Equation, list[float]]]:
-        known = self.constants.own_columns, self.fitted_table.by_name
-        return {part: as_it_is_now(self.model, part, *known) for part in self.model.functions}
+    def reading_scores(self) -> list[str]:
+        """The parts in which a function of the user's gives other values without scores."""
+        return [
+            part
+            for part, values in self.constants.functions.items()
+            if not np.allclose(self._values_of(part, np.nan).ravel(), values, equal_nan=True)
+        ]
 
     @cached_property
     def speaker(self) -> Speaker:
-        equations = dict(self.model.equations)
-        for part, (equation, now) in self._own_equations.items():
-            equations[part] = equation
-            if not np.allclose(now, self.constants.functions.get(part, now), 1e-6, 0, equal_nan=True):
-                raise InputError(
-                    f"your {part.replace('_', ' ')} no longer computes what was fitted. If a value that it reads has "
-                    "changed, set that back or fit again"
-                )
-        return Speaker(self.table, OUTCOMES[self.model.outcome], **equations)
-
-    @property
-    def reads_scores(self) -> bool:
-        """Whether other scores would change what the user's own functions give."""
-        known = self.constants.own_columns, self.fitted_table.by_name
-        others = {part: as_it_is_now(self.model, part, *known, score=0.5)[1] for part in self.model.functions}
-        return any(not np.allclose(others[part], now, equal_nan=True) for part, (_, now) in self._own_equations.items())
+        own = {part: as_fitted(self.model, part, self.constants, self.fitted_table) for part in self.model.functions}
+        return Speaker(self.table, OUTCOMES[self.model.outcome], **self.model.equations | own)
 
     @cached_property
     def grid(self) -> Grid:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
 
@@ -22,7 +22,8 @@ from bayes_zp.model.specification import Specification
 
 POINTS = 64
 TRIED_AT = 0.6
-"""Every parameter gets this value, which lies in every domain."""
+STEP = 0.87
+"""In the order of their names, parameters are tried at TRIED_AT·STEP^n. These values lie in every domain."""
 
 
 @jax.tree_util.register_dataclass
@@ -31,8 +32,12 @@ class OwnColumns:
     """By name, a column's numbers or truth values. A column of words holds its levels in the same way."""
 
     arrays: dict[str, Any]
+    column: str = field(default="", metadata={"static": True})
+    """Its name, if these are a column's levels."""
 
     def __getitem__(self, name: str) -> Any:
+        if name not in self.arrays and self.column:
+            raise InputError(f"{self.column} has no level {name!r}; its levels are {', '.join(self.arrays)}")
         if name not in self.arrays:
             raise InputError(
                 f"your function reads {name!r}, where there is {', '.join(self.arrays) or 'nothing'}; "
@@ -47,7 +52,7 @@ class OwnColumns:
 def own_levels(choices: pd.DataFrame, columns: tuple[str, ...]) -> dict[str, list[str]]:
     """A numeric column has none."""
     for column in columns:
-        refuse_if_outcome(choices, column, "column of a cost function")
+        refuse_if_outcome(choices, column, "column that your function reads")
     return {
         column: [] if is_numeric(choices, column) else sorted(labels(choices, column).unique()) for column in columns
     }
@@ -60,25 +65,26 @@ def on_grid(choices: pd.DataFrame, levels: dict[str, list[str]], to_grid: Callab
         values = known_labels(choices, column, known)
         if set(known) <= {"false", "true"}:
             return to_grid(values == "true", bool)
-        return OwnColumns({level: to_grid(values == level, bool) for level in known})
+        return OwnColumns({level: to_grid(values == level, bool) for level in known}, column)
 
     return OwnColumns({column: read(column, known) for column, known in levels.items()})
 
 
-def as_it_is_now(
-    model: Specification, part: str, columns: dict[str, list[str]], names: Collection[str], score: float = 1
-) -> tuple[Equation, list[float]]:
+def trial(
+    model: Specification, part: str, columns: dict[str, list[str]], names: Collection[str], apart: bool, score: float
+) -> tuple[Equation, np.ndarray]:
     """The equation with a hash of its code, so that other code is compiled anew, and its values at made-up inputs.
 
-    What a function computes can change while it stays the same object, if it reads a global. `names` are the table's,
-    and `score` scales the made-up scores.
+    What a function computes can change while it stays the same object, if it reads a global. `names` are the table's.
+    If they are tried `apart`, swapping two of them shows. `score` scales the made-up scores.
     """
     equation, name = model.equations[part], name_of(getattr(model, part))
     forms = OUTCOMES[model.outcome][:-1] if part == "speaker" else ()
     count = np.arange(POINTS).reshape(2, -1)
     sums = Salience(*(0.1 + count % period / 4 for period in (5, 6, 7, 9)[: 3 + (len(forms) > 1)]))
     made_up = {"distance": 1.0 * count, "choices": _made_up_choices(count, columns, score), "salience": sums}
-    values = {each: np.full((1, 1), TRIED_AT) for each in equation.parameters if each in (*names, "overt_cost")}
+    passed = sorted({*equation.parameters} & {*names, "overt_cost"})
+    values = {each: np.full((1, 1), TRIED_AT * STEP ** (place * apart)) for place, each in enumerate(passed)}
     given = [made_up[each] for each in GIVEN[part]]
 
     def results(values: Values, given: list[Any]) -> list[Array]:
@@ -101,7 +107,7 @@ def as_it_is_now(
             f"{name} must return a number for each choice, from that choice alone. It mixes them, as a sum or mean "
             "over the choices does"
         )
-    return replace(equation, code=sha256(code.encode()).hexdigest()), whole.ravel().tolist()
+    return replace(equation, code=sha256(code.encode()).hexdigest()), whole
 
 
 def _for_each_choice(name: str, result: Any, shape: tuple[int, ...]) -> Array:
@@ -120,9 +126,15 @@ def _for_each_choice(name: str, result: Any, shape: tuple[int, ...]) -> Array:
 def _explained(name: str) -> Iterator[None]:
     try:
         yield
-    except (jax.errors.ConcretizationTypeError, jax.errors.TracerArrayConversionError) as error:
-        advice = "use jax.numpy in place of numpy and math, jnp.where in place of if, and & or | in place of and or or"
-        raise InputError(f"JAX cannot follow {name}; {advice}") from error
+    except (TypeError, ValueError, IndexError) as error:
+        # Asked for one truth value or number, an array of many fails before JAX's own check.
+        is_jaxs = isinstance(error, jax.errors.JAXTypeError | jax.errors.JAXIndexError)
+        if not (is_jaxs or "truth value of an array" in str(error) or "Only scalar arrays" in str(error)):
+            raise
+        raise InputError(
+            f"JAX cannot follow {name}; use jax.numpy in place of numpy, math, min and max, jnp.where in place of if, "
+            "and &, | or ~ in place of and, or or not"
+        ) from error
     except AttributeError as error:
         if not isinstance(error.obj, Choices | Salience):
             raise
@@ -133,12 +145,12 @@ def _explained(name: str) -> Iterator[None]:
 def _made_up_choices(count: np.ndarray, columns: dict[str, list[str]], score: float) -> Choices:
     """Saved fits hold a function's values at these, so they must stay as they are."""
 
-    def column(levels: list[str]) -> Any:
+    def column(name: str, levels: list[str]) -> Any:
         if not levels:
             return (count + 1) / 8
         if set(levels) <= {"false", "true"}:
             return count % 2 == 0
-        return OwnColumns({level: count % len(levels) == number for number, level in enumerate(levels)})
+        return OwnColumns({level: count % len(levels) == number for number, level in enumerate(levels)}, name)
 
     return Choices(
         mean_length=1 + count % 3 / 2,
@@ -148,6 +160,6 @@ def _made_up_choices(count: np.ndarray, columns: dict[str, list[str]], score: fl
         distance=np.where(count > 0, count - 1, np.inf),
         transition=(count % 5).astype(np.int8),
         named=count % 4 == 0,
-        columns=OwnColumns({name: column(levels) for name, levels in columns.items()}),
+        columns=OwnColumns({name: column(name, levels) for name, levels in columns.items()}),
         score=score * count / POINTS,
     )

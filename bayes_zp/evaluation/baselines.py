@@ -3,8 +3,9 @@
 import pandas as pd
 
 from bayes_zp.corpus import Corpus, CorpusLike, as_corpus
-from bayes_zp.design.columns import split_by
+from bayes_zp.design.columns import MOST_LEVELS, is_numeric, labels, split_by
 from bayes_zp.design.design import Design
+from bayes_zp.design.matrix import columns_of
 from bayes_zp.design.model import Model
 from bayes_zp.model.formula import parse
 from bayes_zp.model.parameters import INTERCEPT, ParameterTable
@@ -16,6 +17,7 @@ PAPER_VALUES = {"dropping_ratio": 0.1, "decay": 0.8, "cost": 1.0}
 LEAST_SMOOTHING = 0.05
 """The paper has no smoothing. One zero without an earlier mention would then make its log loss infinite."""
 NO_LISTENER = "no-listener"
+BASELINES = ("base-rate", "rule", "paper-values", "regression", NO_LISTENER)
 
 
 def baselines(corpus: CorpusLike, rival_of: Model | None = None) -> dict[str, Model]:
@@ -25,7 +27,8 @@ def baselines(corpus: CorpusLike, rival_of: Model | None = None) -> dict[str, Mo
         corpus: the one that they will be fitted to. Without roles it gets no `rule` or `regression`, and a token
             table gets only `base-rate` and `no-listener`.
         rival_of: the speaker. All but `paper-values` get its groups, and the regression also gets its predictors,
-            its formula, and its terms for clause type, animacy, direct speech and function.
+            its formula, the `columns` that its functions read, and its terms for clause type, animacy, direct
+            speech and function.
 
     Returns:
         Models for `fit_all`, by name: `base-rate`, `rule` (Yeh and Mellish's, with fitted error rates), `paper-values`,
@@ -56,6 +59,10 @@ def baselines(corpus: CorpusLike, rival_of: Model | None = None) -> dict[str, Mo
         by=all_by,
     )
     of_columns = [term for term in rival_of.terms if ALL_TERMS[term].codes]
+    # The regression gets every column that the speaker's functions read. One with very many levels is a grouping.
+    covered = (*rival_of.predictors, *columns_of(rival_of.formula or "1", corpus.choices))
+    sizes = {each: labels(corpus.choices, each).nunique() for each in rival_of.columns if each not in covered}
+    wide = [each for each, size in sizes.items() if size > MOST_LEVELS and not is_numeric(corpus.choices, each)]
     coefficients = {}
     if rival_of.formula:  # such a value may be what makes the formula estimable
         table = _table_with_scores(corpus, rival_of)
@@ -68,10 +75,10 @@ def baselines(corpus: CorpusLike, rival_of: Model | None = None) -> dict[str, Mo
         "paper-values": Model(fixed=PAPER_VALUES | {"smoothing": LEAST_SMOOTHING}),
         "regression": flat.replace(
             terms=["role", "participant", "priming", "parallelism", "first_mention", REGRESSORS, *of_columns],
-            predictors=rival_of.predictors,
+            predictors=[*rival_of.predictors, *(each for each, size in sizes.items() if size > 1 and each not in wide)],
             formula=rival_of.formula and f"{rival_of.formula} + 1",
             fixed=flat.fixed | coefficients,
-            by=by,
+            by=[*by, *(f"{each}:cost" for each in wide if each not in (*listed, *of_formula))],
         ),
     }
     has_roles = corpus.choices["role"].notna().all()

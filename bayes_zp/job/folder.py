@@ -114,7 +114,7 @@ class RunFolder:
             with self.writing({file: wanted}):
                 make()
 
-    def fits(
+    def sample_or_load(
         self, designs: dict[str, Design], listeners: dict[str, Listener], settings: FitSettings, text: bool
     ) -> dict[str, Fit]:
         """Those that the folder has are loaded. The others are fitted, and each is saved as soon as it is done."""

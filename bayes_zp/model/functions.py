@@ -63,6 +63,8 @@ class Equation:
     """How many arguments come before its parameters."""
     code: str = ""
     """For a user's function, a hash of what it computes now. Compiled code is shared only by equal equations."""
+    unread: tuple[str, ...] = ()
+    """For a user's speaker, those of `salience`, `score` and its parameters that it never reads."""
 
     @property
     def parameters(self) -> tuple[str, ...]:

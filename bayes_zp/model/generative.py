@@ -12,7 +12,7 @@ from jax.extend.core import jaxpr_as_fun
 
 from bayes_zp.deferred import Array
 from bayes_zp.model.arrays import Arrays
-from bayes_zp.model.functions import Equation
+from bayes_zp.model.functions import Equation, Salience
 from bayes_zp.model.parameters import ParameterTable, Values
 from bayes_zp.model.pooling import link, per_choice, sample_parameters
 
@@ -74,7 +74,10 @@ class Speaker:
 
     def speak(self, arrays: Arrays, values: Values) -> Reasoning:
         parameters = per_choice(self.table, values, arrays.groups)
-        salience = arrays.histories.salience(self.salience, parameters) if self.salience and arrays.histories else None
+        if self.salience and arrays.histories:
+            salience = arrays.histories.salience(self.salience, parameters)
+        else:  # the speaker reads no more of it than its shape
+            salience = Salience(*[jnp.full(arrays.form.shape, jnp.nan)] * 4)
         if self.cost_function:
             parameters["overt_cost"] = self.cost_function(parameters, arrays.choices)
         steps = _as_odds(lambda: self.speaker(parameters, arrays.choices, salience), self.forms)
@@ -84,7 +87,7 @@ class Speaker:
         factors = jnp.exp(jnp.minimum(arrays.matrix.weighted_sum(slopes), MOST_LOG_ODDS))
         steps |= {name: steps[name] * factors for name in ("zero", "C") if name in steps}
         odds = [steps.pop(form) for form in self.forms[:-1]]
-        return Reasoning(salience and salience.own, steps, ChoiceRule([*odds, jnp.ones_like(odds[0])], arrays.observed))
+        return Reasoning(salience.own, steps, ChoiceRule([*odds, jnp.ones_like(odds[0])], arrays.observed))
 
 
 def by_name(result: Any) -> dict[str, Array]:

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from numpyro.distributions import Distribution
 
 from bayes_zp.errors import InputError, require_known, suggests_keywords
 from bayes_zp.model import cost, salience, speakers
+from bayes_zp.model.dependence import unread_by
 from bayes_zp.model.formula import parse
 from bayes_zp.model.functions import GIVEN, Equation, Function, name_of
 from bayes_zp.model.parameters import BOUNDS, Domain, Kind, Parameter, factor, slug, storable
@@ -25,6 +27,8 @@ WHOLE_KINDS = ("coefficients", "spreads", "correlations")
 """Each takes one prior for all the parameters of its kind."""
 KINDS: dict[str, Kind] = {"salience": "salience", "cost_function": "cost", "speaker": "speaker"}
 ORDER = {"dropping_ratio": -1, "smoothing": 1, "rationality": 2}
+PLAIN_OPENING = re.compile(r"^(An?|The|This|Each|Every|Only|No|She|He|It)(?= )")
+"""Any other first word of a docstring may be a name, so it keeps its capital."""
 
 
 def names_in(given: Names) -> tuple[str, ...]:
@@ -69,29 +73,32 @@ class Specification:
         self.terms = tuple(
             each for each in ALL_TERMS if each in (*PRESETS[preset], *self._own_terms) and self._takes(each)
         )
-        for part, default in (("salience", "recency"), ("cost_function", "global")):
+        speaks = self.equations["speaker"]
+        if idle := [name for name in speaks.parameters if name in speaks.unread]:
+            raise InputError(f"{name_of(speaker)} never reads its argument {idle[0]}; take it out")
+        for part, default, cause in (
+            ("salience", "recency", ", since it never reads one"),
+            ("cost_function", "global", ", since it has no argument overt_cost"),
+        ):
             if part not in self.equations and getattr(self, part) != default:
-                raise InputError(
-                    f"the speaker {name_of(speaker)} takes no {part}"
-                    + ", since it has no argument overt_cost" * callable(speaker)
-                )
+                raise InputError(f"the speaker {name_of(speaker)} takes no {part}{cause * callable(speaker)}")
 
         # The other parameters depend on the corpus, so their names are checked when it is fitted.
         rows = self.rows | self.rows_with_scores
         for name in (*self.priors, *self.fixed):
             if name not in rows and not (self.predictors or self.by or formula or self.is_regression):
-                raise InputError(f"this model has no parameter {name!r}; it has {', '.join(self.rows)}")
+                raise InputError(f"this model has no parameter {name!r}; it has {', '.join(self.rows) or 'none'}")
 
     def _takes(self, term: str) -> bool:
         """Whether the speaker has a use for a term. If not, a preset's is left out and a named one is refused."""
-        unused = [
-            row.name
-            for row in ALL_TERMS[term].others
-            if row.kind == "listener" and row.name not in self.equations["speaker"].parameters
+        speaker, rows = self.equations["speaker"], ALL_TERMS[term].others
+        needs = [
+            f"has the argument {x.name}" for x in rows if x.kind == "listener" and x.name not in speaker.parameters
         ]
-        if unused and term in self._own_terms:
-            raise InputError(f"the term {term} needs a speaker that has the argument {unused[0]}")
-        return not unused
+        needs += ["reads the salience" for x in rows if x.kind == "salience" and "salience" in speaker.unread]
+        if needs and term in self._own_terms:
+            raise InputError(f"the term {term} needs a speaker that {needs[0]}")
+        return not needs
 
     @property
     def is_regression(self) -> bool:
@@ -111,12 +118,9 @@ class Specification:
     @cached_property
     def equations(self) -> dict[str, Equation]:
         """The `speaker`, and the `salience` and `cost_function` if it reads them."""
-        built_in = {name: each[self.outcome] for name, each in SPEAKERS.items() if self.outcome in each}
-        speaker = _equation("speaker", self.speaker, built_in)
-        found = {} if self.is_regression else {"salience": _equation("salience", self.salience, salience.SALIENCES)}
-        if "overt_cost" in speaker.parameters:
-            found["cost_function"] = _equation("cost_function", self.cost_function, cost.COST_FUNCTIONS)
-        return found | {"speaker": speaker}
+        speaker, parts = speaker_and_parts(self.speaker, self.outcome)
+        built_in = {"salience": salience.SALIENCES, "cost_function": cost.COST_FUNCTIONS}
+        return {part: _equation(part, getattr(self, part), built_in[part]) for part in parts} | {"speaker": speaker}
 
     def parameters_of(self, part: str) -> tuple[str, ...]:
         """Those that one of the three functions always has."""
@@ -132,7 +136,7 @@ class Specification:
         """The parameter table's rows, less those that come with scores, predictors and groups."""
         if self.is_regression:
             return {}
-        rows = {"smoothing": BUILT_IN["smoothing"]}
+        rows = {"smoothing": BUILT_IN["smoothing"]} if "salience" in self.equations else {}
         for part in self.equations:
             rows |= {name: self._argument(name, part) for name in self.parameters_of(part) if name not in rows}
         rows = dict(sorted(rows.items(), key=lambda item: ORDER.get(item[0], 0)))
@@ -150,13 +154,17 @@ class Specification:
         kind, pooled = KINDS[part], part != "cost_function"
         if name in BUILT_IN:
             row = BUILT_IN[name]
+            if (name, part) == ("cost", "speaker"):  # it may be no more than her speaker's intercept
+                return replace(row, label=name)
             return row if part == "speaker" else replace(row, kind=kind, pooled=row.pooled or pooled)
         if of_terms := [row for term in self.terms for row in ALL_TERMS[term].parameters if row.name == name]:
             return of_terms[0]
         if name not in (*self.priors, *self.fixed):
-            owner = name_of(getattr(self, part))
+            owner, known = name_of(getattr(self, part)), [x for y in self.equations.values() for x in y.parameters]
+            strays = ", ".join(sorted({*self.priors, *self.fixed} - {*known, *BUILT_IN}))
             raise InputError(
                 f"{owner}'s {name} needs a prior or a fixed value, as in priors={{'{name}': 'Normal(0, 1)'}}"
+                + f"; you gave one for {strays}, which {owner} does not take" * bool(strays)
             )
         low, high = self.priors[name].bounds if name in self.priors else BOUNDS["real"]
         domain: Domain = "real" if low < 0 else "unit" if high <= 1 else "positive"
@@ -241,6 +249,18 @@ class Specification:
         return " ".join(str(equation.function.__doc__).split()) + f"    ({choice})" * (part != "speaker")
 
 
+def speaker_and_parts(choice: str | Function, outcome: str) -> tuple[Equation, list[str]]:
+    """A speaker's equation, and which of `salience` and `cost_function` it reads."""
+    require_known("outcome", outcome, OUTCOMES)
+    speaker = _equation("speaker", choice, {name: each[outcome] for name, each in SPEAKERS.items() if outcome in each})
+    speaker = replace(speaker, unread=unread_by(speaker)) if callable(choice) else speaker
+    reads = {
+        "salience": choice != "regression" and "salience" not in speaker.unread,
+        "cost_function": "overt_cost" in speaker.parameters,
+    }
+    return speaker, [part for part in reads if reads[part]]
+
+
 def _equation(part: str, choice: str | Function, built_in: dict[str, Equation]) -> Equation:
     if not callable(choice):
         require_known(part.replace("_", " "), choice, built_in)
@@ -249,7 +269,7 @@ def _equation(part: str, choice: str | Function, built_in: dict[str, Equation]) 
     if len(arguments) < len(given) or BUILT_IN.keys() & list(arguments)[: len(given)]:
         raise InputError(f"{name_of(choice)} must take {' and '.join(given)} first, and then its parameters")
     summary = (inspect.getdoc(choice) or "").partition("\n")[0].rstrip(".") if inspect.isfunction(choice) else ""
-    return Equation(choice, summary[:1].lower() + summary[1:], given=len(given))
+    return Equation(choice, PLAIN_OPENING.sub(lambda word: word[0].lower(), summary), given=len(given))
 
 
 def _number(name: str, given: Any) -> float:

@@ -75,15 +75,21 @@ def _model(fit: Fit) -> list[str]:
             f"{lead} logistic regression of zero against overt, {software}.",
             f"It had the formula {fit.model.formula or 1}{scores * fit.constants.has_scores}.",
         ]
-    speaker = "version of the Rational Speech Acts speaker of"
-    speaker = (
-        f"speaker of our own, {kind['speaker']}, built on the salience of" if callable(fit.model.speaker) else speaker
-    )
-    cost = f", the {kind['cost function']} cost function" * ("cost_function" in fit.model.equations)
+    equations, is_own = fit.model.equations, callable(fit.model.speaker)
+    speaker = "version of the Rational Speech Acts speaker of Chen et al. (2018)"
+    if is_own:
+        is_chens = "salience" in equations and not callable(fit.model.salience)
+        speaker = f"speaker of our own, {kind['speaker']}{', built on the salience of Chen et al. (2018)' * is_chens}"
+    listens = not is_own or (fit.constants.has_scores and "score" not in equations["speaker"].unread)
+    parts = [
+        *[f"the {kind['salience']} salience"] * ("salience" in equations),
+        *[f"the {kind['cost function']} cost function"] * ("cost_function" in equations),
+        *[f"the {fit.listener} listener"] * listens,
+    ]
     return [
-        f"{lead} {speaker} Chen et al. (2018), {software}.",
-        f"The model had the {kind['salience']} salience, with distance in {fit.corpus.unit}s{cost} and the "
-        f"{fit.listener} listener; the mean length of an overt "
+        f"{lead} {speaker}, {software}.",
+        *([f"The model had {series(parts)}."] if parts else []),
+        f"Distance was counted in {fit.corpus.unit}s, and the mean length of an overt "
         f"mention was taken as {fit.constants.mean_length:.2f} words"
         f"{', or as that of its language' * bool(fit.constants.language_lengths)}.",
         *[f"The formula {fit.model.formula} was added to the log odds of a zero."] * bool(fit.model.formula),

@@ -49,6 +49,7 @@ def _from_format_3(record: dict[str, Any]) -> None:
     """It had one speaker and called any given scores neural. Terms, predictors and the formula each had a coding."""
     constants, model, about = record["constants"], record["model"], record["about"]
     model["speaker"] = "paper" if constants.pop("has_chains", True) else "regression"
+    constants["tried_apart"] = False
     model["terms"] = [{"rule": RULE, "regression": REGRESSORS}.get(term, term) for term in model["terms"]]
     if about.pop("scores_from", None) != "zpr2" and constants["listener"] == "neural":
         constants["listener"] = "supplied"

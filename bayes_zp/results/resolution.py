@@ -78,6 +78,8 @@ def resolve(design: Design, draws: Values, seed: int) -> pd.DataFrame:
     require_chains(corpus, "resolving")
     if design.constants.own_columns:
         raise InputError("this fit's own function reads columns, which may tell the true referent")
+    if "salience" not in design.model.equations:
+        raise InputError("this fit's speaker reads no salience, and resolving takes P(r) from that")
     if design.table.fixed.get("rationality") == 0:
         raise InputError("this fit has no listener, since its rationality is 0")
     # The sentence's transition, a formula and most predictors may describe the true referent: leave them out.

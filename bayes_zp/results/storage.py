@@ -16,6 +16,7 @@ import xarray as xr
 from bayes_zp.corpus import Corpus, Text
 from bayes_zp.corpus.cells import TEXT, as_text
 from bayes_zp.design.constants import Constants
+from bayes_zp.design.design import as_fitted
 from bayes_zp.design.model import Model
 from bayes_zp.errors import InputError
 from bayes_zp.model.functions import GIVEN, Equation, Function, name_of
@@ -47,7 +48,7 @@ def describe_model(model: Specification) -> dict[str, Any]:
     for part, function in model.functions.items():
         equation = model.equations[part]
         described[part] = {"name": name_of(function), "parameters": equation.parameters}
-        described[part] |= {"optional": equation.optional, "meaning": equation.meaning}
+        described[part] |= {"optional": equation.optional, "meaning": equation.meaning, "unread": equation.unread}
     return described
 
 
@@ -89,7 +90,14 @@ def _restore_grouping(described: dict[str, Any]) -> Grouping:
     return grouping._replace(parameters=tuple(grouping.parameters), blocks=tuple(map(tuple, grouping.blocks)))
 
 
-def _stand_in(part: str, name: str, parameters: list[str], optional: Sequence[str] = (), meaning: str = "") -> Function:
+def _stand_in(
+    part: str,
+    name: str,
+    parameters: list[str],
+    optional: Sequence[str] = (),
+    meaning: str = "",
+    unread: Sequence[str] = (),
+) -> Function:
     def missing(*_: Any, **__: Any) -> NoReturn:
         raise InputError(f"this needs your function again: bayes_zp.load(path, {part}={name})")
 
@@ -98,7 +106,7 @@ def _stand_in(part: str, name: str, parameters: list[str], optional: Sequence[st
     arguments = [
         argument(each, default=None) if each in optional else argument(each) for each in (*GIVEN[part], *parameters)
     ]
-    missing.__signature__ = inspect.Signature(arguments)  # type: ignore[attr-defined]
+    vars(missing).update(__signature__=inspect.Signature(arguments), unread=tuple(unread))
     return missing
 
 
@@ -165,7 +173,10 @@ def opened(path: Path, kind: str | None, restore: Callable[[xr.DataTree], Restor
 
 def read(path: Path, functions: dict[str, Any]) -> FitRecord:
     """`functions` has those of the user's own functions that she has given again."""
-    return opened(path, SPEAKER, lambda tree: _restore(tree, functions))
+    fit = opened(path, SPEAKER, lambda tree: _restore(tree, functions))
+    for part in filter(functions.get, GIVEN):
+        as_fitted(fit.model, part, fit.constants, fit.table)
+    return fit
 
 
 def _restore(tree: xr.DataTree, functions: dict[str, Any]) -> FitRecord:

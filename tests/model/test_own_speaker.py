@@ -1,14 +1,20 @@
 """A speaker that the user writes is a model like any other."""
 
+import math
+
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
 
 import bayes_zp as zp
+from bayes_zp.design.design import Design
+from bayes_zp.report.methods import methods
+from bayes_zp.report.study import Study
 from literal import VALUES, fast_probabilities
 
 FIXED = {"dropping_ratio": 0.5, "decay": 1.0, "cost": 1.0, "smoothing": 0.05}
+CUT = {"cost": 1.0, "steep": 2.0, "cut": 0.3}
 
 
 def wary(choices, salience, dropping_ratio, cost, ambiguity):
@@ -17,6 +23,15 @@ def wary(choices, salience, dropping_ratio, cost, ambiguity):
     zero = own / (own + salience.participants + dropping_ratio * salience.others)
     overt = 1 - ambiguity * (1 - zero)
     return jnp.log(zero / overt * cost * (choices.mean_length + 1))
+
+
+def threshold(choices, salience, cost, steep, cut):
+    """McDonald's speaker drops once the score passes a cut."""
+    return jnp.log(cost) + steep * jnp.tanh(jnp.nan_to_num(choices.score) - cut)
+
+
+def by_mood(choices, salience, cost):
+    return jnp.zeros_like(salience.own) + cost * choices.columns["mood"]["asks"] - choices.columns["speed"]
 
 
 def in_logs(choices, salience, dropping_ratio, overt_cost):
@@ -67,7 +82,11 @@ def test_a_speaker_may_show_its_steps_and_choose_among_four_forms(tangle):
         (lambda choices, salience: np.log(salience.own), "use jax.numpy"),
         (lambda choices, salience: 1.0 if choices.subject[0, 0] else 0.0, "in place of if"),
         (lambda choices, salience: jnp.log(salience.own - 0.1), "gives no number for the choice 'a:"),
-        (lambda choices, salience: jnp.log(choices.score), "gives no number for the choice"),
+        (lambda choices, salience: jnp.log(choices.score * salience.own), "depends on choices.score"),
+        (lambda choices, salience: 1.0 if choices.subject else 0.0, "jnp.where in place of if"),
+        (lambda choices, salience: choices.subject and choices.named, "jnp.where in place of if"),
+        (lambda choices, salience: min(choices.distance, 5), "jnp.where in place of if"),
+        (lambda choices, salience: math.log(salience.own), "use jax.numpy"),
     ],
 )
 @pytest.mark.parametrize("fixed", [{"decay": 1, "smoothing": 0.05}, {"decay": 1}], ids=["fixed", "sampled"])
@@ -88,6 +107,11 @@ def test_a_wrong_function_is_named(tangle, body, message, fixed):
         ({"speaker": wary, "fixed": {"ambiguity": 0}, "cost_function": "local"}, "no argument overt_cost"),
         ({"speaker": in_logs, "terms": "floor"}, "needs a speaker that has the argument listener_floor"),
         ({"speaker": in_logs, "priors": {"rationality": "Normal(0, 1)"}}, "no parameter 'rationality'"),
+        ({"speaker": wary, "priors": {"ambiguty": "Beta(1, 1)"}}, "you gave one for ambiguty"),
+        ({"speaker": lambda choices, salience, cost, trust: cost * salience.own}, "never reads its argument trust"),
+        ({"speaker": threshold, "fixed": CUT | {"decay": 1}}, "no parameter 'decay'"),
+        ({"speaker": threshold, "fixed": CUT, "salience": "power"}, "never reads one"),
+        ({"speaker": threshold, "fixed": CUT, "terms": "subject_salience"}, "needs a speaker that reads the salience"),
         ({"speaker": "wary"}, "unknown speaker 'wary'"),
     ],
 )
@@ -104,12 +128,75 @@ def test_a_preset_adds_only_the_terms_that_the_speaker_can_use():
 
 
 def test_scores_that_a_speaker_never_reads_get_a_note(tangle, fixed_fit):
-    def scored(choices, salience, dropping_ratio, cost, trust):
+    def scored(choices, salience, cost, trust):
         return jnp.log(cost * (trust * choices.score + (1 - trust) * salience.own))
 
     scores = pd.Series(0.5, tangle.choices["id"])
     assert "in_logs never reads choices.score" in str(fixed_fit(tangle, scores, speaker=in_logs))
-    assert "never reads" not in str(fixed_fit(tangle, scores, speaker=scored, fixed={"trust": 0.5}))
+    assert "never reads" not in str(
+        fixed_fit(tangle, scores, speaker=scored, fixed={"trust": 0.5, "dropping_ratio": None})
+    )
+
+
+def test_a_speaker_that_needs_scores_is_refused_without_them(tangle):
+    model, scores = zp.Model(speaker=threshold, fixed=CUT), pd.Series(0.8, tangle.choices["id"])
+    for each in (model, zp.Model(speaker=lambda choices, salience: jnp.log(choices.score))):
+        with pytest.raises(zp.InputError, match=r"depends on choices\.score"):
+            zp.fit(tangle, each)
+    made = zp.simulate(200, zp.fit(tangle, model, scores=scores)).corpus
+    with pytest.raises(zp.InputError, match=r"scores=corpus\.choices"):
+        zp.fit(made, model)
+    np.testing.assert_allclose(
+        zp.fit(made, model, scores=made.choices).choices["p_zero"], 1 / (1 + np.exp(-2 * np.tanh(0.5)))
+    )
+
+
+def test_a_speaker_that_can_do_without_scores_gets_a_note(tangle):
+    def either(choices, salience):
+        return jnp.log(jnp.where(jnp.isnan(choices.score), salience.own, choices.score))
+
+    fit = zp.fit(tangle, zp.Model(speaker=either, fixed={"decay": 1, "smoothing": 0.05}))
+    assert "either reads choices.score, but this fit has no scores" in str(fit)
+
+
+def test_a_speaker_that_reads_no_salience_has_none(tangle, tmp_path):
+    model = zp.Model(speaker=by_mood, columns=["mood", "speed"], fixed={"cost": 2})
+    zp.fit(tangle, model).save(tmp_path / "fit.nc")
+    fit, choices = zp.load(tmp_path / "fit.nc"), tangle.choices
+    np.testing.assert_allclose(
+        fit.choices["p_zero"], 1 / (1 + np.exp(choices["speed"] - 2 * (choices["mood"] == "asks")))
+    )
+    assert list(fit.parameters.index) == ["cost"] and fit.parameters.loc["cost", "label"] == "cost"
+    text = f"{model} {fit.model} {methods(Study({'mine': fit}))}"
+    assert not [word for word in ("decay", "smoothing", "recency", "Chen", "listener") if word in text]
+    assert "subject_salience" not in model.replace(preset="extended").rows
+    with pytest.raises(zp.InputError, match="reads no salience"):
+        zp.fit(tangle, zp.Model(speaker=lambda choices, salience: 1.0 * choices.subject)).resolve(tangle)
+
+
+def test_run_fits_such_a_speaker_once_and_reports_its_listener(tangle, tmp_path):
+    scores = pd.Series(np.linspace(0, 1, len(tangle.choices)), tangle.choices["id"])
+    fits, _ = zp.run(tangle, tmp_path, speakers=threshold, saliences=["recency", "power"], scores=scores, fixed=CUT)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert list(fits) == ["supplied-threshold"] and "The model had the supplied listener." in page
+    assert "threshold, McDonald" in page and "builds in" not in page
+    with pytest.raises(zp.InputError, match="you gave one for stee,"):
+        zp.run(tangle, tmp_path, speakers=threshold, scores=scores, fixed={"stee": 1, "cut": 0.5})
+
+
+def test_a_misspelt_level_gets_the_levels(tangle):
+    model = zp.Model(speaker=lambda choices, salience: choices.columns["mood"]["Asks"], columns="mood")
+    with pytest.raises(zp.InputError, match="mood has no level 'Asks'; its levels are asks, orders, tells"):
+        zp.fit(tangle, model)
+
+
+@pytest.mark.parametrize("formula, speed", [(None, "cost_speed"), ("speed", "speed")])
+def test_the_regression_baseline_gets_the_columns_that_the_speaker_reads(tangle, formula, speed):
+    rival = zp.baselines(tangle, zp.Model(speaker=by_mood, columns=["mood", "speed"], formula=formula))["regression"]
+    features = Design.of(rival, tangle).features()
+    assert [name for name in features if "speed" in name] == [speed]
+    assert np.corrcoef(features[speed], tangle.choices["speed"])[0, 1] == pytest.approx(1)
+    assert len([name for name in features if name.startswith("cost_mood_")]) == 2
 
 
 def test_the_regression_is_the_same_model_with_and_without_chains(tangle):
