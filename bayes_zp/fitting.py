@@ -256,9 +256,11 @@ def _joined(name: str, results: dict[Job, Any], settings: FitSettings) -> Fit:
 
 def with_baselines(fits: dict[str, Fit]) -> dict[str, Fit]:
     """These fits and the baselines, which get the groups, columns and settings of the best informed fit."""
-    rival = max(
-        fits.values(), key=lambda fit: (not is_baseline(fit.model), len(fit.table.groupings), len(fit.table.factors))
-    )
+
+    def knowledge(fit: Fit) -> tuple[int, ...]:
+        return not is_baseline(fit.model), len(fit.table.groupings), len(fit.table.factors) + len(fit.model.columns)
+
+    rival = max(fits.values(), key=knowledge)
     models = baselines_for(rival)
     if taken := [name for name in models if name in fits and not is_baseline(fits[name].model)]:
         raise InputError(f"{taken[0]} is a baseline's name; rename that fit")

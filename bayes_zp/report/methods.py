@@ -1,6 +1,8 @@
 """A methods paragraph for the user to adapt."""
 
 import math
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -111,6 +113,15 @@ def _accounts(study: Study) -> list[str]:
     ]
 
 
+def _how_the_chains_ran(about: dict[str, Any]) -> Iterator[str]:
+    if (subchains := about.get("subchains", 1)) > 1:
+        yield f"Each chain joined {subchains} short ones with a common start, so that R-hat is nested."
+    if (thinning := about.get("thinning", 1)) > 1:
+        yield f"We kept one step in {thinning}, since a shorter run failed its diagnostics."
+    if about.get("bent"):
+        yield "The sampler's coordinates were straightened by an autoregressive flow, learnt in the warm-up."
+
+
 def _delays_acceptance(fit: Fit) -> bool:
     return fit.about.get("dynamics", "exact") != "exact"
 
@@ -166,6 +177,7 @@ def methods(study: Study) -> str:
             f"steps with the No-U-Turn Sampler of NumPyro {versions['numpyro']} (Phan et al. 2019; JAX "
             f"{versions['jax']}, float64, {about['device']}, seed {about['seed']}, target acceptance "
             f"{about['target_accept']}), starting around the posterior mode.",
+            *_how_the_chains_ran(about),
             *[DELAYED_ACCEPTANCE] * _delays_acceptance(fit),
             f"By ArviZ (arviz-stats {versions['arviz-stats']}){', over all the fits' * (len(study.fits) > 1)}, "
             f"{r_hat}, and the "
