@@ -4,9 +4,8 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test test-slow lint gpu-check h100-check
 
-# With the default draws, some of the neural fits fail their diagnostics.
 demo: $(VENV)/installed
-	$(BIN)/bayes-zp run stories/test/novels.marked --listener counts,neural --draws 2500 --out results
+	$(BIN)/bayes-zp run stories/test/novels.marked --listener counts,neural --out results
 
 test: $(VENV)/installed
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"

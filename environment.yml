@@ -26,5 +26,6 @@ dependencies:
   - transformers>=5,<6
   - typer>=0.18
   - xarray>=2025.8
+  - zstandard
   - pip
   - pip: [opencc, rjieba, "--editable .", ./models/zh]

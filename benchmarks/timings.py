@@ -10,7 +10,7 @@ from pathlib import Path
 from measuring import machine, measure
 
 JOBS = ("demo", "million", "long-document")
-DEMO = "run stories/test/novels.marked --listener counts,neural --draws 2500"
+DEMO = "run stories/test/novels.marked --listener counts,neural"
 PREPARE = """
 import sys, time, bayes_zp as zp
 from bayes_zp.design.approximation import Approximator

@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 
 import jax
+import zstandard
 from filelock import FileLock
-from jax._src import compilation_cache
 
 LIMITS = {"jax_compilation_cache_max_size": (-1, 1 << 30), "jax_persistent_cache_min_compile_time_secs": (1.0, 0.05)}
 """JAX's default, and ours."""
@@ -45,7 +45,8 @@ def heal(folder: Path) -> None:
 
 
 def _is_whole(entry: bytes) -> bool:
+    """JAX compresses with zstandard wherever it is installed."""
     try:
-        return bool(compilation_cache.decompress_executable(entry))
-    except Exception:  # each of JAX's compressors has an error of its own
+        return bool(zstandard.decompress(entry))
+    except zstandard.ZstdError:
         return False
