@@ -86,7 +86,6 @@ def test_folds_deal_each_languages_documents_in_turn():
     assert folds_of(choices, 2).tolist() == [0, 0, 1, 1, 1, 0]
 
 
-@pytest.mark.slow
 def test_a_fold_never_sees_its_own_outcomes(sample):
     """With a global cost, forms enter no history, so turning all held-out ones must mirror their scores."""
     design = Design.of(zp.Model(), sample)
