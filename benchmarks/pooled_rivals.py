@@ -37,6 +37,7 @@ def plain_numpyro(data, warmup=15, kept=25):
         weights = jnp.exp(-jnp.arange(64.0) / jnp.exp(logs["decay"])[:, None])
         sums = jnp.einsum("csd,cd->sc", counts, weights[language])
         own, participants, others = sums[:3] + subjects * sums[3:] + jnp.exp(means[-1])
+        others += ~counts.any((1, 2))  # the listener's rule for a text's opening
         own = jnp.where(participant, 1.0, ratio) * own
         slopes = jnp.stack([logs[name] for name in factors], axis=1)[language]
         cost = logs["cost"][language] + jnp.log(mean_length + 1) + (slopes * features).sum(1)

@@ -40,6 +40,7 @@ def write_inputs(source: str, folder: Path, rivals: list[str]) -> None:
     corpus.mentions.to_csv(folder / "mentions.csv", index=False)
     if rivals:
         counts = np.stack(History(corpus.mentions).salience_sums(np.eye(64), exact=True), axis=1)
+        counts[~counts.any((1, 2)), 2, 0] = 1  # the listener's rule for a text's opening
         choices = {"participant": corpus.choices["participant"], "zero": corpus.choices["form"] == "zero"}
         np.savez(folder / "counts.npz", counts=counts, mean_length=corpus.mean_length, **choices)
 

@@ -107,3 +107,10 @@ def test_another_process_finds_the_compiled_code(tmp_path):
         )
         kept.append({path.name for path in tmp_path.iterdir()})
     assert any("chunk" in name for name in kept[0]) and kept[0] == kept[1]
+
+
+def test_zpr2_starts_without_the_neural_extra():
+    missing = "torch", "transformers", "tokenizers", "safetensors", "opencc"
+    program = f"import sys, zpr2.cli; print([name for name in {missing} if name in sys.modules])"
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert result.stdout.strip() == "[]"

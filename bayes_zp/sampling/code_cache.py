@@ -1,4 +1,4 @@
-"""Where JAX keeps its compiled code between runs. On a small corpus, compiling takes longer than sampling."""
+"""JAX's compiled code, in memory and between runs. On a small corpus, compiling takes longer than sampling."""
 
 import os
 from contextlib import suppress
@@ -11,6 +11,13 @@ from filelock import FileLock
 
 LIMITS = {"jax_compilation_cache_max_size": (-1, 1 << 30), "jax_persistent_cache_min_compile_time_secs": (1.0, 0.05)}
 """JAX's default, and ours."""
+MAPPINGS, MOST_MAPPINGS = Path("/proc/self/maps"), 30_000
+
+
+def make_room_to_compile() -> None:
+    """Each compiled kernel takes memory mappings, and Linux ends a process at 65,530: after some 50 shapes of model."""
+    if MAPPINGS.exists() and MAPPINGS.read_bytes().count(b"\n") > MOST_MAPPINGS:
+        jax.clear_caches()
 
 
 @cache

@@ -10,6 +10,7 @@ import numpy as np
 from bayes_zp.model.parameters import Values
 from bayes_zp.sampling.bending import no_bend
 from bayes_zp.sampling.chains import CHUNK, Draws, SamplerState, Stage, new_chain, step
+from bayes_zp.sampling.code_cache import make_room_to_compile
 from bayes_zp.sampling.density import Target
 from bayes_zp.sampling.devices import in_float64, pick_device
 from bayes_zp.sampling.dynamics import (
@@ -71,6 +72,7 @@ def is_vectorised(settings: FitSettings, device: Any) -> bool:
 
 def sample_together(problems: Mapping[Key, Problem], settings: FitSettings, label: str) -> dict[Key, Posterior]:
     """Each model's posterior, as `sample` gives it but for rounding. If chains are vectorised, so are the models."""
+    make_room_to_compile()
     device = pick_device(settings["device"], max(each.source.size for each in problems.values()))
     how = {"device": device.device_kind, "vectorised": is_vectorised(settings, device)}
     with in_float64(device), one_blas_thread(), meter(label if settings["progress"] else None) as bar:

@@ -56,3 +56,19 @@ def test_other_fixed_values_and_priors_compile_nothing(sample, caplog):
     assert (second.posterior["cost"].mean() / first.posterior["cost"].mean()).item() == pytest.approx(2.7, abs=0.15)
     curve = second.datasets["salience_curve"]["weight"].sel(distance=1)
     assert curve.to_numpy() == pytest.approx(0.329, abs=0.001)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="the limit on mappings is Linux's")
+def test_a_long_study_does_not_run_out_of_memory_mappings():
+    program = """
+import bayes_zp as zp
+from bayes_zp.sampling import code_cache
+
+for cost, code_cache.MOST_MAPPINGS in ("global", 10**6), ("local", 10**6), ("power", 0):
+    zp.fit("sample", zp.Model(cost_function=cost), chains=1, draws=25, warmup=25, loo=False)
+    print(code_cache.MAPPINGS.read_bytes().count(b"\\n"))
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    one, two, after_making_room = map(int, result.stdout.split())
+    assert two > one + 200 and after_making_room < two

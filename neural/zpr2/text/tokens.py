@@ -4,11 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Int
-from tokenizers import Tokenizer
+
+if TYPE_CHECKING:  # the commands must start without the neural extra, to say that it is missing
+    from tokenizers import Tokenizer
 
 HAN = r"[\u3400-\u9fff]"
 CONNECTIVE = (
@@ -90,7 +92,7 @@ class Tokens(NamedTuple):
 
 
 class Tokeniser:
-    def __init__(self, backend: Tokenizer, special: dict[str, int]) -> None:
+    def __init__(self, backend: "Tokenizer", special: dict[str, int]) -> None:
         """`special` has the ids of the `start`, `separator`, `padding` and `unknown` tokens.
 
         With the id of a `slot`, that token is put wherever a clause's subject could stand.
