@@ -18,7 +18,7 @@ gpu-check: $(VENV)/installed
 
 # JAX's CUDA plugin stays out of the environment, where it would look for a card on every import.
 h100-check: $(VENV)/installed
-	$(BIN)/pip install --quiet --no-deps --upgrade --target $(VENV)/cuda nvidia-cuda-nvcc nvidia-nvvm \
+	$(BIN)/pip install --quiet --no-deps --upgrade --target $(VENV)/cuda nvidia-cuda-nvcc==13.5.79.post1 nvidia-nvvm==13.5.79 \
 		$(foreach part,plugin pjrt,jax-cuda13-$(part)==$$($(BIN)/python -c 'import jax; print(jax.__version__)'))
 	PYTHONPATH=$(VENV)/cuda PATH="$(VENV)/cuda/nvidia/cu13/bin:$$PATH" $(BIN)/python benchmarks/h100.py
 
