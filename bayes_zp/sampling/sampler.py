@@ -189,7 +189,8 @@ def _accept_or_mend(
         state.target_accept = higher[0]
     else:
         record: dict[str, Any] = {"warmup": state.warmup, "thinning": thinning, "target_accept": state.target_accept}
-        record |= {"runs": state.runs, "dynamics": state.dynamics.name, "bent": bool(state.whitening.bend)}
+        bent = bool(state.whitening.bend and state.whitening.bend.shift.any())
+        record |= {"runs": state.runs, "dynamics": state.dynamics.name, "bent": bent}
         record |= {"subchains": subchains, "rank": state.data.rank, "log_odds_error_bound": error}
         statistics["total_log_likelihood"] = statistics["lp"] - log_prior.reshape(chains, -1)
         posterior = _judged(problem, Posterior(draws, statistics, state.data, record))
