@@ -55,7 +55,7 @@ def probabilities(name, where, precision):
 def joint_gap():
     """The joint network is trained on the device, and then listens there and on the CPU."""
     stories = Path(__file__).parents[1] / "stories/development/novels.marked"
-    zpr2.train(folder / "joint", marked=stories, encoder=encoder, epochs=1, device=device, progress=False)
+    zpr2.train(folder / "joint", marked=stories, split="all", encoder=encoder, epochs=1, device=device, progress=False)
     settings = {"model": folder / "joint", "precision": "float32", "progress": False}
     one, other = (zpr2.listen(corpus.split("test"), device=where, **settings)["score"] for where in ("cpu", device))
     return (one - other).abs().max()
