@@ -5,9 +5,9 @@ A column is a product of *parts*. A part is where a term's factor applies, or on
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
-from itertools import combinations, permutations, product
+from itertools import permutations
 from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
@@ -15,6 +15,7 @@ import pandas as pd
 
 from bayes_zp.corpus.hints import option
 from bayes_zp.corpus.table import LABELS
+from bayes_zp.design.coding import coded_alike, products_of, require_few
 from bayes_zp.design.columns import (
     MOST_LEVELS,
     column_named,
@@ -28,7 +29,7 @@ from bayes_zp.design.columns import (
     with_codes,
 )
 from bayes_zp.design.history import History
-from bayes_zp.design.transforms import FACTORS, Learnt, Parts, learn_levels, parts_of
+from bayes_zp.design.transforms import Learnt, Parts, learn_levels, parts_of
 from bayes_zp.errors import InputError
 from bayes_zp.model.formula import Interaction, Variable, parse, respelt, written
 from bayes_zp.model.parameters import INTERCEPT, Parameter, factor, slug, storable
@@ -36,13 +37,11 @@ from bayes_zp.model.priors import Prior
 from bayes_zp.model.specification import Specification
 from bayes_zp.model.terms import ALL_TERMS, REGRESSORS, RULE
 
-MOST_COEFFICIENTS = MOST_CORRELATIONS = 200
+MOST_CORRELATIONS = 200
 PRIOR_WIDTH = 2.5
 """In log odds, for a change of level or one standard deviation of a number."""
 PREDICTOR = "predictor({})"
 """The text of a predictor's variable. No formula can have it."""
-Product = tuple[Interaction, list[str]]
-"""A term, and the parts that make one of its features."""
 
 
 class Column(TypedDict):
@@ -177,14 +176,14 @@ def _add_formula(matrix: Matrix, choices: pd.DataFrame, taken: list[str]) -> Non
             name,
             Column(source="formula", term=written(term), parts=names, in_population=in_population, unit=unit, width=1),
         )
-        _require_few(len(known), term)
+        require_few(len(known), term)
         return name
 
     @cache
     def part_names(variable: Variable, whole: bool) -> list[str]:
         return list(parts_of(variable, choices, learnt, whole))
 
-    products = list(_products(formula.terms, learnt, part_names))
+    products = list(products_of(formula.terms, learnt, part_names))
     population = [known[add(term, names, True)] for term, names in products]
     numbers = {name: parts[name].mean() for name in parts if len(np.unique(parts[name])) > 2 or parts[name].max() > 1}
     for coefficient in population:
@@ -192,8 +191,8 @@ def _add_formula(matrix: Matrix, choices: pd.DataFrame, taken: list[str]) -> Non
     for group in formula.groups:
         named = split_columns(choices, group.column)
         column = next((each for each in matrix["groups"] if {*each.split(":")} == {*named}), ":".join(named))
-        own, blocks = list(_products(group.terms, learnt, part_names)), matrix["groups"].setdefault(column, [])
-        spelling = "{}" if _coded_alike(own, products) else "offset({})"
+        own, blocks = list(products_of(group.terms, learnt, part_names)), matrix["groups"].setdefault(column, [])
+        spelling = "{}" if coded_alike(own, products) else "offset({})"
         names = [add(term, each, False, spelling) for term, each in own]
         if twice := [name for block in blocks for name in block if name in names]:
             raise InputError(f"the formula lets {twice[0]} vary by {column} twice; start the second term with 0 +")
@@ -211,28 +210,6 @@ def _spelt_alike(text: str, choices: pd.DataFrame) -> str:
     """A column answers to its name in any case. Each keeps the formula's first spelling, so that terms are matched."""
     first: dict[str, str] = {}
     return respelt(text, {name: first.setdefault(column_named(choices, name), name) for name in parse(text).names})
-
-
-def _require_few(coefficients: float, term: Interaction) -> None:
-    if coefficients > MOST_COEFFICIENTS:
-        raise InputError(f"with {written(term)}, the formula passes the limit of {MOST_COEFFICIENTS} coefficients")
-
-
-def _coded_alike(one: list[Product], other: list[Product]) -> bool:
-    """Whether the terms that both have mean the same in both. Only then can a group's offset be added to a coefficient.
-
-    In `role + (0 + role | speaker)`, the first role[subject] is a difference from objects, and the second is none.
-    """
-
-    def by_term(products: list[Product]) -> dict[frozenset[str], set[frozenset[str]]]:
-        found: dict[frozenset[str], set[frozenset[str]]] = {}
-        for term, names in products:
-            key = frozenset(each.columns[0] if each.function in FACTORS else each.text for each in term)
-            found.setdefault(key, set()).add(frozenset(names))
-        return found
-
-    mine, theirs = by_term(one), by_term(other)
-    return all(mine[term] == theirs[term] for term in mine.keys() & theirs.keys())
 
 
 def coefficients_of(text: str, choices: pd.DataFrame, taken: Collection[str]) -> list[str]:
@@ -289,50 +266,6 @@ def _parts(variables: dict[str, Variable], choices: pd.DataFrame, learnt: Learnt
         if learnt.get(variable.text, {}).get("summed"):
             parts |= parts_of(variable, choices, learnt, whole=False)
     return parts
-
-
-def _products(
-    terms: tuple[Interaction, ...], learnt: Learnt, part_names: Callable[[Variable, bool], list[str]]
-) -> Iterator[Product]:
-    """Each term's features, as lists of parts. They span what R's `model.matrix` does, and repeat nothing.
-
-    A margin of a term is its product with some of its factors left out, and the others without their reference.
-    """
-    covered: set[frozenset[Variable]] = set()
-    count, needs_intercept = 0, () not in terms
-    for number, term in enumerate(terms):
-        factors = [variable for variable in term if "levels" in learnt.get(variable.text, {})]
-        if constant := [each for each in factors if len(learnt[each.text]["levels"]) < 2]:
-            raise InputError(
-                f"the term {written(term)} cannot be estimated: {constant[0].text} is the same for every choice"
-            )
-        _require_few(2 ** len(factors), term)
-        # R drops a factor's reference if an earlier term holds the rest of this one. Without an intercept, one stays.
-        reduced = [each for each in factors if any({*term} - {each} <= {*other} for other in ((), *terms[:number]))]
-        if needs_intercept and reduced:
-            needs_intercept, reduced = False, reduced[1:]
-        numbers = {variable: True for variable in term if variable not in factors}
-        margins = [
-            numbers | dict.fromkeys(some, False)
-            for size in range(len(factors) + 1)
-            for some in combinations(factors, size)
-            if {*reduced} <= {*some} and frozenset((*numbers, *some)) not in covered
-        ]
-        count += sum(math.prod(len(part_names(*each)) for each in margin.items()) for margin in margins)
-        _require_few(count, term)
-        covered.update(map(frozenset, margins))
-        for margin in _merged(margins):
-            names = [part_names(each, margin[each]) for each in reversed(term) if each in margin]
-            yield from ((term, list(reversed(each))) for each in product(*names))
-
-
-def _merged(margins: list[dict[Variable, bool]]) -> list[dict[Variable, bool]]:
-    """Join a margin and its product with a factor that lacks its reference. They span its product with the whole."""
-    for smaller, larger in combinations(margins, 2):
-        if len(extra := larger.keys() - smaller.keys()) == 1 and smaller.items() <= larger.items():
-            joined = larger | dict.fromkeys(extra, True)
-            return _merged([joined if each is larger else each for each in margins if each is not smaller])
-    return margins
 
 
 def _size(part: np.ndarray) -> float:

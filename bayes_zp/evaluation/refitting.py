@@ -40,13 +40,9 @@ def folds_of(choices: pd.DataFrame, count: int) -> np.ndarray:
     return choices["document"].map(turn % count).to_numpy()
 
 
-def sample_without(
-    design: Design, held: np.ndarray, settings: FitSettings, label: str
-) -> tuple[Posterior, Diagnostics]:
+def sample_without(design: Design, held: np.ndarray, settings: FitSettings, label: str) -> Posterior:
     """A mask hides the `held` choices, so every refit runs the same compiled code."""
-    design = replace(design, observed=~held)
-    posterior = sample(problem_of(design, settings), settings, label)
-    return posterior, posterior.diagnostics
+    return sample(problem_of(replace(design, observed=~held), settings), settings, label)
 
 
 def problem_of(design: Design, settings: FitSettings) -> Problem:
@@ -89,13 +85,13 @@ def with_checked_loo(fit: Fit, design: Design, posterior: Posterior, settings: F
         refits = USUAL_REFITS if len(estimates) < LARGE else REFITS_IF_LARGE
     for number, row in enumerate(doubtful if len(doubtful) <= refits else (), 1):
         held = np.arange(len(estimates)) == row
-        without, diagnostics = sample_without(design, held, settings, f"{label}, refit {number} of {len(doubtful)}")
+        without = sample_without(design, held, settings, f"{label}, refit {number} of {len(doubtful)}")
         both = pd.concat(_probabilities(design, each, row) for each in (posterior, without))
         scores, error = bridged_scores(both.pop("likelihood").to_numpy(), {n: p.to_numpy() for n, p in both.items()})
         refitted[design.rows["id"][row]] = float(estimates["pareto_k"][row])
         estimates.loc[row, list(scores)] = list(scores.values())
         # A refit must be as sound as the fit that it mends.
-        if error <= MOST_ERROR_OF_A_SCORE and (diagnostics.trusted or not fit.diagnostics.trusted):
+        if error <= MOST_ERROR_OF_A_SCORE and (without.diagnostics.trusted or not fit.diagnostics.trusted):
             estimates.loc[row, "pareto_k"] = 0.0
     diagnostics = replace(with_loo(fit.diagnostics, estimates["pareto_k"], draws), refitted=len(refitted))
     return replace(fit, estimates=estimates, diagnostics=diagnostics, about=fit.about | {"refitted": refitted})

@@ -104,8 +104,8 @@ def _refitted(fit: Fit, design: Design, variants: list[Variant], device: str, pr
     for name, variant, among in [(AS_FITTED, design, np.ones(len(design.rows), bool)), *variants]:
         draws, trusted = original
         if among.any() and (name == WIDER_PRIORS or not among.all()):
-            posterior, diagnostics = sample_without(variant, ~among, settings, name)
-            draws, trusted = posterior.draws, diagnostics.trusted
+            posterior = sample_without(variant, ~among, settings, name)
+            draws, trusted = posterior.draws, posterior.diagnostics.trusted
         about, hidden = {"variant": name, "choices": int(among.sum())}, _hidden_directions(design, among)
         found = list(_parameters(design, draws, among, hidden))
         with on_device(device, len(among)):

@@ -96,7 +96,7 @@ def test_a_fold_never_sees_its_own_outcomes(sample):
 
     def scores(design):
         settings = completed(draws=100)
-        posterior = sample_without(design, held, settings, "")[0]
+        posterior = sample_without(design, held, settings, "")
         return held_out_scores(replace(design, observed=~held), posterior)[0]["elpd"]
 
     one, other = scores(design), scores(turned)
