@@ -32,8 +32,8 @@ from bayes_zp.results import prediction
 from bayes_zp.results.draws import labelled
 from bayes_zp.results.fit import Fit
 from bayes_zp.sampling.devices import in_float64, on_device, pick_device, require_device
+from bayes_zp.sampling.mode import NoDensityError
 from bayes_zp.sampling.sampler import Key, Posterior, is_vectorised, sample_together
-from bayes_zp.sampling.whitening import NoDensityError
 from bayes_zp.settings import FitSettings, completed, recorded, takes_settings
 from bayes_zp.version import versions
 

@@ -36,7 +36,7 @@ USUAL_WIDTH, MOST_WIDTHS = 7, 6
 """A range that is wider on its link's scale gets more curves in proportion, or there would be gaps between them."""
 WIDEST_MARGIN = 4
 MOST_DENSE_CELLS = 100_000_000
-RANK_MULTIPLES = {1_000: 32, 5_000: 8}
+RANK_MULTIPLES = {1_000: 32, 5_000: 24}
 """On a small corpus, compiling takes longer than sampling. So its rank is rounded up, and fits share their code."""
 
 

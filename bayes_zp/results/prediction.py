@@ -14,12 +14,14 @@ from bayes_zp.design.approximation import arrays_for
 from bayes_zp.design.design import Design
 from bayes_zp.errors import InputError
 from bayes_zp.model.arrays import Arrays
+from bayes_zp.model.every_cost import with_every_cost
 from bayes_zp.model.functions import name_of
 from bayes_zp.model.generative import Speaker
 from bayes_zp.model.parameters import ParameterTable, Values
 from bayes_zp.model.pooling import count_of, draw_offsets
 from bayes_zp.results.draws import INTERVAL, unlabelled
 from bayes_zp.sampling.devices import in_float64, in_threads
+from bayes_zp.sampling.dynamics import LARGE
 from bayes_zp.sampling.tracing import ModelFunction
 
 Columns = dict[str, np.ndarray]
@@ -57,6 +59,13 @@ def _predict(speaker: Speaker, draws: Values, arrays: Arrays) -> Any:
     return *probabilities, {name: values.mean(1) for name, values in steps.items()}
 
 
+def shared(design: Design, draws: Values) -> tuple[Speaker, Values]:
+    """The speaker and its draws for compiled code, which on a small corpus all built-in cost functions share."""
+    speaker = with_every_cost(design.speaker) if len(design.rows) < LARGE else design.speaker
+    idle = {name: np.ones(count_of(draws)) for name in speaker.table.priors if name not in design.table}
+    return speaker, jax.device_put(draws | idle)
+
+
 def over_blocks(
     design: Design,
     draws: Values,
@@ -75,13 +84,13 @@ def over_blocks(
     step = next((rows for rows in (8, 4, 2) if rows * count_of(draws) <= ROWS_TIMES_DRAWS), 1)
     with in_float64():
         arrays = jax.device_get(arrays or arrays_for(design, draws))
-        draws = jax.device_put(draws)
+        speaker, draws = shared(design, draws)
 
     def run(start: int) -> tuple[np.ndarray, Columns]:
         cells = places[start : start + step].ravel()
         part = jax.tree.map(lambda x: x[start : start + step] if x.ndim > 1 else x, arrays)
         real = slice(None) if wanted[cells].all() else wanted[cells]
-        result = jax.device_get(_predict(design.speaker, draws, part))
+        result = jax.device_get(_predict(speaker, draws, part))
         p_zero, p_overt, p_used, means = jax.tree.map(lambda x: x[real], result)
         if refuse_nan and len(undefined := cells[real][np.isnan(p_zero).any(1)]):
             raise InputError(_no_number(design, int(undefined[0])))

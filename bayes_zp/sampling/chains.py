@@ -5,7 +5,7 @@ A CPU runs the chains in threads. A GPU runs them in one `vmap`, with those of e
 """
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple
@@ -20,6 +20,7 @@ from bayes_zp.sampling.density import AnyArrays, Target
 from bayes_zp.sampling.devices import in_threads
 from bayes_zp.sampling.dynamics import Data, DataSource, ExactGradient
 from bayes_zp.sampling.progress import Meter
+from bayes_zp.sampling.sharing import Program
 from bayes_zp.sampling.tracing import ModelFunction, shape_of
 from bayes_zp.sampling.whitening import Whitening
 
@@ -61,7 +62,7 @@ class Stage(NamedTuple):
 class SamplerState:
     """One model's chains, and all that moves them."""
 
-    target: Target
+    program: Program
     source: DataSource
     data: Data
     whitening: Whitening
@@ -82,12 +83,12 @@ class SamplerState:
     def arguments(self) -> tuple[Any, ...]:
         """What `chunk` takes after the chain."""
         tuning = Tuning(self.stages[0].purpose != "keep", self.target_accept)
-        return tuning, self.whitening, self.data.arrays, self.dynamics
+        return tuning, self.program.wide_whitening(self.whitening), self.data.arrays, self.dynamics
 
     @property
     def shape(self) -> Hashable:
         arrays, structure = jax.tree.flatten(self.arguments)
-        return shape_of(self.target), self.stages[0], len(self.chains), structure, tuple(map(np.shape, arrays))
+        return shape_of(self.program.target), self.stages[0], len(self.chains), structure, tuple(map(np.shape, arrays))
 
 
 def new_chain(point: np.ndarray, rng: np.random.Generator, step_size: float) -> Chain:
@@ -101,6 +102,8 @@ def chunk(
 ) -> Any:
     start, transition = hmc(partial(dynamics.energy, target, whitening, arrays), algo="NUTS")
     state = start(chain.point, 0, adapt_step_size=False, adapt_mass_matrix=False, rng_key=chain.key)
+    # Without momentum, an idle coordinate stays at rest (see sharing.py).
+    state = state._replace(adapt_state=state.adapt_state._replace(mass_matrix_sqrt=jnp.sign(whitening.scales)))
     average = dual_averaging(gamma=AVERAGING_GAMMA)[1]
 
     def iterate(carry: Any, _: None) -> Any:
@@ -135,23 +138,29 @@ def _all_chains(target: Target, chains: Chain, *shared: Any) -> Any:
 
 def step(states: list[SamplerState], vectorised: bool, bar: Meter) -> list[Draws]:
     """Run the next stage of models of one shape."""
+    starts = [_moved(_stacked(each.chains), each.program.wide_points) for each in states]
     if vectorised:
-        targets, stage = [each.target for each in states], states[0].stages[0]
+        targets, stage = [each.program.target for each in states], states[0].stages[0]
         shared = jax.device_put(_stacked([each.arguments for each in states]))
-        start = _stacked([_stacked(each.chains) for each in states])
-        ends = _unstacked(_in_chunks(lambda chains: _all_chains.for_each(targets, chains, *shared), stage, bar, start))
+        ends = _unstacked(_in_chunks(lambda x: _all_chains.for_each(targets, x, *shared), stage, bar, _stacked(starts)))
     else:
-        ends = [_in_threads(each, bar) for each in states]
-    for state, (chains, _) in zip(states, ends, strict=True):
-        state.chains = _unstacked(chains)
-    return [draws for _, draws in ends]
+        ends = [_in_threads(each, _unstacked(start), bar) for each, start in zip(states, starts, strict=True)]
+    draws = []
+    for state, (chains, (points, statistics)) in zip(states, ends, strict=True):
+        state.chains = _unstacked(_moved(chains, state.program.own_points))
+        draws.append((state.program.own_points(points), statistics))
+    return draws
 
 
-def _in_threads(state: SamplerState, bar: Meter) -> tuple[Chain, Draws]:
-    shared = replace(state, whitening=jax.device_put(state.whitening)).arguments
-    compiled = _one_chain.compile(state.target, state.chains[0], *shared)
+def _moved(chains: Chain, move: Callable[[np.ndarray], np.ndarray]) -> Chain:
+    return chains._replace(point=move(chains.point))
+
+
+def _in_threads(state: SamplerState, chains: list[Chain], bar: Meter) -> tuple[Chain, Draws]:
+    shared = jax.device_put(state.arguments)
+    compiled = _one_chain.compile(state.program.target, chains[0], *shared)
     run_chain = partial(_in_chunks, lambda chain: compiled(chain, *shared), state.stages[0], bar)
-    return _stacked(in_threads(run_chain, state.chains))
+    return _stacked(in_threads(run_chain, chains))
 
 
 def _in_chunks(move: Callable[[Chain], Any], stage: Stage, bar: Meter, chains: Chain) -> tuple[Chain, Draws]:

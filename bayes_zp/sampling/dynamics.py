@@ -16,8 +16,9 @@ import numpy as np
 from bayes_zp.deferred import Array
 from bayes_zp.model.parameters import Values
 from bayes_zp.sampling.density import AnyArrays, Target
+from bayes_zp.sampling.sharing import Program
 from bayes_zp.sampling.tracing import ModelFunction, with_numbers
-from bayes_zp.sampling.whitening import Whitening, parameters_at
+from bayes_zp.sampling.whitening import Whitening
 
 LARGE, MANY_PARAMETERS = 5_000, 12
 """With fewer observations and fewer parameters, compiling takes longer than sampling, and no shortcut pays."""
@@ -142,30 +143,31 @@ def _energy(target: Target, dynamics: ExactGradient, whitening: Whitening, array
     return dynamics.energy(target, whitening, arrays, point)
 
 
-def is_intricate(target: Target, source: DataSource) -> bool:
+def is_intricate(program: Program, source: DataSource) -> bool:
     """Whether a corpus that is not large has a model whose sampling takes longer than compiling."""
-    return source.size < LARGE and len(target.table.priors) >= MANY_PARAMETERS and not target.table.groupings
+    return source.size < LARGE and len(program.table.priors) >= MANY_PARAMETERS and not program.table.groupings
 
 
 def choose_dynamics(
-    target: Target, source: DataSource, data: Data, whitening: Whitening, rng: np.random.Generator
+    program: Program, source: DataSource, data: Data, whitening: Whitening, rng: np.random.Generator
 ) -> ExactGradient:
-    if source.size < LARGE and not is_intricate(target, source):
+    if source.size < LARGE and not is_intricate(program, source):
         return ExactGradient()
-    points = PROBE_WIDTH * rng.normal(size=(250, target.table.dimension))
+    points = PROBE_WIDTH * rng.normal(size=(250, program.table.dimension))
 
     if source.size < LARGE:  # trying it first would take longer than the fall back if it fails
-        return Surrogate(in_float32(source.cheap(parameters_at(target.table, points, whitening)[0]).arrays))
+        return Surrogate(in_float32(source.cheap(program.parameters_at(points, whitening)[0]).arrays))
 
     def energies(dynamics: ExactGradient) -> np.ndarray:
-        return np.array([_energy(target, dynamics, whitening, data.arrays, point) for point in points[:PROBES]])
+        wide, probes = program.wide_whitening(whitening), program.wide_points(points[:PROBES])
+        return np.array([_energy(program.target, dynamics, wide, data.arrays, point) for point in probes])
 
     exact = energies(ExactGradient())
-    if not target.table.groupings and np.std(exact - energies(Gaussian())) < MOST_GAUSSIAN_MISFIT:
+    if not program.table.groupings and np.std(exact - energies(Gaussian())) < MOST_GAUSSIAN_MISFIT:
         return Gaussian()
     cheaper = [data]
     if data.rank >= LEAST_RANK_TO_LOWER:
-        cheaper.insert(0, source.cheap(parameters_at(target.table, points, whitening)[0]))
+        cheaper.insert(0, source.cheap(program.parameters_at(points, whitening)[0]))
     surrogates = (Surrogate(in_float32(each.arrays)) for each in cheaper)
     return next(
         (each for each in surrogates if np.std(exact - energies(each)) < MOST_SURROGATE_MISFIT), ExactGradient()

@@ -21,8 +21,10 @@ from bayes_zp.sampling.dynamics import (
     choose_dynamics,
     is_intricate,
 )
+from bayes_zp.sampling.mode import whiten_at_mode
 from bayes_zp.sampling.progress import meter
-from bayes_zp.sampling.whitening import bend_to_draws, parameters_at, whiten_at_mode, whiten_to_draws
+from bayes_zp.sampling.sharing import Program
+from bayes_zp.sampling.whitening import bend_to_draws, whiten_to_draws
 from bayes_zp.settings import FitSettings
 from bayes_zp.threads import one_blas_thread
 
@@ -59,6 +61,8 @@ class Problem(NamedTuple):
     source: DataSource
     judge: Callable[[Posterior], Any] | None = None
     """Gives diagnostics, whose `trusted` says whether the draws will do."""
+    wider: Target | None = None
+    """It gives the same posterior while its other parameters rest at 0, and other models share its compiled code."""
 
 
 def sample(problem: Problem, settings: FitSettings, label: str = "") -> Posterior:
@@ -101,15 +105,15 @@ def sample_together(problems: Mapping[Key, Problem], settings: FitSettings, labe
 
 def _init(problem: Problem, settings: FitSettings, vectorised: bool) -> SamplerState:
     """Find the mode with a coarse form of the data. Then build an accurate one for the region around the mode."""
-    (target, source, _), rng = problem, np.random.default_rng(settings["seed"])
-    table, intricate = target.table, is_intricate(target, source)
-    whitening = whiten_at_mode(target, source.coarse().arrays)
+    (target, source, _, wider), rng = problem, np.random.default_rng(settings["seed"])
+    program = Program(table := target.table, wider if wider and (vectorised or source.size < LARGE) else target)
+    whitening, intricate = whiten_at_mode(program, source.coarse().arrays), is_intricate(program, source)
     if intricate:  # it will probably need a bend, and then nothing is compiled again
         whitening = whitening._replace(bend=no_bend(len(table.priors)))
     width = REGION_IF_LARGE if source.size >= LARGE else REGION_IF_SMALL
-    region = parameters_at(table, width * rng.normal(size=(250, table.dimension)), whitening)[0]
+    region = program.parameters_at(width * rng.normal(size=(250, table.dimension)), whitening)[0]
     data = source.accurate(region, margin=2 * intricate)
-    dynamics = choose_dynamics(target, source, data, whitening, rng)
+    dynamics = choose_dynamics(program, source, data, whitening, rng)
 
     # The population's parameters start twice as far apart as the posterior is wide, so that R-hat can find a fault.
     starts = np.clip(rng.normal(size=(settings["chains"], table.dimension)), -1.5, 1.5)
@@ -117,7 +121,7 @@ def _init(problem: Problem, settings: FitSettings, vectorised: bool) -> SamplerS
     # A chain's subchains share its start and are joined, which makes R-hat the nested one (Margossian et al. 2024).
     room = min(settings["draws"] // CHUNK, MOST_AT_ONCE // (settings["chains"] * source.size))
     starts = starts.repeat(max(room, 1) if vectorised else 1, axis=0)
-    state = SamplerState(target, source, data, whitening, dynamics, rng, start=(whitening, starts))
+    state = SamplerState(program, source, data, whitening, dynamics, rng, start=(whitening, starts))
     _start(state, settings)
     return state
 
@@ -149,7 +153,7 @@ def _after_warm_up(state: SamplerState, stage: Stage, points: np.ndarray, settin
 
 def _learn(state: SamplerState, points: np.ndarray) -> bool:
     """Fit the whitening to all the points so far. Returns whether the posterior is clearly curved."""
-    table, points = state.target.table, np.concatenate([*state.seen, points], axis=1)
+    table, points = state.program.table, np.concatenate([*state.seen, points], axis=1)
     flat, whitening, is_curved = np.concatenate(points), state.whitening, False
     if len(flat) >= LEAST_DRAWS_TO_BEND and (state.runs > 1 or not table.groupings):
         bent, seen, gain = bend_to_draws(whitening, flat, len(table.priors))
@@ -176,7 +180,7 @@ def _accept_or_mend(
     """The posterior, or None if the draws show a need for another run. The state is then ready for it."""
     chains, subchains, thinning = settings["chains"], len(state.chains) // settings["chains"], stage.thinning
     points, statistics = jax.tree.map(lambda x: x.reshape(chains, -1, *x.shape[2:])[:, : settings["draws"]], result)
-    draws, log_prior = parameters_at(state.target.table, np.concatenate(points), state.whitening)
+    draws, log_prior = state.program.parameters_at(np.concatenate(points), state.whitening)
     can_mend = len(log_prior) >= LEAST_DRAWS_TO_MEND and chains > 1 and state.runs < MOST_RUNS
     higher = [each for each in CAUTIOUS_ACCEPTS[: 1 + can_mend] if each > state.target_accept]
     if state.dynamics.has_failed(result[0]):  # what stuck chains have learnt is no use either
