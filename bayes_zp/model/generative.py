@@ -15,6 +15,7 @@ from bayes_zp.model.arrays import Arrays
 from bayes_zp.model.functions import Equation, Salience
 from bayes_zp.model.parameters import ParameterTable, Values
 from bayes_zp.model.pooling import link, per_choice, sample_parameters
+from bayes_zp.model.speakers import SPEAKERS, log_where_positive
 
 MOST_LOG_ODDS = 80
 """Its exponential is finite even in float32."""
@@ -71,6 +72,18 @@ class Speaker:
     def likelihood(self, arrays: Arrays, values: Values) -> Array:
         """The probability of the form that was used, at each choice."""
         return self.speak(arrays, values).forms.likelihood(arrays.form)
+
+    @property
+    def slope(self) -> str | None:
+        """With `signal` and `columns`, it lets the sampler centre log L (see sampling/centring.py)."""
+        shapes_L = any(self.table[name].kind == "salience" for name in self.table.priors)
+        return "rationality" if shapes_L and self.speaker in SPEAKERS["paper"].values() else None
+
+    def signal(self, arrays: Arrays, values: Values) -> Array:
+        return log_where_positive(self.speak(arrays, values).steps["L"])
+
+    def columns(self, arrays: Arrays) -> dict[str, Array]:
+        return {"cost": 1.0} | {name: arrays.matrix.values[:, index] for index, name in enumerate(self.table.factors)}
 
     def speak(self, arrays: Arrays, values: Values) -> Reasoning:
         parameters = per_choice(self.table, values, arrays.groups)

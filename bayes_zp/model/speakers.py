@@ -47,7 +47,11 @@ def informativeness(listener: Array, rationality: Array) -> Array:
     """L^rationality, with a gradient that stays finite where L is 0."""
     if isinstance(rationality, float) and rationality in (0, 1):
         return listener if rationality else jnp.ones_like(listener)
-    return jnp.where(listener > 0, jnp.exp(rationality * jnp.log(jnp.where(listener > 0, listener, 1.0))), 0.0)
+    return jnp.where(listener > 0, jnp.exp(rationality * log_where_positive(listener)), 0.0)
+
+
+def log_where_positive(listener: Array) -> Array:
+    return jnp.log(jnp.where(listener > 0, listener, 1.0))
 
 
 def four_forms(

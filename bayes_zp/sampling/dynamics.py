@@ -156,7 +156,7 @@ def choose_dynamics(
     points = PROBE_WIDTH * rng.normal(size=(250, program.table.dimension))
 
     if source.size < LARGE:  # trying it first would take longer than the fall back if it fails
-        return Surrogate(in_float32(source.cheap(program.parameters_at(points, whitening)[0]).arrays))
+        return Surrogate(in_float32(source.cheap(program.parameters_at(points, whitening, data.arrays)[0]).arrays))
 
     def energies(dynamics: ExactGradient) -> np.ndarray:
         wide, probes = program.wide_whitening(whitening), program.wide_points(points[:PROBES])
@@ -167,7 +167,7 @@ def choose_dynamics(
         return Gaussian()
     cheaper = [data]
     if data.rank >= LEAST_RANK_TO_LOWER:
-        cheaper.insert(0, source.cheap(program.parameters_at(points, whitening)[0]))
+        cheaper.insert(0, source.cheap(program.parameters_at(points, whitening, data.arrays)[0]))
     surrogates = (Surrogate(in_float32(each.arrays)) for each in cheaper)
     return next(
         (each for each in surrogates if np.std(exact - energies(each)) < MOST_SURROGATE_MISFIT), ExactGradient()

@@ -1,5 +1,7 @@
 """Where the sampler starts: the posterior's mode, and the curvature there."""
 
+from functools import partial
+
 import jax
 import numpy as np
 from numpyro.distributions import biject_to
@@ -9,7 +11,8 @@ from bayes_zp.deferred import Array
 from bayes_zp.errors import InputError
 from bayes_zp.model.parameters import ParameterTable
 from bayes_zp.sampling import density
-from bayes_zp.sampling.density import AnyArrays
+from bayes_zp.sampling.centring import Centring, measure_centring, no_centring, uncentred
+from bayes_zp.sampling.density import AnyArrays, Target
 from bayes_zp.sampling.sharing import Program
 from bayes_zp.sampling.tracing import ModelFunction
 from bayes_zp.sampling.whitening import Whitening
@@ -29,7 +32,16 @@ class NoDensityError(InputError):
         self.table = table
 
 
-_value_and_gradient = ModelFunction(jax.value_and_grad(density.potential, argnums=1))
+@ModelFunction
+@partial(jax.value_and_grad, argnums=1)
+def _value_and_gradient(
+    target: Target, position: Array, arrays: AnyArrays, information: density.Information, centring: Centring | None
+) -> Array:
+    position, log_jacobian = uncentred(target, position, arrays, centring)
+    return density.potential(target, position, arrays, information) - log_jacobian
+
+
+_measure_centring = ModelFunction(measure_centring)
 _measure_information = ModelFunction(density.measure_information)
 
 
@@ -43,13 +55,14 @@ def whiten_at_mode(program: Program, arrays: AnyArrays) -> Whitening:
     """The Laplace approximation: climb from the priors' medians to the mode, and measure the curvature there."""
     table, target, population = program.table, program.target, len(program.table.priors)
     position, information = np.zeros(table.dimension), density.no_information(table)
+    centring = no_centring(target, arrays)
     medians = [float(prior.quantiles(0.5)) for prior in target.table.priors.values()]
     position[:population] = np.array(_unconstrain(target.table, medians))[program.places[:population]]
     position[:population] /= density.units(table)
 
     def evaluate(position: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = jax.device_get(
-            _value_and_gradient(target, program.wide_position(position), arrays, information)
+            _value_and_gradient(target, program.wide_position(position), arrays, information, centring)
         )
         finite = np.isfinite(value) and np.isfinite(gradient).all()
         return (float(value), gradient[program.places]) if finite else (IMPOSSIBLE, np.zeros_like(position))
@@ -57,7 +70,12 @@ def whiten_at_mode(program: Program, arrays: AnyArrays) -> Whitening:
     if evaluate(position)[0] == IMPOSSIBLE:
         raise NoDensityError(table)
     # The groups' coordinates depend on where their information was measured, so measure and climb in turn.
-    for _ in range(3 if table.groupings else 1):
+    for turn in range(3 if table.groupings or centring else 1):
+        if centring and turn:
+            centring, wide = jax.device_get(
+                _measure_centring(target, program.wide_position(position), arrays, centring)
+            )
+            position = wide[program.places]
         if table.groupings:
             information = jax.device_get(
                 _measure_information(target, program.wide_position(position), arrays, information)
@@ -72,4 +90,4 @@ def whiten_at_mode(program: Program, arrays: AnyArrays) -> Whitening:
     hessian = np.array([(evaluate(position + nudge)[1] - at_mode)[:leading] / step for nudge in nudges])
     curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)
     root = axes / np.sqrt(np.maximum(np.abs(curvatures), LEAST_CURVATURE)) @ axes.T
-    return Whitening(position, root, np.ones(len(position)), information)
+    return Whitening(position, root, np.ones(len(position)), information, centring)

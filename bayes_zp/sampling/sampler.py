@@ -107,11 +107,12 @@ def _init(problem: Problem, settings: FitSettings, vectorised: bool) -> SamplerS
     """Find the mode with a coarse form of the data. Then build an accurate one for the region around the mode."""
     (target, source, _, wider), rng = problem, np.random.default_rng(settings["seed"])
     program = Program(table := target.table, wider if wider and (vectorised or source.size < LARGE) else target)
-    whitening, intricate = whiten_at_mode(program, source.coarse().arrays), is_intricate(program, source)
+    coarse = source.coarse().arrays
+    whitening, intricate = whiten_at_mode(program, coarse), is_intricate(program, source)
     if intricate:  # it will probably need a bend, and then nothing is compiled again
         whitening = whitening._replace(bend=no_bend(len(table.priors)))
     width = REGION_IF_LARGE if source.size >= LARGE else REGION_IF_SMALL
-    region = program.parameters_at(width * rng.normal(size=(250, table.dimension)), whitening)[0]
+    region = program.parameters_at(width * rng.normal(size=(250, table.dimension)), whitening, coarse)[0]
     data = source.accurate(region, margin=2 * intricate)
     dynamics = choose_dynamics(program, source, data, whitening, rng)
 
@@ -180,7 +181,7 @@ def _accept_or_mend(
     """The posterior, or None if the draws show a need for another run. The state is then ready for it."""
     chains, subchains, thinning = settings["chains"], len(state.chains) // settings["chains"], stage.thinning
     points, statistics = jax.tree.map(lambda x: x.reshape(chains, -1, *x.shape[2:])[:, : settings["draws"]], result)
-    draws, log_prior = state.program.parameters_at(np.concatenate(points), state.whitening)
+    draws, log_prior = state.program.parameters_at(np.concatenate(points), state.whitening, state.data.arrays)
     can_mend = len(log_prior) >= LEAST_DRAWS_TO_MEND and chains > 1 and state.runs < MOST_RUNS
     higher = [each for each in CAUTIOUS_ACCEPTS[: 1 + can_mend] if each > state.target_accept]
     if state.dynamics.has_failed(result[0]):  # what stuck chains have learnt is no use either

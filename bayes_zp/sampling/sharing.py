@@ -4,7 +4,7 @@ The sampler learns and judges in the model's own coordinates. They are widened o
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import jax
 import numpy as np
@@ -15,7 +15,7 @@ from bayes_zp.model.parameters import ParameterTable, Values
 from bayes_zp.model.pooling import sample_parameters
 from bayes_zp.sampling import density
 from bayes_zp.sampling.bending import no_bend
-from bayes_zp.sampling.density import Target
+from bayes_zp.sampling.density import AnyArrays, Target
 from bayes_zp.sampling.tracing import ModelFunction
 from bayes_zp.sampling.whitening import Whitening, in_batches
 
@@ -60,21 +60,24 @@ class Program:
                 padded[tuple(map(slice, own.shape))] = own
             bend = wide
         centre, scales = self.wide_position(whitening.centre), self.wide_points(whitening.scales)
-        return Whitening(centre, dense, scales, whitening.information, bend)
+        return whitening._replace(centre=centre, dense=dense, scales=scales, bend=bend)
 
-    def parameters_at(self, points: np.ndarray, whitening: Whitening) -> tuple[Values, np.ndarray]:
+    def parameters_at(self, points: np.ndarray, whitening: Whitening, arrays: AnyArrays) -> tuple[Values, np.ndarray]:
         """The parameters at each point, and the prior's log density there."""
-        table, wide = self.target.table, self.wide_whitening(whitening)
-        values, log_prior = in_batches(lambda batch: _parameters_at(table, batch, wide), self.wide_points(points))
-        return {name: x for name, x in values.items() if name in self.table or name not in table}, log_prior
+        at = partial(_parameters_at, self.target, self.wide_whitening(whitening), whitening.centring and arrays)
+        (values, log_prior), idle = (
+            in_batches(at, self.wide_points(points)),
+            self.target.table.priors.keys() - self.table.priors,
+        )
+        return {name: each for name, each in values.items() if name not in idle}, log_prior
 
 
 @ModelFunction
-def _parameters_at(table: ParameterTable, points: Array, whitening: Whitening) -> tuple[Values, Array]:
+def _parameters_at(target: Target, whitening: Whitening, arrays: AnyArrays, points: Array) -> tuple[Values, Array]:
     def one(point: Array) -> tuple[Values, Array]:
-        position, of_bend = whitening.position(point)
-        values, log_jacobian = density.constrain(table, position, whitening.information)
+        position, of_whitening = whitening.position(target, arrays, point)
+        values, log_jacobian = density.constrain(target.table, position, whitening.information)
         with density.NUMPYRO_HANDLERS:
-            return values, log_density(sample_parameters, (table,), {}, values)[0] + log_jacobian + of_bend
+            return values, log_density(sample_parameters, (target.table,), {}, values)[0] + log_jacobian + of_whitening
 
-    return jax.vmap(one)(points)
+    return jax.lax.map(one, points)

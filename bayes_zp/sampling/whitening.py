@@ -14,6 +14,7 @@ from jaxtyping import Float
 from bayes_zp.deferred import Array
 from bayes_zp.sampling import density
 from bayes_zp.sampling.bending import Bend, learn_bend
+from bayes_zp.sampling.centring import Centring, uncentred
 from bayes_zp.sampling.density import AnyArrays, Target
 
 BATCH = 250
@@ -24,16 +25,19 @@ class Whitening(NamedTuple):
     dense: Float[Array, "leading leading"]
     scales: Float[Array, " dimension"]
     information: density.Information
+    centring: Centring | None = None
     bend: Bend | None = None
 
-    def position(self, point: Array) -> tuple[Array, Array]:
+    def position(self, target: Target, arrays: AnyArrays, point: Array) -> tuple[Array, Array]:
         """With the log of the Jacobian's determinant, but for a constant."""
         point, log_jacobian = self.bend.apply(point) if self.bend else (point, 0.0)
         scaled, leading = point * self.scales, len(self.dense)
-        return self.centre + scaled.at[:leading].set(self.dense @ scaled[:leading]), log_jacobian
+        centred = self.centre + scaled.at[:leading].set(self.dense @ scaled[:leading])
+        position, of_centring = uncentred(target, centred, arrays, self.centring)
+        return position, log_jacobian + of_centring
 
     def potential(self, target: Target, arrays: AnyArrays, point: Array) -> Array:
-        position, log_jacobian = self.position(point)
+        position, log_jacobian = self.position(target, arrays, point)
         return density.potential(target, position, arrays, self.information) - log_jacobian
 
 
