@@ -25,6 +25,8 @@ from bayes_zp.deferred import Array
 from bayes_zp.model.parameters import Grouping, ParameterTable, Values
 from bayes_zp.model.pooling import covariance_root, link, spreads
 
+MOST_DENSE = 400
+"""Coordinates beyond so many are whitened one by one; a dense matrix for them would cost more than the likelihood."""
 PRODUCT_TERMS = 8
 MOST_WORK_IN_A_BATCH = 50_000
 """jaxlib 0.10 shares a larger batch of matrices among its threads, and hangs if the chains are using them all."""
@@ -137,16 +139,21 @@ def constrain(table: ParameterTable, position: Array, information: Information) 
         first = np.array([name not in pooled for name in grouping.parameters])
         pooled.update(grouping.parameters)
         gradient = gradient - precision @ ((_population(table, grouping, values) - population) * first)
-        precision = precision + _prior_precision(table, grouping, values)[None]
-        if size == 1 or grouping.separate:
-            roots = jnp.sqrt(jnp.diagonal(precision, axis1=1, axis2=2))
+        if one_by_one(table, grouping):
+            roots = jnp.sqrt((precision * np.eye(size)).sum(-1) + jnp.stack(spreads(table, grouping, values)) ** -2)
             offsets = (gradient / roots + raw) / roots
         else:
+            precision = precision + _prior_precision(table, grouping, values)[None]
             batch = min(max(MOST_WORK_IN_A_BATCH // size**3, 1), grouping.size)
             offsets, roots = jax.lax.map(_conditional_offsets, (precision, gradient, raw), batch_size=batch)
         values[grouping.offsets] = offsets
         log_jacobian -= jnp.log(roots).sum()
     return values, log_jacobian
+
+
+def one_by_one(table: ParameterTable, grouping: Grouping) -> bool:
+    """Whether each offset is measured by itself, which needs no factorisation. The dense whitening does the rest."""
+    return len(grouping.parameters) == 1 or grouping.separate or not (grouping.blocks or table.dimension > MOST_DENSE)
 
 
 def _prior_precision(table: ParameterTable, grouping: Grouping, values: Values) -> Array:
@@ -190,5 +197,10 @@ def measure_information(target: Target, position: Array, arrays: AnyArrays, info
         precision *= np.eye(len(grouping.parameters))[None] if grouping.separate else 1
         gradient = jax.ops.segment_sum(each.sum(1), group.ravel(), grouping.size)
         gradient += jnp.einsum("gpq,gq->gp", precision, values[grouping.offsets])
+        if one_by_one(table, grouping) and not grouping.separate:
+            # What the data say about each offset, once the group's others are integrated out under their priors.
+            covariance = jnp.linalg.inv(precision + _prior_precision(table, grouping, values))
+            shares = covariance / jnp.diagonal(covariance, axis1=1, axis2=2)[..., None]
+            precision, gradient = shares @ precision, jnp.einsum("gpq,gq->gp", shares, gradient)
         measured.append(GroupInformation(precision, gradient, _population(table, grouping, values)))
     return tuple(measured)

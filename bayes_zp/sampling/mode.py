@@ -17,8 +17,6 @@ from bayes_zp.sampling.sharing import Program
 from bayes_zp.sampling.tracing import ModelFunction
 from bayes_zp.sampling.whitening import Whitening
 
-MOST_DENSE = 400
-"""Coordinates beyond so many are scaled one by one; a dense matrix for them would cost more than the likelihood."""
 IMPOSSIBLE = 1e30
 LEAST_CURVATURE = 0.1
 """No direction is taken to be much wider than a default prior."""
@@ -85,7 +83,7 @@ def whiten_at_mode(program: Program, arrays: AnyArrays) -> Whitening:
         position = optimize.minimize(evaluate, position, jac=True, method="L-BFGS-B", options=options).x
 
     ends = population + np.cumsum([0, *(each.size * len(each.parameters) for each in table.groupings)])
-    leading, step, at_mode = max(ends[ends <= MOST_DENSE], default=population), 1e-5, evaluate(position)[1]
+    leading, step, at_mode = max(ends[ends <= density.MOST_DENSE], default=population), 1e-5, evaluate(position)[1]
     nudges = np.eye(leading, len(position)) * step
     hessian = np.array([(evaluate(position + nudge)[1] - at_mode)[:leading] / step for nudge in nudges])
     curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)
