@@ -140,10 +140,10 @@ class Approximator:
             raise InputError("this corpus is too large for a smoothing at or very near 0; fix it at 1e-4 or more")
         return Approximation(self, every_distance(self.reach))
 
-    def cheap(self, draws: Values) -> Approximation:
+    def cheap(self, draws: Values, margin: int = 0) -> Approximation:
         """The errors mostly cancel between choices, so this moves the whole log-likelihood by about a tenth."""
         smoothing = float(np.median((self.table.fixed | draws).get("smoothing", 0)))
-        return self._within(8 * smoothing / self.size**0.5, self.ranges(draws))
+        return self._within(8 * smoothing / self.size**0.5 / 8**margin, self.ranges(draws))
 
     def over_prior(self, deviations: float, tolerance: float) -> Approximation:
         """Accurate over the prior's central range. Two `deviations` cover about 95% of it, as for a normal."""

@@ -76,8 +76,12 @@ class Speaker:
     @property
     def slope(self) -> str | None:
         """With `signal` and `columns`, it lets the sampler centre log L (see sampling/centring.py)."""
-        shapes_L = any(self.table[name].kind == "salience" for name in self.table.priors)
-        return "rationality" if shapes_L and self.speaker in SPEAKERS["paper"].values() else None
+        table = self.table
+        # Without scores, many groups' data pin the counts' own parameters down.
+        is_loose = any(table[name].kind == "salience" for name in table.priors) and (
+            "trust" in table or not table.groupings
+        )
+        return "rationality" if is_loose and self.speaker in SPEAKERS["paper"].values() else None
 
     def signal(self, arrays: Arrays, values: Values) -> Array:
         return log_where_positive(self.speak(arrays, values).steps["L"])

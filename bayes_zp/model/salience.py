@@ -37,7 +37,13 @@ SALIENCES = {
 }
 PARAMETERS = (
     Parameter(
-        "smoothing", "salience before any mention", "salience", Prior("LogNormal", (-3, 1.5)), neutral=0, closed=True
+        "smoothing",
+        "salience before any mention",
+        "salience",
+        Prior("LogNormal", (-3, 1.5)),
+        neutral=0,
+        pooled=True,
+        closed=True,
     ),
     Parameter("decay", "how slowly a mention fades", "salience", Prior("LogNormal", (0, 1))),
     Parameter("window", "how far back mentions count", "salience", prior=None, fixed=1.0, closed=True),

@@ -2,27 +2,30 @@
 
 A speaker's log odds are slope·signal + X·β, where the signal is log L. As decay, smoothing or trust move, the signal's
 mean and spread change, and β and the slope must follow: a banana and a funnel. So a position holds the slope of the
-standardised signal, and the β that go with the signal once it is orthogonal to X. The posterior stays the same.
+standardised signal, and the β that go with the signal once it is orthogonal to X. In a pooled model each group's offsets
+of β do so, and the slope stays as it is. Like any change of variables, this leaves the posterior the same.
 """
 
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
 from bayes_zp.deferred import Array
 from bayes_zp.model.parameters import ParameterTable, Values
+from bayes_zp.model.pooling import per_choice
 from bayes_zp.sampling import density
-from bayes_zp.sampling.density import AnyArrays, Target
+from bayes_zp.sampling.density import AnyArrays, Information, Target
+
+SLOPE_FAMILIES = {"real": "Normal", "positive": "LogNormal"}
 
 
 @runtime_checkable
 class HasSignal(Target, Protocol):
     @property
     def slope(self) -> str | None:
-        """The inferred parameter that multiplies the signal, if the model is of this form."""
+        """The parameter that multiplies the signal, if the model is worth centring."""
 
     def signal(self, arrays: AnyArrays, values: Values, /) -> Array: ...
 
@@ -33,10 +36,10 @@ class HasSignal(Target, Protocol):
 class Centring(NamedTuple):
     weights: Float[Array, "rows width"]
     basis: Float[Array, "rows columns width"]
-    """The weighted columns, made orthonormal."""
-    root: Float[Array, "columns columns"]
-    """From amounts of the basis to coefficients."""
-    usual: Float[Array, " columns"]
+    """The weighted columns, made orthonormal within each group. A model without groups has one."""
+    root: Float[Array, "groups columns columns"]
+    """From amounts of the basis to a shift of the position."""
+    usual: Float[Array, "groups columns"]
     """The shift where all this was measured."""
     variance: Float[Array, ""]
     """The signal's, there."""
@@ -45,11 +48,10 @@ class Centring(NamedTuple):
 
 
 def _is_linear(table: ParameterTable, name: str) -> bool:
-    """Whether a position holds this parameter's link."""
-    prior = table.priors.get(name)
-    return bool(
-        prior and prior.family == ("Normal" if table[name].domain == "real" else "LogNormal") and not prior.support
-    )
+    """Whether a position holds the link of this parameter, or of its offsets."""
+    if table.groupings:
+        return table.is_pooled(name)
+    return name in table.priors and table.priors[name].family == SLOPE_FAMILIES.get(table[name].domain)
 
 
 def _columns(target: HasSignal, arrays: AnyArrays) -> dict[str, Array]:
@@ -58,52 +60,78 @@ def _columns(target: HasSignal, arrays: AnyArrays) -> dict[str, Array]:
 
 def no_centring(target: Target, arrays: AnyArrays) -> Centring | None:
     """One that changes nothing, or None if the model has no use for any."""
-    if not (isinstance(target, HasSignal) and target.slope and _is_linear(target.table, target.slope)):
+    table, (rows, width), groups = target.table, arrays.observed.shape, 1
+    if not (isinstance(target, HasSignal) and target.slope and (size := len(_columns(target, arrays)))):
         return None
-    if target.table.groupings or not (size := len(_columns(target, arrays))):
+    if table.groupings:
+        (grouping, *others), mixes_groups = table.groupings, arrays.groups[0].shape[1] > 1
+        if others or mixes_groups or not density.one_by_one(table, grouping):
+            return None
+        groups = grouping.size
+    elif not _is_linear(table, target.slope):
         return None
-    (rows, width), one = arrays.observed.shape, np.ones(())
-    return Centring(np.zeros((rows, width)), np.zeros((rows, size, width)), np.eye(size), np.zeros(size), one, 0 * one)
+    shapes = (rows, width), (rows, size, width), (groups, size, size), (groups, size)
+    return Centring(*map(np.zeros, shapes), variance=np.ones(()), power=np.zeros(()))  # type: ignore[misc]
 
 
-def _projected(centring: Centring, signal: Array) -> tuple[Array, Array]:
-    """The signal's coefficients on X, and the weighted variance that they leave. The 1 keeps that away from 0."""
-    amounts = jnp.einsum("rcw,rw->rc", centring.basis, signal).sum(0)
-    return centring.root @ amounts, (centring.weights * signal**2).sum() - amounts @ amounts + 1
+def _members(arrays: AnyArrays, centring: Centring) -> Float[Array, "groups rows"]:
+    group = arrays.groups[0][:, 0] if arrays.groups else np.zeros(len(centring.weights), int)
+    return (group == np.arange(len(centring.root))[:, None]).astype(centring.root.dtype)
 
 
-def uncentred(target: HasSignal, position: Array, arrays: AnyArrays, centring: Centring | None) -> tuple[Array, Array]:
+def _projected(target: Any, values: Values, arrays: AnyArrays, centring: Centring) -> tuple[Array, Array]:
+    """The shift for a slope of 1, and the weighted variance that X leaves of the signal. The 1 keeps that from 0."""
+    signal = target.signal(arrays, values)
+    if target.table.groupings:
+        signal *= per_choice(target.table, values, arrays.groups)[target.slope]
+    amounts = _members(arrays, centring) @ jnp.einsum("rcw,rw->rc", centring.basis, signal)
+    variance = (centring.weights * signal**2).sum() - (amounts**2).sum() + 1
+    return jnp.einsum("gcd,gd->gc", centring.root, amounts), variance
+
+
+def uncentred(
+    target: Any, position: Array, arrays: AnyArrays, information: Information, centring: Centring | None
+) -> tuple[Array, Array]:
     """The position as density.py takes it, and the log of the Jacobian's determinant."""
-    if centring is None or target.slope is None:
+    if centring is None:
         return position, 0.0
-    table, names = target.table, list(target.table.priors)
-    coefficients, variance = _projected(centring, target.signal(arrays, density.constrain(table, position, ())[0]))
+    table, names, columns = target.table, list(target.table.priors), _columns(target, arrays)
+    shift, variance = _projected(target, density.constrain(table, position, information)[0], arrays, centring)
+    if table.groupings:
+        places = np.equal.outer([*columns], table.groupings[0].parameters).astype(shift.dtype)
+        return position - jnp.pad(((shift - centring.usual) @ places).ravel(), (len(names), 0)), 0.0
+
     log_scale, units = -centring.power * jnp.log(variance / centring.variance) / 2, jnp.array(density.units(table))
-    at, places = names.index(target.slope), np.array([*map(names.index, _columns(target, arrays))])
-    if table[target.slope].domain == "real":
-        free, log_jacobian = position[at] * jnp.exp(log_scale), log_scale
-        slope = free * units[at]
-    else:
-        free, log_jacobian = position[at] + log_scale, 0.0
-        slope = jnp.exp(free)
-    shifts = jnp.eye(len(names))[:, places] @ (slope * coefficients - centring.usual) / units
-    return jnp.where(np.arange(len(names)) == at, free, position - shifts), log_jacobian
+    at, is_real = names.index(target.slope), table[target.slope].domain == "real"
+    free = position[at] * jnp.exp(log_scale) if is_real else position[at] + log_scale
+    slope = free * units[at] if is_real else jnp.exp(free)
+    shifts = (slope * shift - centring.usual)[0] @ np.equal.outer([*columns], names).astype(shift.dtype) / units
+    return jnp.where(np.arange(len(names)) == at, free, position - shifts), log_scale * is_real
 
 
 def measure_centring(
-    target: HasSignal, position: Array, arrays: AnyArrays, centring: Centring
-) -> tuple[Centring, Array]:
-    """The centring for the posterior around this position, and where the position lies under it."""
-    table, position = target.table, uncentred(target, position, arrays, centring)[0]
-    values, columns = density.constrain(table, position, ())[0], _columns(target, arrays)
-    likelihood = target.likelihood(arrays, values)
+    target: Any, position: Array, arrays: AnyArrays, information: Information, centring: Centring
+) -> Centring:
+    """The centring for the posterior around an uncentred position, which it leaves where it is."""
+    table, columns = target.table, _columns(target, arrays)
+    values = density.constrain(table, position, information)[0]
+    likelihood, members = target.likelihood(arrays, values), _members(arrays, centring)
     weights = likelihood * (1 - likelihood)
     X = jnp.stack([jnp.broadcast_to(each, weights.shape) for each in columns.values()], axis=1)
-    priors = jnp.diag(jnp.array([table.priors[name].arguments[1] for name in columns]) ** -2.0)
-    lower = jnp.linalg.cholesky(jnp.einsum("rcw,rw,rdw->cd", X, weights, X) + priors)
-    root = jax.scipy.linalg.solve_triangular(lower, jnp.eye(len(columns)), lower=True).T
-    centring = centring._replace(weights=weights, basis=jnp.einsum("rcw,rw,cd->rdw", X, weights, root), root=root)
-    coefficients, variance = _projected(centring, target.signal(arrays, values))
-    name = str(target.slope)
-    known = variance * (table.priors[name].arguments[1] * (1 if table[name].domain == "real" else values[name])) ** 2
-    return centring._replace(usual=values[name] * coefficients, variance=variance, power=known / (known + 1)), position
+    if table.groupings:
+        priors = jnp.stack([(table.fixed | values)[table.groupings[0].spread(name)] for name in columns]) ** -2.0
+    else:
+        priors = jnp.stack([table.priors[name].arguments[1] for name in columns]) ** -2.0
+    precision = jnp.einsum("gr,rcw,rw,rdw->gcd", members, X, weights, X) + jnp.diag(priors)
+    root = jnp.linalg.inv(jnp.linalg.cholesky(precision)).mT
+    basis = jnp.einsum("rcw,rw,rcd->rdw", X, weights, jnp.tensordot(members.T, root, 1))
+    if table.groupings:  # an offset is measured in its own standard deviation
+        places = np.array([*map(table.groupings[0].parameters.index, columns)])
+        root *= jnp.sqrt(information[0].precision[:, places, places] + priors)[..., None]
+    centring = centring._replace(weights=weights, basis=basis, root=root)
+    shift, variance = _projected(target, values, arrays, centring)
+    if table.groupings:
+        return centring._replace(usual=shift)
+    slope, width = values[target.slope], table.priors[target.slope].arguments[1]
+    known = variance * (width if table[target.slope].domain == "real" else width * slope) ** 2
+    return centring._replace(usual=slope * shift, variance=variance, power=known / (known + 1))

@@ -7,6 +7,7 @@ tuned with benchmarks/speed.py and benchmarks/tricks.py, and change only the spe
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import jax
@@ -55,8 +56,8 @@ class DataSource(Protocol):
     def accurate(self, draws: Values, margin: int = 0) -> Data:
         """Within the accepted error at these draws. A larger margin covers more around them."""
 
-    def cheap(self, draws: Values) -> Data:
-        """Good enough to propose moves among these draws."""
+    def cheap(self, draws: Values, margin: int = 0) -> Data:
+        """Good enough to propose moves among these draws. A larger margin is more accurate."""
 
 
 @jax.tree_util.register_dataclass
@@ -165,10 +166,9 @@ def choose_dynamics(
     exact = energies(ExactGradient())
     if not program.table.groupings and np.std(exact - energies(Gaussian())) < MOST_GAUSSIAN_MISFIT:
         return Gaussian()
-    cheaper = [data]
-    if data.rank >= LEAST_RANK_TO_LOWER:
-        cheaper.insert(0, source.cheap(program.parameters_at(points, whitening, data.arrays)[0]))
-    surrogates = (Surrogate(in_float32(each.arrays)) for each in cheaper)
-    return next(
-        (each for each in surrogates if np.std(exact - energies(each)) < MOST_SURROGATE_MISFIT), ExactGradient()
-    )
+    draws = program.parameters_at(points, whitening, data.arrays)[0]
+    cheaper = (source.cheap(draws, margin) for margin in range(3 if data.rank >= LEAST_RANK_TO_LOWER else 0))
+    for each in chain(cheaper, [data]):
+        if np.std(exact - energies(surrogate := Surrogate(in_float32(each.arrays)))) < MOST_SURROGATE_MISFIT:
+            return surrogate
+    return ExactGradient()

@@ -35,7 +35,7 @@ class NoDensityError(InputError):
 def _value_and_gradient(
     target: Target, position: Array, arrays: AnyArrays, information: density.Information, centring: Centring | None
 ) -> Array:
-    position, log_jacobian = uncentred(target, position, arrays, centring)
+    position, log_jacobian = uncentred(target, position, arrays, information, centring)
     return density.potential(target, position, arrays, information) - log_jacobian
 
 
@@ -67,20 +67,22 @@ def whiten_at_mode(program: Program, arrays: AnyArrays) -> Whitening:
 
     if evaluate(position)[0] == IMPOSSIBLE:
         raise NoDensityError(table)
-    # The groups' coordinates depend on where their information was measured, so measure and climb in turn.
-    for turn in range(3 if table.groupings or centring else 1):
-        if centring and turn:
-            centring, wide = jax.device_get(
-                _measure_centring(target, program.wide_position(position), arrays, centring)
-            )
-            position = wide[program.places]
-        if table.groupings:
-            information = jax.device_get(
-                _measure_information(target, program.wide_position(position), arrays, information)
-            )
-            position[population:] = 0
+
+    def climb(position: np.ndarray) -> np.ndarray:
         options = {"maxiter": 150, "maxcor": 30, "ftol": 1e-10, "gtol": 1e-2}
-        position = optimize.minimize(evaluate, position, jac=True, method="L-BFGS-B", options=options).x
+        return optimize.minimize(evaluate, position, jac=True, method="L-BFGS-B", options=options).x
+
+    # The groups' coordinates depend on where their information was measured, so measure and climb in turn.
+    for _ in range(3 if table.groupings else 1):
+        if table.groupings:
+            wide = program.wide_position(position)
+            information = jax.device_get(_measure_information(target, wide, arrays, information))
+            position[population:] = 0
+        position = climb(position)
+    if centring:
+        wide = program.wide_position(position)
+        centring = jax.device_get(_measure_centring(target, wide, arrays, information, centring))
+        position = climb(position)
 
     ends = population + np.cumsum([0, *(each.size * len(each.parameters) for each in table.groupings)])
     leading, step, at_mode = max(ends[ends <= density.MOST_DENSE], default=population), 1e-5, evaluate(position)[1]

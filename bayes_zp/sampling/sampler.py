@@ -113,7 +113,7 @@ def _init(problem: Problem, settings: FitSettings, vectorised: bool) -> SamplerS
         whitening = whitening._replace(bend=no_bend(len(table.priors)))
     width = REGION_IF_LARGE if source.size >= LARGE else REGION_IF_SMALL
     region = program.parameters_at(width * rng.normal(size=(250, table.dimension)), whitening, coarse)[0]
-    data = source.accurate(region, margin=2 * intricate)
+    data = source.accurate(region, margin=2 if intricate else int(bool(table.groupings or whitening.centring)))
     dynamics = choose_dynamics(program, source, data, whitening, rng)
 
     # The population's parameters start twice as far apart as the posterior is wide, so that R-hat can find a fault.

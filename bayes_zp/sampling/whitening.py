@@ -33,7 +33,7 @@ class Whitening(NamedTuple):
         point, log_jacobian = self.bend.apply(point) if self.bend else (point, 0.0)
         scaled, leading = point * self.scales, len(self.dense)
         centred = self.centre + scaled.at[:leading].set(self.dense @ scaled[:leading])
-        position, of_centring = uncentred(target, centred, arrays, self.centring)
+        position, of_centring = uncentred(target, centred, arrays, self.information, self.centring)
         return position, log_jacobian + of_centring
 
     def potential(self, target: Target, arrays: AnyArrays, point: Array) -> Array:
