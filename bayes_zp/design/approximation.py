@@ -36,7 +36,7 @@ USUAL_WIDTH, MOST_WIDTHS = 7, 6
 """A range that is wider on its link's scale gets more curves in proportion, or there would be gaps between them."""
 WIDEST_MARGIN = 4
 MOST_DENSE_CELLS = 100_000_000
-RANK_MULTIPLES = {1_000: 32, 5_000: 24}
+RANK_MULTIPLES, CHEAP_MULTIPLE = {1_000: 32, 5_000: 24}, 8
 """On a small corpus, compiling takes longer than sampling. So its rank is rounded up, and fits share their code."""
 
 
@@ -143,7 +143,7 @@ class Approximator:
     def cheap(self, draws: Values, margin: int = 0) -> Approximation:
         """The errors mostly cancel between choices, so this moves the whole log-likelihood by about a tenth."""
         smoothing = float(np.median((self.table.fixed | draws).get("smoothing", 0)))
-        return self._within(8 * smoothing / self.size**0.5 / 8**margin, self.ranges(draws))
+        return self._within(8 * smoothing / self.size**0.5 / 8**margin, self.ranges(draws), CHEAP_MULTIPLE)
 
     def over_prior(self, deviations: float, tolerance: float) -> Approximation:
         """Accurate over the prior's central range. Two `deviations` cover about 95% of it, as for a normal."""
@@ -154,10 +154,11 @@ class Approximator:
             ranges[name] = (float(low), float(high))
         return self._within(tolerance, ranges)
 
-    def _within(self, tolerance: float, ranges: Ranges) -> Approximation:
+    def _within(self, tolerance: float, ranges: Ranges, most_multiple: float = np.inf) -> Approximation:
         if not self.reach:
             return Approximation(self, every_distance(0))
         multiple = next((each for choices, each in RANK_MULTIPLES.items() if self.size < choices), 1)
+        multiple = int(min(multiple, most_multiple))
         return Approximation(self, fewest_distances(self.curves(ranges, CURVES_TO_CHOOSE_BY), tolerance, multiple))
 
     def curves(self, ranges: Ranges, count: int) -> Curves:

@@ -39,22 +39,29 @@ class CountsByDistance(NamedTuple):
         return salience._replace(others=salience.others + self.opening)
 
 
+class Summed(NamedTuple):
+    """Stands for the histories, where their sums are known already."""
+
+    sums: Salience
+
+    def salience(self, weight: Equation, parameters: Values) -> Salience:
+        return self.sums
+
+
 class FeatureArray(NamedTuple):
     """The design matrix."""
 
     values: Float[Array, "rows factors width"]
 
-    def weighted_sum(self, slopes: list[Array]) -> Array:
-        if not slopes:
-            return 0.0
-        return _linear(jnp.stack(jnp.broadcast_arrays(*map(jnp.atleast_2d, slopes)), axis=1), self.values)
+    def weighted_sum(self, slopes: Float[Array, "*choices factors"]) -> Array:
+        return _linear(slopes[None, :, None] if slopes.ndim == 1 else slopes.mT, self.values)
 
 
 class Arrays(NamedTuple):
     """The choices lie on a grid of rows × width (see design/design.py)."""
 
     choices: Choices
-    histories: CountsByDistance | None
+    histories: CountsByDistance | Summed | None
     matrix: FeatureArray
     groups: tuple[Int[Array, "rows #width"], ...]
     """For each grouping, the number of the choice's group. Where no row mixes groups, there is one number a row."""

@@ -11,10 +11,10 @@ import numpyro.distributions as dist
 from jax.extend.core import jaxpr_as_fun
 
 from bayes_zp.deferred import Array
-from bayes_zp.model.arrays import Arrays
+from bayes_zp.model.arrays import Arrays, Summed
 from bayes_zp.model.functions import Equation, Salience
 from bayes_zp.model.parameters import ParameterTable, Values
-from bayes_zp.model.pooling import link, per_choice, sample_parameters
+from bayes_zp.model.pooling import links, per_choice, sample_parameters
 from bayes_zp.model.speakers import SPEAKERS, log_where_positive
 
 MOST_LOG_ODDS = 80
@@ -83,8 +83,11 @@ class Speaker:
         )
         return "rationality" if is_loose and self.speaker in SPEAKERS["paper"].values() else None
 
-    def signal(self, arrays: Arrays, values: Values) -> Array:
-        return log_where_positive(self.speak(arrays, values).steps["L"])
+    def signal(self, arrays: Arrays, values: Values) -> tuple[Array, Arrays]:
+        """log L, and arrays that spare the likelihood the sums over the histories at these values."""
+        sums = arrays.histories.salience(self.salience, per_choice(self.table, values, arrays.groups))  # type: ignore[union-attr, arg-type]
+        summed = arrays._replace(histories=Summed(sums))  # type: ignore[arg-type]
+        return log_where_positive(self.speak(summed, values).steps["L"]), summed
 
     def columns(self, arrays: Arrays) -> dict[str, Array]:
         return {"cost": 1.0} | {name: arrays.matrix.values[:, index] for index, name in enumerate(self.table.factors)}
@@ -100,8 +103,10 @@ class Speaker:
         steps = _as_odds(lambda: self.speaker(parameters, arrays.choices, salience), self.forms)
 
         # Terms, predictors and the formula multiply the odds of a zero. A coefficient is the logarithm of a factor.
-        slopes = [link(parameters[name], self.table[name].domain, jnp) for name in self.table.factors]
-        factors = jnp.exp(jnp.minimum(arrays.matrix.weighted_sum(slopes), MOST_LOG_ODDS))
+        linear = (
+            arrays.matrix.weighted_sum(links(self.table, self.table.factors, parameters)) if self.table.factors else 0.0
+        )
+        factors = jnp.exp(jnp.minimum(linear, MOST_LOG_ODDS))
         steps |= {name: steps[name] * factors for name in ("zero", "C") if name in steps}
         odds = [steps.pop(form) for form in self.forms[:-1]]
         return Reasoning(salience.own, steps, ChoiceRule([*odds, jnp.ones_like(odds[0])], arrays.observed))

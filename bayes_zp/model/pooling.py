@@ -1,6 +1,8 @@
 """Partial pooling: the population's parameters come from their priors, and each group's lie around them."""
 
-from itertools import combinations
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import combinations, compress
 from typing import Any
 
 import jax.numpy as jnp
@@ -23,6 +25,20 @@ def unlink(value: Array, domain: Domain, library: Any = np) -> Array:
     if domain in ("real", "signed"):
         return value
     return library.exp(value) if domain == "positive" else 1 / (1 + library.exp(-value))
+
+
+def links(table: ParameterTable, names: Sequence[str], values: Values) -> Array:
+    """These parameters' links in one array, along its last axis. XLA would compile a kernel for each by itself."""
+    stack = jnp.stack(jnp.broadcast_arrays(*(values[name] for name in names)), axis=-1)
+    return _by_domain(link, table, names, stack)
+
+
+def _by_domain(change: Callable[..., Array], table: ParameterTable, names: Sequence[str], stack: Array) -> Array:
+    result = stack
+    for domain in ("positive", "unit"):
+        if (has := np.array([table[name].domain == domain for name in names])).any():
+            result = jnp.where(has, change(jnp.where(has, stack, 0.5), domain, jnp), result)
+    return result
 
 
 def spreads(table: ParameterTable, grouping: Grouping, values: Values) -> list[Array]:
@@ -62,14 +78,15 @@ def sample_parameters(table: ParameterTable) -> Values:
 
 def per_choice(table: ParameterTable, values: Values, groups: tuple[Array, ...]) -> Values:
     """Every parameter's value, fixed ones included. A pooled one is an array with each choice's own group's value."""
-    shifts: Values = {}
-    for grouping, group in zip(table.groupings, groups, strict=True):
-        offsets = jnp.unstack(jnp.asarray(values[grouping.offsets])[group], axis=-1)
-        for name, offset in zip(grouping.parameters, offsets, strict=True):
-            shifts[name] = shifts.get(name, 0.0) + offset
-    parameters = table.fixed | {name: values[name] for name in table.priors}
-    for name, shift in shifts.items():
-        parameters[name] = unlink(link(parameters[name], table[name].domain, jnp) + shift, table[name].domain, jnp)
+    parameters, alike = table.fixed | {name: values[name] for name in table.priors}, defaultdict(list)
+    for name in filter(table.is_pooled, parameters):
+        alike[tuple(name in grouping.parameters for grouping in table.groupings)].append(name)
+    for pools, names in alike.items():
+        shifted = links(table, names, parameters)
+        for grouping, group in compress(zip(table.groupings, groups, strict=True), pools):
+            offsets = jnp.asarray(values[grouping.offsets])[:, np.array([*map(grouping.parameters.index, names)])]
+            shifted = jnp.expand_dims(shifted, tuple(range(group.ndim + 1 - shifted.ndim))) + offsets[group]
+        parameters |= dict(zip(names, jnp.unstack(_by_domain(unlink, table, names, shifted), axis=-1), strict=True))
     return parameters
 
 

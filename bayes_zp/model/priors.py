@@ -57,7 +57,7 @@ class Prior:
         if self.family == "LKJ":
             stretch = dist.transforms.AffineTransform(-1.0, 2.0, dist.constraints.unit_interval)
             return dist.TransformedDistribution(dist.Beta(*arguments * 2), stretch)
-        return self.other or getattr(dist, self.family)(*arguments)
+        return self.other or getattr(dist, self.family)(*arguments, validate_args=False)
 
     def quantiles(self, probabilities: Any) -> np.ndarray:
         if self.support:

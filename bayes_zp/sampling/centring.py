@@ -27,7 +27,8 @@ class HasSignal(Target, Protocol):
     def slope(self) -> str | None:
         """The parameter that multiplies the signal, if the model is worth centring."""
 
-    def signal(self, arrays: AnyArrays, values: Values, /) -> Array: ...
+    def signal(self, arrays: AnyArrays, values: Values, /) -> tuple[Array, AnyArrays]:
+        """With arrays that keep what it has computed, and that hold for any β and slope."""
 
     def columns(self, arrays: AnyArrays, /) -> dict[str, Array]:
         """X, by the parameter whose link is its coefficient."""
@@ -79,34 +80,34 @@ def _members(arrays: AnyArrays, centring: Centring) -> Float[Array, "groups rows
     return (group == np.arange(len(centring.root))[:, None]).astype(centring.root.dtype)
 
 
-def _projected(target: Any, values: Values, arrays: AnyArrays, centring: Centring) -> tuple[Array, Array]:
+def _projected(target: Any, values: Values, arrays: AnyArrays, centring: Centring) -> tuple[Array, Array, AnyArrays]:
     """The shift for a slope of 1, and the weighted variance that X leaves of the signal. The 1 keeps that from 0."""
-    signal = target.signal(arrays, values)
+    signal, arrays = target.signal(arrays, values)
     if target.table.groupings:
         signal *= per_choice(target.table, values, arrays.groups)[target.slope]
     amounts = _members(arrays, centring) @ jnp.einsum("rcw,rw->rc", centring.basis, signal)
     variance = (centring.weights * signal**2).sum() - (amounts**2).sum() + 1
-    return jnp.einsum("gcd,gd->gc", centring.root, amounts), variance
+    return jnp.einsum("gcd,gd->gc", centring.root, amounts), variance, arrays
 
 
 def uncentred(
     target: Any, position: Array, arrays: AnyArrays, information: Information, centring: Centring | None
-) -> tuple[Array, Array]:
-    """The position as density.py takes it, and the log of the Jacobian's determinant."""
+) -> tuple[Array, Array, AnyArrays]:
+    """The position as density.py takes it, the log of the Jacobian's determinant, and arrays for that position."""
     if centring is None:
-        return position, 0.0
+        return position, 0.0, arrays
     table, names, columns = target.table, list(target.table.priors), _columns(target, arrays)
-    shift, variance = _projected(target, density.constrain(table, position, information)[0], arrays, centring)
+    shift, variance, arrays = _projected(target, density.constrain(table, position, information)[0], arrays, centring)
     if table.groupings:
         places = np.equal.outer([*columns], table.groupings[0].parameters).astype(shift.dtype)
-        return position - jnp.pad(((shift - centring.usual) @ places).ravel(), (len(names), 0)), 0.0
+        return position - jnp.pad(((shift - centring.usual) @ places).ravel(), (len(names), 0)), 0.0, arrays
 
     log_scale, units = -centring.power * jnp.log(variance / centring.variance) / 2, jnp.array(density.units(table))
     at, is_real = names.index(target.slope), table[target.slope].domain == "real"
     free = position[at] * jnp.exp(log_scale) if is_real else position[at] + log_scale
     slope = free * units[at] if is_real else jnp.exp(free)
     shifts = (slope * shift - centring.usual)[0] @ np.equal.outer([*columns], names).astype(shift.dtype) / units
-    return jnp.where(np.arange(len(names)) == at, free, position - shifts), log_scale * is_real
+    return jnp.where(np.arange(len(names)) == at, free, position - shifts), log_scale * is_real, arrays
 
 
 def measure_centring(
@@ -129,7 +130,7 @@ def measure_centring(
         places = np.array([*map(table.groupings[0].parameters.index, columns)])
         root *= jnp.sqrt(information[0].precision[:, places, places] + priors)[..., None]
     centring = centring._replace(weights=weights, basis=basis, root=root)
-    shift, variance = _projected(target, values, arrays, centring)
+    shift, variance, _ = _projected(target, values, arrays, centring)
     if table.groupings:
         return centring._replace(usual=shift)
     slope, width = values[target.slope], table.priors[target.slope].arguments[1]

@@ -15,7 +15,9 @@ import jax.numpy as jnp
 import numpy as np
 from numpyro.infer.hmc import hmc
 from numpyro.infer.hmc_util import dual_averaging
+from numpyro.infer.util import ParamInfo
 
+from bayes_zp.deferred import Array
 from bayes_zp.sampling.density import AnyArrays, Target
 from bayes_zp.sampling.devices import in_threads
 from bayes_zp.sampling.dynamics import Data, DataSource, ExactGradient
@@ -25,6 +27,7 @@ from bayes_zp.sampling.tracing import ModelFunction, shape_of
 from bayes_zp.sampling.whitening import Whitening
 
 CHUNK = 25
+UNKNOWN_ENERGY = 1e30
 AVERAGING_GAMMA = 0.15
 """Gentler than Stan's 0.05, since after whitening the first step size is about right."""
 Draws = tuple[np.ndarray, dict[str, np.ndarray]]
@@ -41,8 +44,6 @@ class Chain(NamedTuple):
     key: Any
     averaging: Any
     """The state of the step size's dual averaging."""
-    excess: Any
-    """The energy that NUTS follows minus the exact potential, at the point. Starting at -inf accepts the first move."""
 
     @property
     def step_size(self) -> float:
@@ -94,22 +95,23 @@ class SamplerState:
 def new_chain(point: np.ndarray, rng: np.random.Generator, step_size: float) -> Chain:
     log_step = np.float64(np.log(step_size))
     averaging = (log_step, log_step, np.float64(0), np.int64(0), log_step)
-    return Chain(point, rng.integers(2**32, size=2, dtype=np.uint32), averaging, np.float64(-np.inf))
+    return Chain(point, rng.integers(2**32, size=2, dtype=np.uint32), averaging)
 
 
 def chunk(
     target: Target, chain: Chain, tuning: Tuning, whitening: Whitening, arrays: AnyArrays, dynamics: ExactGradient
 ) -> Any:
     start, transition = hmc(partial(dynamics.energy, target, whitening, arrays), algo="NUTS")
-    state = start(chain.point, 0, adapt_step_size=False, adapt_mass_matrix=False, rng_key=chain.key)
-    # Without momentum, an idle coordinate stays at rest (see sharing.py).
-    state = state._replace(adapt_state=state.adapt_state._replace(mass_matrix_sqrt=jnp.sign(whitening.scales)))
+    unknown = ParamInfo(chain.point, jnp.array(UNKNOWN_ENERGY), jnp.zeros_like(chain.point))
+    state = start(unknown, 0, adapt_step_size=False, adapt_mass_matrix=False, rng_key=chain.key)
     average = dual_averaging(gamma=AVERAGING_GAMMA)[1]
 
-    def iterate(carry: Any, _: None) -> Any:
+    def iterate(carry: Any, moves: Array) -> Any:
         before, averaging, excess = carry
-        step_size = jnp.exp(jnp.where(tuning.adapt, averaging[0], averaging[1]))
-        moved = transition(before._replace(adapt_state=before.adapt_state._replace(step_size=step_size)))
+        step_size = moves * jnp.exp(jnp.where(tuning.adapt, averaging[0], averaging[1]))
+        # Without momentum, an idle coordinate stays at rest (see sharing.py).
+        tuned = before.adapt_state._replace(step_size=step_size, mass_matrix_sqrt=moves * jnp.sign(whitening.scales))
+        moved = transition(before._replace(adapt_state=tuned))
         state, excess = dynamics.correct(partial(whitening.potential, target, arrays), before, moved, excess)
         adapted = average(tuning.target_accept - moved.accept_prob, averaging)
         # Less the excess, the density and the energy are the exact model's, whatever NUTS followed.
@@ -121,11 +123,12 @@ def chunk(
             "acceptance_rate": state.accept_prob,
             "step_size": step_size,
         }
-        averaging = jax.tree.map(partial(jnp.where, tuning.adapt), adapted, averaging)
+        averaging = jax.tree.map(partial(jnp.where, tuning.adapt & moves), adapted, averaging)
         return (state, averaging, excess), (state.z, statistics)
 
-    (state, *rest), record = jax.lax.scan(iterate, (state, chain.averaging, chain.excess), length=CHUNK)
-    return Chain(state.z, state.rng_key, *rest), record
+    # A first transition stays in place, and only finds the energy and gradient there. So they are compiled just once.
+    (state, averaging, _), record = jax.lax.scan(iterate, (state, chain.averaging, -jnp.inf), np.arange(CHUNK + 1) > 0)
+    return Chain(state.z, state.rng_key, averaging), jax.tree.map(lambda each: each[1:], record)
 
 
 _one_chain = ModelFunction(chunk)
@@ -165,7 +168,7 @@ def _in_threads(state: SamplerState, chains: list[Chain], bar: Meter) -> tuple[C
 
 def _in_chunks(move: Callable[[Chain], Any], stage: Stage, bar: Meter, chains: Chain) -> tuple[Chain, Draws]:
     """`chains` is one chain, or a stack of them with any number of axes. In the draws, the steps' axis comes next."""
-    stack, points, records = np.shape(chains.excess), [], []
+    stack, points, records = np.shape(chains.point)[:-1], [], []
     axis, steps = len(stack), stage.draws * stage.thinning
     for start in range(0, steps, CHUNK):
         chains, (moved, record) = jax.device_get(move(chains))

@@ -9,7 +9,7 @@ change of variables, so the posterior stays the same.
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -18,12 +18,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax.scipy.linalg import solve_triangular
 from jaxtyping import Float
-from numpyro import handlers
+from numpyro import handlers, validation_enabled
 from numpyro.distributions import Distribution, biject_to
 
 from bayes_zp.deferred import Array
 from bayes_zp.model.parameters import Grouping, ParameterTable, Values
-from bayes_zp.model.pooling import covariance_root, link, spreads
+from bayes_zp.model.pooling import covariance_root, links, sample_parameters, spreads
 
 MOST_DENSE = 400
 """Coordinates beyond so many are whitened one by one; a dense matrix for them would cost more than the likelihood."""
@@ -72,22 +72,27 @@ def no_information(table: ParameterTable) -> Information:
 
 def potential(target: Target, position: Array, arrays: AnyArrays, information: Information) -> Array:
     """Minus the log posterior density at a position."""
-    values, log_jacobian = constrain(target.table, position, information)
-    log_prior, log_likelihood = log_densities(target, values, arrays)
-    return -(log_prior + log_jacobian) - log_likelihood
+    values, log_density = prior_at(target.table, position, information)
+    return -log_density - log_likelihood(target, values, arrays)
 
 
-def log_densities(target: Target, values: Values, arrays: AnyArrays) -> tuple[Array, Array]:
-    """Run the NumPyro model at these values, and add up its log prior and its log-likelihood."""
-    with NUMPYRO_HANDLERS:
-        sites = handlers.trace(handlers.substitute(target.generate, values)).get_trace(arrays)
-    log_prior = jnp.zeros(())
-    for names, priors in _families(target.table):
-        log_prior += priors.log_prob(jnp.stack([sites.pop(name)["value"] for name in names])).sum()
-    return (
-        log_prior + sum(site["fn"].log_prob(site["value"]) for site in sites.values() if not site["is_observed"]),
-        sum(_sum_of_logs(site["fn"].likelihood(site["value"])) for site in sites.values() if site["is_observed"]),
-    )
+def prior_at(table: ParameterTable, position: Array, information: Information) -> tuple[Values, Array]:
+    """The parameters at a position, and the position's log density under the prior."""
+    values, log_jacobian, log_prior = constrain(table, position, information)
+    sites = _sites(sample_parameters, values, table) if table.groupings else {}
+    offsets = sum(site["fn"].log_prob(site["value"]) for name, site in sites.items() if name not in table.priors)
+    return values, log_prior + offsets + log_jacobian
+
+
+def log_likelihood(target: Target, values: Values, arrays: AnyArrays) -> Array:
+    sites = _sites(target.generate, values, arrays).values()
+    return sum(_sum_of_logs(site["fn"].likelihood(site["value"])) for site in sites if site["is_observed"])
+
+
+def _sites(model: Callable[[Any], Any], values: Values, argument: Any) -> dict[str, Any]:
+    """Run a NumPyro model at these values. They are in range by construction, and checking that would slow each step."""
+    with NUMPYRO_HANDLERS, validation_enabled(False):
+        return handlers.trace(handlers.substitute(model, values)).get_trace(argument)
 
 
 def _families(table: ParameterTable) -> Iterator[tuple[list[str], Distribution]]:
@@ -119,15 +124,16 @@ def units(table: ParameterTable) -> list[Array]:
     return [1.0 if prior.has_lower_bound else table[name].unit for name, prior in table.priors.items()]
 
 
-def constrain(table: ParameterTable, position: Array, information: Information) -> tuple[Values, Array]:
-    """The parameters at a position, and the log of the Jacobian's determinant."""
+def constrain(table: ParameterTable, position: Array, information: Information) -> tuple[Values, Array, Array]:
+    """The parameters at a position, the log of the Jacobian's determinant, and the population's log prior."""
     values: Values = {}
-    log_jacobian, start = jnp.zeros(()), len(table.priors)
-    frees = dict(zip(table.priors, jnp.unstack(position[:start] * jnp.array(units(table))), strict=True))
+    log_jacobian, log_prior, start = jnp.zeros(()), jnp.zeros(()), len(table.priors)
+    frees, places = position[:start] * jnp.array(units(table)), list(table.priors)
     for names, priors in _families(table):
-        transform, free = biject_to(priors.support), jnp.stack([frees[name] for name in names])
+        transform, free = biject_to(priors.support), frees[np.array([*map(places.index, names)])]
         values |= dict(zip(names, jnp.unstack(constrained := transform(free)), strict=True))
         log_jacobian += transform.log_abs_det_jacobian(free, constrained).sum()
+        log_prior += priors.log_prob(constrained).sum()
 
     pooled: set[str] = set()
     for grouping, (precision, gradient, population) in zip(table.groupings, information, strict=True):
@@ -148,7 +154,7 @@ def constrain(table: ParameterTable, position: Array, information: Information) 
             offsets, roots = jax.lax.map(_conditional_offsets, (precision, gradient, raw), batch_size=batch)
         values[grouping.offsets] = offsets
         log_jacobian -= jnp.log(roots).sum()
-    return values, log_jacobian
+    return values, log_jacobian, log_prior
 
 
 def one_by_one(table: ParameterTable, grouping: Grouping) -> bool:
@@ -173,8 +179,7 @@ def _conditional_offsets(group: tuple[Array, Array, Array]) -> tuple[Array, Arra
 
 
 def _population(table: ParameterTable, grouping: Grouping, values: Values) -> Array:
-    known = table.fixed | values
-    return jnp.stack([link(known[name], table[name].domain, jnp) for name in grouping.parameters])
+    return links(table, grouping.parameters, table.fixed | values)
 
 
 def measure_information(target: Target, position: Array, arrays: AnyArrays, information: Information) -> Information:

@@ -35,7 +35,7 @@ class NoDensityError(InputError):
 def _value_and_gradient(
     target: Target, position: Array, arrays: AnyArrays, information: density.Information, centring: Centring | None
 ) -> Array:
-    position, log_jacobian = uncentred(target, position, arrays, information, centring)
+    position, log_jacobian, arrays = uncentred(target, position, arrays, information, centring)
     return density.potential(target, position, arrays, information) - log_jacobian
 
 

@@ -8,7 +8,6 @@ import jax
 import numpy as np
 
 from bayes_zp.model.parameters import Values
-from bayes_zp.sampling.bending import no_bend
 from bayes_zp.sampling.chains import CHUNK, Draws, SamplerState, Stage, new_chain, step
 from bayes_zp.sampling.code_cache import make_room_to_compile
 from bayes_zp.sampling.density import Target
@@ -109,8 +108,6 @@ def _init(problem: Problem, settings: FitSettings, vectorised: bool) -> SamplerS
     program = Program(table := target.table, wider if wider and (vectorised or source.size < LARGE) else target)
     coarse = source.coarse().arrays
     whitening, intricate = whiten_at_mode(program, coarse), is_intricate(program, source)
-    if intricate:  # it will probably need a bend, and then nothing is compiled again
-        whitening = whitening._replace(bend=no_bend(len(table.priors)))
     width = REGION_IF_LARGE if source.size >= LARGE else REGION_IF_SMALL
     region = program.parameters_at(width * rng.normal(size=(250, table.dimension)), whitening, coarse)[0]
     data = source.accurate(region, margin=2 if intricate else int(bool(table.groupings or whitening.centring)))
@@ -156,7 +153,7 @@ def _learn(state: SamplerState, points: np.ndarray) -> bool:
     """Fit the whitening to all the points so far. Returns whether the posterior is clearly curved."""
     table, points = state.program.table, np.concatenate([*state.seen, points], axis=1)
     flat, whitening, is_curved = np.concatenate(points), state.whitening, False
-    if len(flat) >= LEAST_DRAWS_TO_BEND and (state.runs > 1 or not table.groupings):
+    if len(flat) >= LEAST_DRAWS_TO_BEND and (state.runs > 1 or not (table.groupings or whitening.centring)):
         bent, seen, gain = bend_to_draws(whitening, flat, len(table.priors))
         is_curved = gain > LEAST_GAIN + GAIN_BY_CHANCE * len(table.priors)
     if is_curved or (whitening.bend and len(flat) >= LEAST_DRAWS_TO_BEND):
@@ -171,8 +168,7 @@ def _learn(state: SamplerState, points: np.ndarray) -> bool:
 def _restart(state: SamplerState, points: np.ndarray) -> None:
     """Go on from these points, with the chains' median step size."""
     step_size = float(np.exp(np.median(np.log([chain.step_size for chain in state.chains]))))
-    pairs = zip(state.chains, points, strict=True)
-    state.chains = [new_chain(point, state.rng, step_size)._replace(excess=chain.excess) for chain, point in pairs]
+    state.chains = [new_chain(point, state.rng, step_size) for point in points]
 
 
 def _accept_or_mend(
@@ -207,7 +203,6 @@ def _accept_or_mend(
     state.runs += 1
     if state.dynamics.learns_whitening:
         _learn(state, result[0])
-    state.chains = [chain._replace(excess=np.float64(-np.inf)) for chain in state.chains]
     state.stages = _stages(state.dynamics, settings, subchains, thinning)[-2:]
     return None
 

@@ -8,11 +8,9 @@ from functools import cached_property, partial
 
 import jax
 import numpy as np
-from numpyro.infer.util import log_density
 
 from bayes_zp.deferred import Array
 from bayes_zp.model.parameters import ParameterTable, Values
-from bayes_zp.model.pooling import sample_parameters
 from bayes_zp.sampling import density
 from bayes_zp.sampling.bending import no_bend
 from bayes_zp.sampling.density import AnyArrays, Target
@@ -75,9 +73,8 @@ class Program:
 @ModelFunction
 def _parameters_at(target: Target, whitening: Whitening, arrays: AnyArrays, points: Array) -> tuple[Values, Array]:
     def one(point: Array) -> tuple[Values, Array]:
-        position, of_whitening = whitening.position(target, arrays, point)
-        values, log_jacobian = density.constrain(target.table, position, whitening.information)
-        with density.NUMPYRO_HANDLERS:
-            return values, log_density(sample_parameters, (target.table,), {}, values)[0] + log_jacobian + of_whitening
+        position, log_jacobian, _ = whitening.position(target, arrays, point)
+        values, log_prior = density.prior_at(target.table, position, whitening.information)
+        return values, log_prior + log_jacobian
 
     return jax.lax.map(one, points)

@@ -28,16 +28,16 @@ class Whitening(NamedTuple):
     centring: Centring | None = None
     bend: Bend | None = None
 
-    def position(self, target: Target, arrays: AnyArrays, point: Array) -> tuple[Array, Array]:
-        """With the log of the Jacobian's determinant, but for a constant."""
+    def position(self, target: Target, arrays: AnyArrays, point: Array) -> tuple[Array, Array, AnyArrays]:
+        """With the log of the Jacobian's determinant, but for a constant, and the arrays for that position."""
         point, log_jacobian = self.bend.apply(point) if self.bend else (point, 0.0)
         scaled, leading = point * self.scales, len(self.dense)
         centred = self.centre + scaled.at[:leading].set(self.dense @ scaled[:leading])
-        position, of_centring = uncentred(target, centred, arrays, self.information, self.centring)
-        return position, log_jacobian + of_centring
+        position, of_centring, arrays = uncentred(target, centred, arrays, self.information, self.centring)
+        return position, log_jacobian + of_centring, arrays
 
     def potential(self, target: Target, arrays: AnyArrays, point: Array) -> Array:
-        position, log_jacobian = self.position(target, arrays, point)
+        position, log_jacobian, arrays = self.position(target, arrays, point)
         return density.potential(target, position, arrays, self.information) - log_jacobian
 
 

@@ -32,12 +32,12 @@ def test_numpyro_the_sampler_and_the_pointwise_sum_agree(tangle, fixed_fit, pres
 
     @jax.jit
     def densities(position, choices):
-        values, log_jacobian = density.constrain(table, position, information)
+        values, log_jacobian, _ = density.constrain(table, position, information)
         sampled = -density.potential(design.speaker, position, choices, information) - log_jacobian
         return sampled, log_density(numpyro_model, (), {}, values)[0]
 
     with in_float64():
-        values, _ = jax.jit(density.constrain, static_argnums=0)(table, position, information)
+        values, *_ = jax.jit(density.constrain, static_argnums=0)(table, position, information)
         draws = {name: np.asarray(value)[None] for name, value in values.items()}
         sampled, bare = jax.device_get(densities(position, Approximator(design).accurate(draws).arrays))
 

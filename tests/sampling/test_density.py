@@ -52,7 +52,8 @@ def test_a_pooled_models_jacobian_is_that_of_its_change_of_variables(tangle, by)
     assert ours == pytest.approx(by_autodiff, abs=1e-9)
 
 
-def test_groups_get_their_conditional_normal_in_batches_too_small_to_hang_among_threads(tangle):
+def test_groups_get_their_conditional_normal_in_batches_too_small_to_hang_among_threads(tangle, monkeypatch):
+    monkeypatch.setattr(density, "MOST_DENSE", 0)
     table, rng = (
         Design.of(zp.Model(preset="full", terms=REGRESSORS, by="mood"), tangle).table,
         np.random.default_rng(0),

@@ -14,7 +14,7 @@ from bayes_zp.design.design import Design
 from bayes_zp.results.draws import unlabelled
 from bayes_zp.sampling import sampler
 from bayes_zp.sampling.chains import Stage, new_chain
-from bayes_zp.sampling.density import log_densities
+from bayes_zp.sampling.density import log_likelihood
 from bayes_zp.sampling.devices import in_float64
 from bayes_zp.sampling.dynamics import ExactGradient, Gaussian, Surrogate
 from bayes_zp.threads import one_blas_thread
@@ -36,7 +36,7 @@ def assert_agrees_with_importance_sampling(fit):
     points, design = proposal.rvs(6000), Design.of(fit.model, fit.corpus, mean_length=fit.constants.mean_length)
     with in_float64():
         choices = Approximator(design).accurate(unlabelled(fit.table, fit.posterior), margin=1).arrays
-        at = jax.jit(lambda x, choices: log_densities(design.speaker, dict(zip(TRUTH, x, strict=True)), choices)[1])
+        at = jax.jit(lambda x, choices: log_likelihood(design.speaker, dict(zip(TRUTH, x, strict=True)), choices))
         likelihood = np.array([at(point, choices) for point in np.exp(points)])
     prior = stats.norm([-1, 0, 0, -3], [1.5, 1, 1, 1.5]).logpdf(points).sum(1)
     weights = special.softmax(likelihood + prior - proposal.logpdf(points))
