@@ -22,10 +22,10 @@ from bayes_zp.job.speakers import Functions, combinations_of, designs_of, listen
 from bayes_zp.model.specification import Names
 from bayes_zp.outputs import require_output, write_files
 from bayes_zp.report.answers import in_brief
-from bayes_zp.report.page import require_report_output, write_study
+from bayes_zp.report.page import draw, require_report_output, write_study
 from bayes_zp.report.study import Study
 from bayes_zp.results.fit import Fit
-from bayes_zp.sampling.devices import on_device
+from bayes_zp.sampling.devices import helper, on_device
 from bayes_zp.settings import FitSettings, completed, takes_settings
 
 
@@ -122,24 +122,26 @@ def run(
         other_files = [folder.scores] if {*FROM_A_FILE} & {*listening} else []
 
         # 3. Compare them, and put the featured one to further tests.
-        featured, variants = Ranking(fits).featured, None
+        featured = Ranking(fits).featured
         if baselines:
             rivals = prepare(corpus, baselines_for(designs[featured]), settings)
             fits |= folder.sample_or_load(rivals, listening, settings, text)
-        if robustness or usual_population(fits[featured]):
-            file = folder.robustness if robustness else folder.population
-            refit = on_every_population if robustness else on_usual_population
-            options: dict[str, Any] = {"device": settings["device"], "progress": settings["progress"]}
-            variants = folder.variants(file, featured, partial(refit, fits[featured], **options))
-            other_files.append(file)
+        study = Study(fits)
+        with helper() as meanwhile:
+            images = meanwhile(draw, study, figures)
+            if robustness or usual_population(fits[featured]):
+                file = folder.robustness if robustness else folder.population
+                refit = on_every_population if robustness else on_usual_population
+                options: dict[str, Any] = {"device": settings["device"], "progress": settings["progress"]}
+                study.robustness = folder.variants(file, featured, partial(refit, fits[featured], **options))
+                other_files.append(file)
 
         # 4. Report.
-        study = Study(fits, robustness=variants)
         tables = {folder.choices: side_by_side(fits)} | (
             {} if study.comparison is None else {folder.comparison: study.comparison}
         )
         with folder.writing(dict.fromkeys([folder.report, *tables], "")):
-            write_study(study, folder.report, text, figures)
+            write_study(study, images.result(), folder.report, text, figures)
             write_files(tables)
         folder.set_aside_all_but([folder.report, *tables, *map(folder.fit_file, fits), *other_files])
     say(f"{in_brief(study)}\n\nwrote {folder.report}")

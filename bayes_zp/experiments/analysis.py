@@ -17,7 +17,7 @@ from bayes_zp.experiments.trials import Trials, read_trials
 from bayes_zp.model.specification import Names, names_in
 from bayes_zp.outputs import RUN_MARK, require_output, write_files
 from bayes_zp.report import methods
-from bayes_zp.report.page import page_files, require_report_output
+from bayes_zp.report.page import images_of, page_files, require_report_output
 from bayes_zp.report.style import COLOURS, GREY, MARKERS, WIDE, Figure, new_figure, styled
 from bayes_zp.report.tables import Table
 from bayes_zp.results.draws import labelled
@@ -177,6 +177,6 @@ def report_files(result: Continuation, path: Path) -> dict[Path, bytes | pd.Data
             result.summary().reset_index(), ["parameter", "median", "lower", "upper", "r_hat", "ess_bulk"]
         ),
     }
-    figures = {"interpretation": predicted_against_observed(result)}
+    images = images_of({"interpretation": predicted_against_observed(result)})
     references = [methods.CHEN, methods.NUMPYRO]
-    return page_files(path, "continuation.html", figures, tables, "svg", result=result, references=references)
+    return page_files(path, "continuation.html", images, tables, "svg", result=result, references=references)

@@ -27,6 +27,7 @@ from bayes_zp.fitting import fit_designs
 from bayes_zp.outputs import RUN_FILES, RUN_MARK, remove_scratch, unprotected, write_csv, write_files
 from bayes_zp.results.fit import Fit, load_speaker
 from bayes_zp.results.storage import describe_model, opened
+from bayes_zp.sampling.devices import helper
 from bayes_zp.settings import FitSettings
 from bayes_zp.version import __version__
 
@@ -123,12 +124,16 @@ class RunFolder:
         fits = {
             name: load_speaker(file) for name in designs if self._take_back(file := self.fit_file(name), wanted[name])
         }
-        for name, fit in fit_designs(
-            {name: each for name, each in designs.items() if name not in fits}, listeners, settings
-        ):
-            fits[name] = replace(fit, about=fit.about | {"fingerprint": wanted[name]})
+        missing = {name: each for name, each in designs.items() if name not in fits}
+
+        def save(name: str) -> None:
             with self.writing({self.fit_file(name): wanted[name]}):
                 fits[name].save(self.fit_file(name), text=text)
+
+        with helper() as meanwhile:
+            for name, fit in fit_designs(missing, listeners, settings):
+                fits[name] = replace(fit, about=fit.about | {"fingerprint": wanted[name]})
+                meanwhile(save, name)
         return {name: fits[name] for name in designs}
 
     def variants(self, file: Path, name: str, check: Callable[[], pd.DataFrame]) -> pd.DataFrame:

@@ -36,9 +36,17 @@ def links(table: ParameterTable, names: Sequence[str], values: Values) -> Array:
 def _by_domain(change: Callable[..., Array], table: ParameterTable, names: Sequence[str], stack: Array) -> Array:
     result = stack
     for domain in ("positive", "unit"):
-        if (has := np.array([table[name].domain == domain for name in names])).any():
+        if (has := np.array([table[name].domain == domain for name in names], ndmin=stack.ndim)).any():
             result = jnp.where(has, change(jnp.where(has, stack, 0.5), domain, jnp), result)
     return result
+
+
+def picked(stack: Array, names: Sequence[str], wanted: Sequence[str]) -> Array:
+    """Some entries of the last axis, by name. Indexing would cost a GPU three more launches in the gradient."""
+    if tuple(names) == tuple(wanted):
+        return stack
+    chosen = np.array(np.equal.outer(wanted, names), ndmin=stack.ndim + 1)
+    return jnp.where(chosen, stack[..., None, :], 0).sum(-1)
 
 
 def spreads(table: ParameterTable, grouping: Grouping, values: Values) -> list[Array]:
@@ -84,7 +92,7 @@ def per_choice(table: ParameterTable, values: Values, groups: tuple[Array, ...])
     for pools, names in alike.items():
         shifted = links(table, names, parameters)
         for grouping, group in compress(zip(table.groupings, groups, strict=True), pools):
-            offsets = jnp.asarray(values[grouping.offsets])[:, np.array([*map(grouping.parameters.index, names)])]
+            offsets = picked(jnp.asarray(values[grouping.offsets]), grouping.parameters, names)
             shifted = jnp.expand_dims(shifted, tuple(range(group.ndim + 1 - shifted.ndim))) + offsets[group]
         parameters |= dict(zip(names, jnp.unstack(_by_domain(unlink, table, names, shifted), axis=-1), strict=True))
     return parameters

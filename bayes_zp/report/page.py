@@ -17,7 +17,7 @@ from bayes_zp.report.parameter_findings import main_titles, parameter_findings
 from bayes_zp.report.plots import effects_of
 from bayes_zp.report.robustness_findings import robustness_findings
 from bayes_zp.report.study import Study
-from bayes_zp.report.style import NARROW, Figure, for_a_phone, rendered
+from bayes_zp.report.style import Figure, rendered
 from bayes_zp.report.tables import Table
 from bayes_zp.results.fit import Fit
 
@@ -58,15 +58,16 @@ def write_report(
     fits = named(given)
     inputs = [*(() if isinstance(given, Mapping) else given), *(external or {}).values()]
     require_report_output(path, inputs + [file for fit in fits.values() for file in fit.corpus.files], figures)
-    write_study(Study(fits, external, robustness), path, text, figures)
+    write_study(study := Study(fits, external, robustness), draw(study, figures), path, text, figures)
 
 
-def write_study(study: Study, path: Path, text: bool, figures: str) -> None:
-    folder, drawn, robustness = path.with_name(f"{path.stem}_files"), _figures(study), study.robustness
+def write_study(study: Study, images: dict[str, bytes], path: Path, text: bool, figures: str) -> None:
+    folder, robustness = path.with_name(f"{path.stem}_files"), study.robustness
+    drawn = [Path(name).stem for name in images]
     files = page_files(
         path,
         "report.html",
-        drawn,
+        images,
         tables.tables(study),
         figures,
         study=study,
@@ -86,24 +87,25 @@ def write_study(study: Study, path: Path, text: bool, figures: str) -> None:
         stale.unlink(missing_ok=True)
 
 
+def images_of(drawn: dict[str, Figure], figures: str = "svg") -> dict[str, bytes]:
+    """By file name. The page itself shows SVG."""
+    return {f"{name}.{suffix}": rendered(each, suffix) for name, each in drawn.items() for suffix in {"svg", figures}}
+
+
 def page_files(
-    path: Path, template: str, drawn: dict[str, Figure], tabulated: dict[str, Table], figures: str, **values: object
+    path: Path, template: str, images: dict[str, bytes], tabulated: dict[str, Table], figures: str, **values: object
 ) -> dict[Path, bytes | pd.DataFrame]:
     """The contents of a page, and of the folder beside it. `values` are for the template."""
-    folder, images = path.with_name(f"{path.stem}_files"), {name: rendered(each, "svg") for name, each in drawn.items()}
+    folder = path.with_name(f"{path.stem}_files")
     files = {f"{name}.tex": table.latex().encode() for name, table in tabulated.items()}
-    files |= {
-        f"{name}.{figures}": images[name] if figures == "svg" else rendered(drawn[name], figures) for name in drawn
-    }
+    files |= {name: image for name, image in images.items() if name.endswith(figures)}
     # The page carries its downloads, so that it can be sent alone. The folder's tables have every column and digit.
-    carried = files | {f"{name}.csv": table.csv().encode("utf-8-sig") for name, table in tabulated.items()}
-    carried |= {f"{name}.svg": image for name, image in images.items()}
-    carried |= {f"{name}.narrow.svg": for_a_phone(each) for name, each in drawn.items() if each.get_figwidth() > NARROW}
+    carried = files | images | {f"{name}.csv": table.csv().encode("utf-8-sig") for name, table in tabulated.items()}
     addresses = {
         name: f"data:{MEDIA_TYPES[name.rpartition('.')[2]]};base64,{base64.b64encode(data).decode()}"
         for name, data in carried.items()
     }
-    page = _template(template).render(images=images, files=addresses, tables=tabulated, figure_format=figures, **values)
+    page = _template(template).render(files=addresses, tables=tabulated, figure_format=figures, **values)
     whole = files | {f"{name}.csv": table.whole for name, table in tabulated.items()}
     return {folder / name: contents for name, contents in whole.items()} | {path: page.encode()}
 
@@ -123,7 +125,8 @@ def _template(name: str) -> jinja2.Template:
     return environment.get_template(name)
 
 
-def _figures(study: Study) -> dict[str, Figure]:
+def draw(study: Study, figures: str) -> dict[str, bytes]:
+    """The report's images. None of them shows the study's `robustness`."""
     fit = study.fit
     functions: list[Any] = [plots.drop_rates, plots.calibration, plots.prior_predictive]
     functions += [plots.decay] if "salience" in fit.model.equations else []
@@ -141,7 +144,7 @@ def _figures(study: Study) -> dict[str, Figure]:
         pooled = study.fits[study.pooled]
         for name, grouping in zip(GROUPS, pooled.table.groupings, strict=False):
             drawn[name] = plots.groups(pooled, grouping.column)
-    return drawn
+    return images_of(drawn, figures)
 
 
 def _passages(study: Study, with_text: bool) -> dict[str, object]:

@@ -11,8 +11,8 @@ from matplotlib.axis import Axis
 
 BLUE, ORANGE, GREY, INK, RED = "#2a6f97", "#d1701a", "#9aa3ab", "#22272b", "#b3261e"
 COLOURS, MARKERS = (BLUE, ORANGE, INK, "#2e7d4f", RED, GREY), "os^Dv<>"
-WIDE, HALF, NARROW = 8.0, 3.9, 4.8
-"""Widths in inches. A wide figure is drawn narrow for a phone."""
+WIDE, HALF = 8.0, 3.9
+"""Widths in inches."""
 LEGEND_CHARACTERS = 78
 CHINESE_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC", "PingFang SC", "Hiragino Sans GB"),
@@ -63,7 +63,7 @@ def new_figure(width: float, height: float, trusted: bool = True) -> Figure:
 
 
 def add_legend(plot: Figure) -> None:
-    """One for all its panels, in as many columns as a narrow figure has room for."""
+    """One for all its panels, in as many columns as there is room for."""
     entries = {
         label: handle for axes in plot.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
@@ -73,14 +73,6 @@ def add_legend(plot: Figure) -> None:
 
 def shortened(label: str) -> str:
     return label if len(label) < 32 else f"{label[:14]}…{label[-16:]}"
-
-
-def for_a_phone(plot: Figure) -> bytes:
-    width, height = plot.get_size_inches()
-    plot.set_size_inches(min(width, NARROW), height)
-    image = rendered(plot, "svg")
-    plot.set_size_inches(width, height)
-    return image
 
 
 def rendered(plot: Figure, format: str) -> bytes:

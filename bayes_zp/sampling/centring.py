@@ -2,8 +2,8 @@
 
 A speaker's log odds are slope·signal + X·β, where the signal is log L. As decay, smoothing or trust move, the signal's
 mean and spread change, and β and the slope must follow: a banana and a funnel. So a position holds the slope of the
-standardised signal, and the β that go with the signal once it is orthogonal to X. In a pooled model each group's offsets
-of β do so, and the slope stays as it is. Like any change of variables, this leaves the posterior the same.
+standardised signal, and the β that go with the signal once it is orthogonal to X. In a pooled model each group's
+offsets of β do so, and the slope stays as it is. Like any change of variables, this leaves the posterior the same.
 """
 
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -76,7 +76,7 @@ def no_centring(target: Target, arrays: AnyArrays) -> Centring | None:
 
 
 def _members(arrays: AnyArrays, centring: Centring) -> Float[Array, "groups rows"]:
-    group = arrays.groups[0][:, 0] if arrays.groups else np.zeros(len(centring.weights), int)
+    group = arrays.groups[0].T if arrays.groups else np.zeros((1, len(centring.weights)), int)
     return (group == np.arange(len(centring.root))[:, None]).astype(centring.root.dtype)
 
 
@@ -123,12 +123,12 @@ def measure_centring(
         priors = jnp.stack([(table.fixed | values)[table.groupings[0].spread(name)] for name in columns]) ** -2.0
     else:
         priors = jnp.stack([table.priors[name].arguments[1] for name in columns]) ** -2.0
-    precision = jnp.einsum("gr,rcw,rw,rdw->gcd", members, X, weights, X) + jnp.diag(priors)
+    precision = jnp.einsum("gr,rcw,rw,rdw->gcd", members, X, weights, X) + jnp.diag(priors)[None]
     root = jnp.linalg.inv(jnp.linalg.cholesky(precision)).mT
     basis = jnp.einsum("rcw,rw,rcd->rdw", X, weights, jnp.tensordot(members.T, root, 1))
     if table.groupings:  # an offset is measured in its own standard deviation
         places = np.array([*map(table.groupings[0].parameters.index, columns)])
-        root *= jnp.sqrt(information[0].precision[:, places, places] + priors)[..., None]
+        root *= jnp.sqrt(information[0].precision[:, places, places] + priors[None])[..., None]
     centring = centring._replace(weights=weights, basis=basis, root=root)
     shift, variance, _ = _projected(target, values, arrays, centring)
     if table.groupings:

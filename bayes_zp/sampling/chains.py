@@ -18,10 +18,10 @@ from numpyro.infer.hmc_util import dual_averaging
 from numpyro.infer.util import ParamInfo
 
 from bayes_zp.deferred import Array
+from bayes_zp.progress import Meter
 from bayes_zp.sampling.density import AnyArrays, Target
 from bayes_zp.sampling.devices import in_threads
 from bayes_zp.sampling.dynamics import Data, DataSource, ExactGradient
-from bayes_zp.sampling.progress import Meter
 from bayes_zp.sampling.sharing import Program
 from bayes_zp.sampling.tracing import ModelFunction, shape_of
 from bayes_zp.sampling.whitening import Whitening
@@ -101,7 +101,7 @@ def new_chain(point: np.ndarray, rng: np.random.Generator, step_size: float) -> 
 def chunk(
     target: Target, chain: Chain, tuning: Tuning, whitening: Whitening, arrays: AnyArrays, dynamics: ExactGradient
 ) -> Any:
-    start, transition = hmc(partial(dynamics.energy, target, whitening, arrays), algo="NUTS")
+    start, transition = hmc(dynamics.energy(target, whitening, arrays), algo="NUTS")
     unknown = ParamInfo(chain.point, jnp.array(UNKNOWN_ENERGY), jnp.zeros_like(chain.point))
     state = start(unknown, 0, adapt_step_size=False, adapt_mass_matrix=False, rng_key=chain.key)
     average = dual_averaging(gamma=AVERAGING_GAMMA)[1]

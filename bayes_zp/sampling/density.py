@@ -23,7 +23,7 @@ from numpyro.distributions import Distribution, biject_to
 
 from bayes_zp.deferred import Array
 from bayes_zp.model.parameters import Grouping, ParameterTable, Values
-from bayes_zp.model.pooling import covariance_root, links, sample_parameters, spreads
+from bayes_zp.model.pooling import covariance_root, links, picked, sample_parameters, spreads
 
 MOST_DENSE = 400
 """Coordinates beyond so many are whitened one by one; a dense matrix for them would cost more than the likelihood."""
@@ -90,7 +90,7 @@ def log_likelihood(target: Target, values: Values, arrays: AnyArrays) -> Array:
 
 
 def _sites(model: Callable[[Any], Any], values: Values, argument: Any) -> dict[str, Any]:
-    """Run a NumPyro model at these values. They are in range by construction, and checking that would slow each step."""
+    """Run a NumPyro model at these values. They are in range, and checking that would slow each step."""
     with NUMPYRO_HANDLERS, validation_enabled(False):
         return handlers.trace(handlers.substitute(model, values)).get_trace(argument)
 
@@ -130,7 +130,7 @@ def constrain(table: ParameterTable, position: Array, information: Information) 
     log_jacobian, log_prior, start = jnp.zeros(()), jnp.zeros(()), len(table.priors)
     frees, places = position[:start] * jnp.array(units(table)), list(table.priors)
     for names, priors in _families(table):
-        transform, free = biject_to(priors.support), frees[np.array([*map(places.index, names)])]
+        transform, free = biject_to(priors.support), picked(frees, places, names)
         values |= dict(zip(names, jnp.unstack(constrained := transform(free)), strict=True))
         log_jacobian += transform.log_abs_det_jacobian(free, constrained).sum()
         log_prior += priors.log_prob(constrained).sum()
@@ -146,7 +146,8 @@ def constrain(table: ParameterTable, position: Array, information: Information) 
         pooled.update(grouping.parameters)
         gradient = gradient - precision @ ((_population(table, grouping, values) - population) * first)
         if one_by_one(table, grouping):
-            roots = jnp.sqrt((precision * np.eye(size)).sum(-1) + jnp.stack(spreads(table, grouping, values)) ** -2)
+            of_prior = jnp.stack(spreads(table, grouping, values))[None] ** -2
+            roots = jnp.sqrt((precision * np.eye(size)[None]).sum(-1) + of_prior)
             offsets = (gradient / roots + raw) / roots
         else:
             precision = precision + _prior_precision(table, grouping, values)[None]
@@ -204,7 +205,7 @@ def measure_information(target: Target, position: Array, arrays: AnyArrays, info
         gradient += jnp.einsum("gpq,gq->gp", precision, values[grouping.offsets])
         if one_by_one(table, grouping) and not grouping.separate:
             # What the data say about each offset, once the group's others are integrated out under their priors.
-            covariance = jnp.linalg.inv(precision + _prior_precision(table, grouping, values))
+            covariance = jnp.linalg.inv(precision + _prior_precision(table, grouping, values)[None])
             shares = covariance / jnp.diagonal(covariance, axis1=1, axis2=2)[..., None]
             precision, gradient = shares @ precision, jnp.einsum("gpq,gq->gp", shares, gradient)
         measured.append(GroupInformation(precision, gradient, _population(table, grouping, values)))

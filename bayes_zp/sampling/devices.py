@@ -2,8 +2,9 @@
 
 import os
 import shutil
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -59,6 +60,28 @@ def in_float64(device: Any = None) -> Iterator[None]:
     keep_compiled_code()
     with jax.enable_x64(True), jax.default_device(device or current_device()):
         yield
+
+
+@contextmanager
+def helper() -> Iterator[Callable[..., Future[Any]]]:
+    """Gives a function that starts work on one more thread, in order. All of it is done when the block ends."""
+    device, started = current_device(), []
+
+    def scoped(function: Callable[..., Any], *arguments: Any) -> Any:
+        with jax.default_device(device):
+            return function(*arguments)
+
+    def start(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        for each in filter(Future.done, started):
+            each.result()  # a failure should not wait for the end
+        started.append(pool.submit(scoped, function, *arguments))
+        return started[-1]
+
+    # Libraries that change the warning filters for a while may, in two threads, leave them changed.
+    with warnings.catch_warnings(), ThreadPoolExecutor(1) as pool:
+        yield start
+    for each in started:
+        each.result()
 
 
 def in_threads(function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:

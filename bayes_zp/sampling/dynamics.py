@@ -29,6 +29,7 @@ MOST_GAUSSIAN_MISFIT, MOST_SURROGATE_MISFIT = 0.4, 0.25
 """The standard deviation, in nats, by which a stand-in may differ from the true log density at those points."""
 LEAST_RANK_TO_LOWER = 18
 LONGEST_STAY = 25
+Energy = Callable[[Array], Array]
 
 
 @runtime_checkable
@@ -71,10 +72,10 @@ class ExactGradient:
     first_step: ClassVar[float] = 0.7
     learns_whitening: ClassVar[bool] = True
 
-    def energy(self, target: Target, whitening: Whitening, arrays: AnyArrays, point: Array) -> Array:
-        return whitening.potential(target, arrays, point)
+    def energy(self, target: Target, whitening: Whitening, arrays: AnyArrays) -> Energy:
+        return partial(whitening.potential, target, arrays)
 
-    def correct(self, exact: Callable[[Array], Array], before: Any, after: Any, excess: Array) -> tuple[Any, Array]:
+    def correct(self, exact: Energy, before: Any, after: Any, excess: Array) -> tuple[Any, Array]:
         """The state to go on from, and by how much its energy exceeds the exact potential."""
         return after, jnp.zeros_like(excess)
 
@@ -87,7 +88,7 @@ class ExactGradient:
 class DelayedAcceptance(ExactGradient):
     """NUTS moves on a cheaper density, and one Metropolis test on the exact density judges the move."""
 
-    def correct(self, exact: Callable[[Array], Array], before: Any, after: Any, excess: Array) -> tuple[Any, Array]:
+    def correct(self, exact: Energy, before: Any, after: Any, excess: Array) -> tuple[Any, Array]:
         key, coin = jax.random.split(after.rng_key)
         new_excess = after.potential_energy - exact(after.z)
         pick: Any = partial(jnp.where, jnp.log(jax.random.uniform(coin)) < new_excess - excess)
@@ -112,8 +113,8 @@ class Gaussian(DelayedAcceptance):
     first_step: ClassVar[float] = 1.0
     learns_whitening: ClassVar[bool] = False
 
-    def energy(self, target: Target, whitening: Whitening, arrays: AnyArrays, point: Array) -> Array:
-        return point @ point / 2
+    def energy(self, target: Target, whitening: Whitening, arrays: AnyArrays) -> Energy:
+        return lambda point: point @ point / 2
 
 
 @jax.tree_util.register_dataclass
@@ -124,14 +125,18 @@ class Surrogate(DelayedAcceptance):
     name: ClassVar[str] = "float32"
     arrays: AnyArrays
 
-    def energy(self, target: Target, whitening: Whitening, arrays: AnyArrays, point: Array) -> Array:
-        here = jax.lax.stop_gradient(point)
-        target = with_numbers(target, in_float32)
-        whitening, arrays, rounded = in_float32((whitening, self.arrays, here))
-        # Outside this block JAX would differentiate in float64, so take the gradient here and attach it.
-        with jax.enable_x64(False), jax.default_matmul_precision("highest"):
-            value, gradient = jax.value_and_grad(partial(whitening.potential, target, arrays))(rounded)
-        return value.astype(float) + (point - here) @ gradient.astype(float)
+    def energy(self, target: Target, whitening: Whitening, arrays: AnyArrays) -> Energy:
+        potential = partial(in_float32(whitening).potential, with_numbers(target, in_float32), self.arrays)
+
+        def energy(point: Array) -> Array:
+            here = jax.lax.stop_gradient(point)
+            rounded = in_float32(here)
+            # Outside this block JAX would differentiate in float64, so take the gradient here and attach it.
+            with jax.enable_x64(False), jax.default_matmul_precision("highest"):
+                value, gradient = jax.value_and_grad(potential)(rounded)
+            return value.astype(float) + (point - here) @ gradient.astype(float)
+
+        return energy
 
 
 def in_float32(tree: Any) -> Any:
@@ -141,7 +146,7 @@ def in_float32(tree: Any) -> Any:
 
 @ModelFunction
 def _energy(target: Target, dynamics: ExactGradient, whitening: Whitening, arrays: AnyArrays, point: Array) -> Array:
-    return dynamics.energy(target, whitening, arrays, point)
+    return dynamics.energy(target, whitening, arrays)(point)
 
 
 def is_intricate(program: Program, source: DataSource) -> bool:

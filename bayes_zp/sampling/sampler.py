@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from bayes_zp.model.parameters import Values
+from bayes_zp.progress import meter
 from bayes_zp.sampling.chains import CHUNK, Draws, SamplerState, Stage, new_chain, step
 from bayes_zp.sampling.code_cache import make_room_to_compile
 from bayes_zp.sampling.density import Target
@@ -21,7 +22,6 @@ from bayes_zp.sampling.dynamics import (
     is_intricate,
 )
 from bayes_zp.sampling.mode import whiten_at_mode
-from bayes_zp.sampling.progress import meter
 from bayes_zp.sampling.sharing import Program
 from bayes_zp.sampling.whitening import bend_to_draws, whiten_to_draws
 from bayes_zp.settings import FitSettings

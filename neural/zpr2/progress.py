@@ -1,13 +1,12 @@
-"""Progress messages, progress bars and notes. All go to standard error, and bars only to a terminal."""
+"""Progress messages, progress bars and notes. All go to standard error."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-from rich.console import Console
-from rich.progress import track
+from bayes_zp.progress import meter
 
 T = TypeVar("T")
 _shown = ContextVar("progress", default=True)
@@ -32,6 +31,9 @@ def note(message: str) -> None:
     print(f"note: {message}", file=sys.stderr, flush=True)
 
 
-def progress(steps: Sequence[T], description: str) -> Iterable[T]:
-    console = Console(stderr=True)
-    return track(steps, description, console=console, transient=True) if console.is_terminal and _shown.get() else steps
+def progress(steps: Sequence[T], description: str) -> Iterator[T]:
+    with meter(description if _shown.get() else None) as running:
+        running.expect(len(steps))
+        for step in steps:
+            yield step
+            running.advance(1)

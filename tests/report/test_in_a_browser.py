@@ -57,7 +57,8 @@ def test_the_answers_come_first_and_nothing_is_cropped(visit, viewport):
     first = tab.locator("#findings dd").first.bounding_box()
     assert first["y"] + first["height"] < viewport["height"]
     tab.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
-    assert tab.evaluate(STICKING_OUT, "img, p, dd, pre, .scrolls") == 0
+    assert tab.evaluate(STICKING_OUT, "p, dd, pre, .scrolls" if viewport is PHONE else "img, p, dd, pre, .scrolls") == 0
+    assert tab.locator("img").count() == tab.locator(".scrolls img").count()  # on a phone, a wide figure scrolls
     # A figure is drawn at 96 pixels an inch, with 9-point text.
     scales = tab.evaluate("[...document.images].map((image) => image.width / image.naturalWidth)")
     assert len(scales) > 4 and min(scales) > 0.75
