@@ -5,21 +5,22 @@ mention is shared out among those distances once, and the model then sums over a
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 from scipy import linalg
 from scipy.special import ndtr
 
+from bayes_zp.deferred import Array
 from bayes_zp.design.design import WIDTH, Design
 from bayes_zp.design.history import History
 from bayes_zp.errors import InputError
 from bayes_zp.model.arrays import Arrays, CountsByDistance
+from bayes_zp.model.functions import Equation
 from bayes_zp.model.parameters import Values
 from bayes_zp.model.pooling import link, unlink
 from bayes_zp.threads import one_blas_thread
@@ -36,7 +37,7 @@ USUAL_WIDTH, MOST_WIDTHS = 7, 6
 """A range that is wider on its link's scale gets more curves in proportion, or there would be gaps between them."""
 WIDEST_MARGIN = 4
 MOST_DENSE_CELLS = 100_000_000
-RANK_MULTIPLES, CHEAP_MULTIPLE = {1_000: 32, 5_000: 24}, 8
+SMALL, RANK_MULTIPLE, CHEAP_MULTIPLE = 5_000, 32, 8
 """On a small corpus, compiling takes longer than sampling. So its rank is rounded up, and fits share their code."""
 
 
@@ -116,6 +117,11 @@ class Approximation:
         return self.salience.error(curves) * self.source.error_amplification(draws)
 
 
+@partial(jax.jit, static_argnums=0)
+def _weights(salience: Equation, values: Values, distances: Array) -> Array:
+    return salience(values, distances)
+
+
 class Approximator:
     """The sampler's source of data (see sampling/dynamics.py). Prediction uses it too."""
 
@@ -154,11 +160,10 @@ class Approximator:
             ranges[name] = (float(low), float(high))
         return self._within(tolerance, ranges)
 
-    def _within(self, tolerance: float, ranges: Ranges, most_multiple: float = np.inf) -> Approximation:
+    def _within(self, tolerance: float, ranges: Ranges, multiple: int = RANK_MULTIPLE) -> Approximation:
         if not self.reach:
             return Approximation(self, every_distance(0))
-        multiple = next((each for choices, each in RANK_MULTIPLES.items() if self.size < choices), 1)
-        multiple = int(min(multiple, most_multiple))
+        multiple = multiple if self.size < SMALL else 1
         return Approximation(self, fewest_distances(self.curves(ranges, CURVES_TO_CHOOSE_BY), tolerance, multiple))
 
     def curves(self, ranges: Ranges, count: int) -> Curves:
@@ -170,9 +175,7 @@ class Approximator:
         values = {name: unlink(grid[:, [index]], self.table[name].domain) for index, name in enumerate(ranges)}
         distances = np.arange(self.reach, dtype=float)[None]
         with jax.enable_x64(True):
-            weights = np.asarray(
-                self.design.model.equations["salience"](self.table.fixed | values, jnp.asarray(distances)), float
-            )
+            weights = np.asarray(_weights(self.design.speaker.salience, self.table.fixed | values, distances), float)
         if not (np.isfinite(weights) & (weights >= 0)).all():
             raise InputError("the salience function must give a finite weight of 0 or more at every distance")
         return np.broadcast_to(weights, (len(grid), distances.size))

@@ -15,6 +15,7 @@ import xarray as xr
 
 from bayes_zp.corpus import Corpus, Text
 from bayes_zp.corpus.cells import TEXT, as_text
+from bayes_zp.design.columns import split_by
 from bayes_zp.design.constants import Constants
 from bayes_zp.design.design import as_fitted
 from bayes_zp.design.model import Model
@@ -66,11 +67,14 @@ def _restore_model(described: dict[str, Any], functions: dict[str, Any]) -> Mode
     return Model(**described)
 
 
-def _with_priors_of(table: ParameterTable, model: Model) -> Model:
-    """If a default prior has changed since the fit was saved, give the loaded model the old prior explicitly."""
-    today = model.rows
+def _with_defaults_of(model: Model, table: ParameterTable) -> Model:
+    """If a default prior has changed since the fit was saved, or what `by` pools, spell out the old one."""
+    today, by = model.rows, list(model.by)
     changed = {name: prior for name, prior in table.priors.items() if name in today and today[name].prior != prior}
-    return model.replace(priors=changed | model.priors)
+    if any(today[name].pooled != table[name].pooled for name in table.priors if name in today):
+        pooled, columns = ",".join(x for x in table.priors if table[x].pooled), [x.column for x in table.groupings]
+        by = [each if listed else f"{column}:{pooled}" for each in by for column, listed in [split_by(each, columns)]]
+    return model.replace(priors=changed | model.priors, by=by)
 
 
 def _describe_table(table: ParameterTable) -> dict[str, Any]:
@@ -200,7 +204,7 @@ def _restore(tree: xr.DataTree, functions: dict[str, Any]) -> FitRecord:
         pd.DataFrame({name: variable.to_numpy() for name, variable in groups["choices"].items()}),
     )
     fit = completed_format_1(fit, record["priors"]) if tree.attrs["bayes_zp_format"] == 1 else fit
-    return replace(fit, model=_with_priors_of(fit.table, fit.model))
+    return replace(fit, model=_with_defaults_of(fit.model, fit.table))
 
 
 def to_dataset(table: pd.DataFrame) -> xr.Dataset:

@@ -1,13 +1,12 @@
 """A curved change of coordinates, for a posterior that is a banana or a funnel. It is learnt from draws.
 
 A few wide coordinates, the *drivers*, come first. Each coordinate's centre and scale follow the drivers before it, and
-it has a skew of its own. That is a small autoregressive flow (Papamakarios et al. 2017), as Hoffman et al. (2019) use
+it has a skew of its own. That is a small inverse autoregressive flow, as Hoffman et al. (2019) use
 for NUTS. Like any change of variables, it leaves the posterior as it is.
 """
 
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
@@ -30,31 +29,25 @@ class Bend(NamedTuple):
 
     def apply(self, point: Array) -> tuple[Array, Array]:
         """The bent point, and the log of the Jacobian's determinant."""
-        straight, drivers = point[: len(self.skew)], min(DRIVERS, len(self.skew))
-        root = jnp.sqrt(straight**2 + 1)
-        skewed = straight + self.skew * (root - 1)
-
-        def settle(bent: Array, _: None) -> tuple[Array, Array]:
-            """Each pass makes one more driver final."""
-            terms = _terms(bent[:drivers], jnp)
-            log_scale = self.log_scale @ terms
-            return skewed * jnp.exp(log_scale) + self.shift @ terms, log_scale.sum()
-
-        bent, log_scales = jax.lax.scan(settle, skewed, length=drivers + 1)
-        return point.at[: len(bent)].set(bent), log_scales[-1] + jnp.log1p(self.skew * straight / root).sum()
+        straight = point[: len(self.skew)]
+        root, terms = jnp.sqrt(straight**2 + 1), _terms(straight[:DRIVERS], jnp)
+        log_scale = self.log_scale @ terms
+        bent = (straight + self.skew * (root - 1)) * jnp.exp(log_scale) + self.shift @ terms
+        log_jacobian = (log_scale + jnp.log1p(self.skew * straight / root)).sum()
+        return jnp.concatenate([bent, point[len(bent) :]]), log_jacobian
 
 
 def no_bend(size: int) -> Bend:
     """It changes nothing, but compiles to the same code as one that does."""
-    terms = len(_terms(np.zeros(min(DRIVERS, size))))
+    terms = (DRIVERS + 1) ** 2
     return Bend(np.zeros((size, terms)), np.zeros((size, terms)), np.zeros(size))
 
 
 def _terms(drivers: Array, library: Any = np) -> Array:
-    """1, each driver, and each product of two, in the last axis."""
-    levelled = library.concatenate([library.ones_like(drivers[..., :1]), REACH * library.tanh(drivers / REACH)], -1)
-    later, earlier = np.tril_indices(levelled.shape[-1])
-    return levelled[..., later] * levelled[..., earlier]
+    """1, each driver, and each product of two, as a flattened square."""
+    ends = [(0, 0)] * (drivers.ndim - 1) + [(1, DRIVERS - drivers.shape[-1])]
+    levelled = library.pad(REACH * library.tanh(drivers / REACH), ends, constant_values=1)
+    return (levelled[..., :, None] * levelled[..., None, :]).reshape(*drivers.shape[:-1], -1)
 
 
 def learn_bend(draws: Float[np.ndarray, "draws bent"]) -> tuple[Bend, np.ndarray, float]:
@@ -62,22 +55,28 @@ def learn_bend(draws: Float[np.ndarray, "draws bent"]) -> tuple[Bend, np.ndarray
 
     The number is by how many nats a draw its curves fit better than a normal does.
     """
-    terms = _terms(draws[:, :DRIVERS])
-    later, earlier = np.tril_indices(min(DRIVERS, draws.shape[1]) + 1)
-    shift, log_scale = np.zeros((2, draws.shape[1], len(later)))
+    later, earlier = np.divmod(np.arange((DRIVERS + 1) ** 2), DRIVERS + 1)
+    bend, (straight, residuals), log_scales = no_bend(draws.shape[1]), np.zeros((2, *draws.shape)), 0.0
     for index, values in enumerate(draws.T):
-        shift[index], log_scale[index] = _regression(values, terms, later <= index, earlier == 0)
-    residuals = (draws - terms @ shift.T) / np.exp(terms @ log_scale.T)
+        terms = _terms(straight[:, :DRIVERS])
+        bend.shift[index], bend.log_scale[index] = _regression(
+            values, terms, (earlier <= later) & (later <= index), earlier == 0
+        )
+        residuals[:, index] = (values - terms @ bend.shift[index]) / np.exp(log_scale := terms @ bend.log_scale[index])
+        bend.skew[index], straight[:, index] = _unskewed(residuals[:, index])
+        log_scales += log_scale.mean()
+    before, after = (np.linalg.slogdet(np.atleast_2d(np.cov(each.T)))[1] / 2 for each in (draws, residuals))
+    return bend, straight, float(before - after - log_scales)
 
-    # The skew matches how much further each residual reaches on one side than on the other.
-    low, middle, high = np.quantile(residuals, (0.025, 0.5, 0.975), axis=0)
+
+def _unskewed(values: np.ndarray) -> tuple[float, np.ndarray]:
+    """The skew matches how much further the values reach on one side than on the other."""
+    low, middle, high = np.quantile(values, (0.025, 0.5, 0.975))
     end, width = ndtri(0.975), (high - low) / 2
     skew = np.clip((high + low - 2 * middle) / 2 / width * end / (np.hypot(end, 1) - 1), -MOST_SKEW, MOST_SKEW)
-    skew *= np.abs(skew) > 6 * (DRAWS_FOR_ONE / len(draws)) ** 0.5
-    moved = residuals + skew
-    straight = (moved - skew * np.sqrt(moved**2 + 1 - skew**2)) / (1 - skew**2)
-    before, after = (np.linalg.slogdet(np.atleast_2d(np.cov(each.T)))[1] / 2 for each in (draws, residuals))
-    return Bend(shift, log_scale, skew), straight, float(before - after - (terms @ log_scale.T).sum(1).mean())
+    skew *= np.abs(skew) > 6 * (DRAWS_FOR_ONE / len(values)) ** 0.5
+    moved = values + skew
+    return skew, (moved - skew * np.sqrt(moved**2 + 1 - skew**2)) / (1 - skew**2)
 
 
 def _regression(values: np.ndarray, terms: np.ndarray, allowed: np.ndarray, is_linear: np.ndarray) -> np.ndarray:

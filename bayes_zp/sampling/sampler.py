@@ -9,6 +9,7 @@ import numpy as np
 
 from bayes_zp.model.parameters import Values
 from bayes_zp.progress import meter
+from bayes_zp.sampling.bending import no_bend
 from bayes_zp.sampling.chains import CHUNK, Draws, SamplerState, Stage, new_chain, step
 from bayes_zp.sampling.code_cache import make_room_to_compile
 from bayes_zp.sampling.density import Target
@@ -108,6 +109,8 @@ def _init(problem: Problem, settings: FitSettings, vectorised: bool) -> SamplerS
     program = Program(table := target.table, wider if wider and (vectorised or source.size < LARGE) else target)
     coarse = source.coarse().arrays
     whitening, intricate = whiten_at_mode(program, coarse), is_intricate(program, source)
+    if source.size < LARGE and not table.groupings:  # so that nothing is compiled again if it needs one
+        whitening = whitening._replace(bend=no_bend(len(table.priors)))
     width = REGION_IF_LARGE if source.size >= LARGE else REGION_IF_SMALL
     region = program.parameters_at(width * rng.normal(size=(250, table.dimension)), whitening, coarse)[0]
     data = source.accurate(region, margin=2 if intricate else int(bool(table.groupings or whitening.centring)))
@@ -156,7 +159,7 @@ def _learn(state: SamplerState, points: np.ndarray) -> bool:
     if len(flat) >= LEAST_DRAWS_TO_BEND and (state.runs > 1 or not (table.groupings or whitening.centring)):
         bent, seen, gain = bend_to_draws(whitening, flat, len(table.priors))
         is_curved = gain > LEAST_GAIN + GAIN_BY_CHANCE * len(table.priors)
-    if is_curved or (whitening.bend and len(flat) >= LEAST_DRAWS_TO_BEND):
+    if is_curved or whitening.is_bent:
         state.whitening = bent
     else:
         state.whitening, seen = whiten_to_draws(whitening, flat)
@@ -190,8 +193,7 @@ def _accept_or_mend(
         state.target_accept = higher[0]
     else:
         record: dict[str, Any] = {"warmup": state.warmup, "thinning": thinning, "target_accept": state.target_accept}
-        bent = bool(state.whitening.bend and state.whitening.bend.shift.any())
-        record |= {"runs": state.runs, "dynamics": state.dynamics.name, "bent": bent}
+        record |= {"runs": state.runs, "dynamics": state.dynamics.name, "bent": state.whitening.is_bent}
         record |= {"subchains": subchains, "rank": state.data.rank, "log_odds_error_bound": error}
         statistics["total_log_likelihood"] = statistics["lp"] - log_prior.reshape(chains, -1)
         posterior = _judged(problem, Posterior(draws, statistics, state.data, record))

@@ -28,6 +28,10 @@ class Whitening(NamedTuple):
     centring: Centring | None = None
     bend: Bend | None = None
 
+    @property
+    def is_bent(self) -> bool:
+        return bool(self.bend and self.bend.shift.any())
+
     def position(self, target: Target, arrays: AnyArrays, point: Array) -> tuple[Array, Array, AnyArrays]:
         """With the log of the Jacobian's determinant, but for a constant, and the arrays for that position."""
         point, log_jacobian = self.bend.apply(point) if self.bend else (point, 0.0)
@@ -73,7 +77,7 @@ _bent = jax.jit(jax.vmap(lambda bend, point: bend.apply(point)[0], (None, 0)))
 
 def bend_to_draws(whitening: Whitening, points: np.ndarray, population: int) -> tuple[Whitening, np.ndarray, float]:
     """Like `whiten_to_draws`, with a bend of the first so many coordinates, and what that gains."""
-    points = in_batches(partial(_bent, whitening.bend), points) if whitening.bend else points
+    points = in_batches(partial(_bent, whitening.bend), points) if whitening.is_bent else points
     whitening, points = whiten_to_draws(whitening._replace(bend=None), points)
     mean, leading = points.mean(0), len(whitening.dense)
     centre = whitening.centre + np.concatenate([whitening.dense @ mean[:leading], (mean * whitening.scales)[leading:]])

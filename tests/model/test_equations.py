@@ -50,13 +50,14 @@ def test_scores_are_mixed_with_the_counts_and_an_empty_one_falls_back(tangle):
 
 def test_groups_shift_their_parameters(tangle):
     model, rng = zp.Model(by=["document", "mood:cost,decay"]), np.random.default_rng(0)
-    offsets = {"offsets_document": rng.normal(0, 0.5, (3, 3))[: tangle.choices["document"].nunique()]}
+    offsets = {"offsets_document": rng.normal(0, 0.5, (3, 4))[: tangle.choices["document"].nunique()]}
     offsets["offsets_mood"] = rng.normal(0, 0.5, (3, 2))
 
     def values(choice):
-        ratio, decay, cost = np.exp(offsets["offsets_document"]["abc".index(choice.document)])
+        ratio, decay, cost, smoothing = np.exp(offsets["offsets_document"]["abc".index(choice.document)])
         by_mood = np.exp(offsets["offsets_mood"][["asks", "orders", "tells"].index(choice.mood)])
         factors = {"dropping_ratio": ratio, "decay": decay * by_mood[1], "cost": cost * by_mood[0]}
+        factors["smoothing"] = smoothing
         return VALUES | {name: VALUES[name] * factor for name, factor in factors.items()}
 
     fast = fast_probabilities(tangle, model, VALUES | offsets)
