@@ -37,7 +37,7 @@ USUAL_WIDTH, MOST_WIDTHS = 7, 6
 """A range that is wider on its link's scale gets more curves in proportion, or there would be gaps between them."""
 WIDEST_MARGIN = 4
 MOST_DENSE_CELLS = 100_000_000
-SMALL, RANK_MULTIPLE, CHEAP_MULTIPLE = 5_000, 32, 8
+SMALL, RANK_MULTIPLE, CHEAP_MULTIPLE = 5_000, 32, 12
 """On a small corpus, compiling takes longer than sampling. So its rank is rounded up, and fits share their code."""
 
 
@@ -141,7 +141,7 @@ class Approximator:
         """Within the accepted error at these draws. Each step of `margin` widens their range and tightens the error."""
         if self.reach and self.table.fixed.get("smoothing") != 0 and margin < WIDEST_MARGIN:
             tolerance = ACCEPTED_ERROR / 3 / max(self.error_amplification(draws), 1) / 10**margin
-            return self._within(tolerance, self.ranges(draws, margin))
+            return self._within(tolerance, self.ranges(draws, margin), RANK_MULTIPLE * max(margin, 1))
         if self.size * self.reach * 3 > MOST_DENSE_CELLS:
             raise InputError("this corpus is too large for a smoothing at or very near 0; fix it at 1e-4 or more")
         return Approximation(self, every_distance(self.reach))

@@ -6,7 +6,6 @@ It has every cost function's parameters, and a fixed number says which function 
 import math
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -52,19 +51,7 @@ def _one(equation: Equation, others: Array, choices: Choices) -> Array:
     return equation(dict(zip(IDLE, jnp.unstack(others), strict=True), cost=1.0), choices)
 
 
-@jax.custom_jvp
 def _at_unit_cost(others: Array, which: Array, choices: Choices) -> Array:
-    return jax.lax.switch(which, [partial(_one, each) for each in COST_FUNCTIONS.values()], others, choices)
-
-
-@_at_unit_cost.defjvp
-def _at_unit_cost_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
-    """One matrix product for all the parameters. JAX's own gradient would double the time of a step."""
-    others, which, choices = primals
-
-    def with_slopes(equation: Equation) -> tuple[Array, Array]:
-        cost, slope = jax.linearize(lambda others: _one(equation, others, choices), others)
-        return cost, jax.vmap(slope)(jnp.eye(len(others), dtype=others.dtype))
-
-    cost, slopes = jax.lax.switch(which, [partial(with_slopes, each) for each in COST_FUNCTIONS.values()])
-    return cost, jnp.tensordot(tangents[0], slopes, 1)
+    # Without a checkpoint, the gradient would fill an array for every step of every branch.
+    branches = [jax.checkpoint(partial(_one, each), prevent_cse=False) for each in COST_FUNCTIONS.values()]
+    return jax.lax.switch(which, branches, others, choices)

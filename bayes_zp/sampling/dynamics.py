@@ -21,8 +21,8 @@ from bayes_zp.sampling.sharing import Program
 from bayes_zp.sampling.tracing import ModelFunction, with_numbers
 from bayes_zp.sampling.whitening import Whitening
 
-LARGE, MANY_PARAMETERS = 5_000, 12
-"""With fewer observations and fewer parameters, compiling takes longer than sampling, and no shortcut pays."""
+TINY, LARGE = 1_000, 5_000
+"""With so few observations no shortcut pays, and only with so many does it pay to try each first."""
 PROBES, PROBE_WIDTH = 60, 1.3
 """Shortcuts are tried at points so many times as spread out as the Laplace approximation, to reach the tails."""
 MOST_GAUSSIAN_MISFIT, MOST_SURROGATE_MISFIT = 0.4, 0.25
@@ -149,20 +149,15 @@ def _energy(target: Target, dynamics: ExactGradient, whitening: Whitening, array
     return dynamics.energy(target, whitening, arrays)(point)
 
 
-def is_intricate(program: Program, source: DataSource) -> bool:
-    """Whether a corpus that is not large has a model whose sampling takes longer than compiling."""
-    return source.size < LARGE and len(program.table.priors) >= MANY_PARAMETERS and not program.table.groupings
-
-
 def choose_dynamics(
     program: Program, source: DataSource, data: Data, whitening: Whitening, rng: np.random.Generator
 ) -> ExactGradient:
-    if source.size < LARGE and not is_intricate(program, source):
+    if source.size < LARGE and (source.size < TINY or program.table.groupings or data.rank < LEAST_RANK_TO_LOWER):
         return ExactGradient()
     points = PROBE_WIDTH * rng.normal(size=(250, program.table.dimension))
 
     if source.size < LARGE:  # trying it first would take longer than the fall back if it fails
-        return Surrogate(in_float32(source.cheap(program.parameters_at(points, whitening, data.arrays)[0]).arrays))
+        return Surrogate(in_float32(source.cheap(program.parameters_at(2 * points, whitening, data.arrays)[0]).arrays))
 
     def energies(dynamics: ExactGradient) -> np.ndarray:
         wide, probes = program.wide_whitening(whitening), program.wide_points(points[:PROBES])

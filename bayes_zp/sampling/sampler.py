@@ -16,11 +16,11 @@ from bayes_zp.sampling.density import Target
 from bayes_zp.sampling.devices import in_float64, pick_device
 from bayes_zp.sampling.dynamics import (
     LARGE,
+    TINY,
     Data,
     DataSource,
     ExactGradient,
     choose_dynamics,
-    is_intricate,
 )
 from bayes_zp.sampling.mode import whiten_at_mode
 from bayes_zp.sampling.sharing import Program
@@ -108,12 +108,14 @@ def _init(problem: Problem, settings: FitSettings, vectorised: bool) -> SamplerS
     (target, source, _, wider), rng = problem, np.random.default_rng(settings["seed"])
     program = Program(table := target.table, wider if wider and (vectorised or source.size < LARGE) else target)
     coarse = source.coarse().arrays
-    whitening, intricate = whiten_at_mode(program, coarse), is_intricate(program, source)
+    whitening = whiten_at_mode(program, coarse)
     if source.size < LARGE and not table.groupings:  # so that nothing is compiled again if it needs one
         whitening = whitening._replace(bend=no_bend(len(table.priors)))
     width = REGION_IF_LARGE if source.size >= LARGE else REGION_IF_SMALL
     region = program.parameters_at(width * rng.normal(size=(250, table.dimension)), whitening, coarse)[0]
-    data = source.accurate(region, margin=2 if intricate else int(bool(table.groupings or whitening.centring)))
+    # Where steps are taken on cheaper data, accuracy to spare costs little, and may save a second run.
+    is_cheap = whitening.centring or (TINY <= source.size < LARGE and not table.groupings)
+    data = source.accurate(region, margin=2 if is_cheap else int(bool(table.groupings)))
     dynamics = choose_dynamics(program, source, data, whitening, rng)
 
     # The population's parameters start twice as far apart as the posterior is wide, so that R-hat can find a fault.
