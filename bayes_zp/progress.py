@@ -38,7 +38,7 @@ def _in_terminal(console: Console, label: str) -> Iterator[Show]:
 
 def _in_words(label: str, share: float, start: float) -> str:
     minutes = (time.monotonic() - start) * (1 - share) / max(share, 1e-3) / 60
-    return f"{label}: {share:.0%}, " + (f"about {minutes:.0f} min left" if minutes >= 1 else "under a minute left")
+    return f"{label}: {share:.0%}, " + (f"about {minutes:.0f} min left" if minutes > 0.5 else "under a minute left")
 
 
 @contextmanager

@@ -1,9 +1,10 @@
 """Whole jobs under this checkout and under an earlier commit, one after the other, each in a new process.
 
-    python benchmarks/against_release.py mandarin five-models pooled sweep [--commit 2224f6c]
+    python benchmarks/against_release.py languages five-models full pooled pooled-full sweep [--commit 2224f6c]
 
 Both use the libraries of this environment, and read the same mention table, since readers get corrected.
-`sweep` runs under this checkout alone.
+`languages` and `five-models` are whole runs, the first with no compiled code, and the later ones with what it left. The
+others are one fit each, and count effective draws a second. `sweep` runs under this checkout alone.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import json
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,16 +22,25 @@ from arviz_stats.base import array_stats
 from measuring import machine, measure
 
 ROOT = Path(__file__).parents[1]
-TABLES = {
-    "mandarin": "table multicast/mandarin",
-    "five-models": "simulate --choices 143620",
-    "pooled": "table multicast",
+RUNS = {
+    "languages": [f"table multicast/{each}" for each in ("mandarin", "matukar", "nkurd", "sanzhi")],
+    "five-models": ["simulate --choices 143620"],
 }
-POOLED = """
-import sys, time, bayes_zp as zp
-corpus, model, fit = zp.read(sys.argv[2]), zp.Model(preset="extended", by="language"), zp.fit
+# Neither version would finish the last in an hour, if it went on until the diagnostics passed.
+FITS = {
+    "full": ("multicast/mandarin", {"preset": "full"}, {}),
+    "pooled": ("multicast", {"preset": "extended", "by": "language"}, {}),
+    "pooled-full": (
+        "multicast",
+        {"preset": "full", "by": "language"},
+        {"chains": 2, "draws": 300, "target_accept": 0.9},
+    ),
+}
+FIT = """
+import json, sys, time, bayes_zp as zp
+corpus, (model, settings), fit = zp.read(sys.argv[2]), json.loads(sys.argv[3]), zp.fit
 start = time.perf_counter()
-fitted = fit(corpus, model, loo=False)
+fitted = fit(corpus, zp.Model(**model), loo=False, **settings)
 print(time.perf_counter() - start)
 fitted.save(sys.argv[1])
 """
@@ -46,44 +57,56 @@ print(json.dumps(marks))
 
 
 def draws_in(file):
-    """The population's parameters, by name, chain and draw."""
+    """By name, the population's parameters and each group's, by chain and draw."""
     posterior = xr.open_dataset(file, group="posterior", engine="h5netcdf")
-    return np.stack([posterior[name] for name in sorted(posterior) if posterior[name].ndim == 2])
+    return {name: each.to_numpy() for name, each in posterior.items() if not name.startswith("offsets")}
 
 
-def largest_gap(files, others):
-    gaps = []
-    for one, other in zip(map(draws_in, files), map(draws_in, others), strict=True):
-        errors = (array_stats.mcse(each, method="mean") for each in (one, other))
-        gaps += list(np.abs(one.mean((1, 2)) - other.mean((1, 2))) / np.hypot(*errors))
-    return max(gaps)
+def described(files, others):
+    """The smallest and the median ESS, and the largest gap from the others' means if the models are the same."""
+    ess, gaps = [], []
+    for pair in zip(map(draws_in, files), map(draws_in, others), strict=True):
+        ess += [x for each in pair[0].values() for x in np.ravel(array_stats.ess(each, chain_axis=0, draw_axis=1))]
+        if pair[0].keys() == pair[1].keys():
+            for one, other in ([each[name] for each in pair] for name in pair[0] if pair[0][name].ndim == 2):
+                error = np.hypot(*(array_stats.mcse(each, method="mean") for each in (one, other)))
+                gaps.append(abs(one.mean() - other.mean()) / error)
+    return {"ess": min(ess), "median_ess": np.median(ess), "gap_in_mcse": max(gaps, default=np.nan)}
+
+
+def whole_run(corpus, out, **where):
+    return measure("-m", "bayes_zp", "run", corpus, "--out", out, **where), sorted(out.glob("fits/*.nc"))
+
+
+def one_fit(arguments, corpus, out, **where):
+    run = measure("-c", FIT, out, corpus, json.dumps(arguments), **where)
+    return run._replace(seconds=float(run.output)), [out]
 
 
 def race(job, folder, sources):
-    measure("-m", "bayes_zp", *TABLES[job].split(), "--out", corpus := folder / "mentions.csv")
-    rows, first = {}, None
-    for name, source in sources.items():
-        out, where = folder / name, {"cwd": source, "cache": folder / "cache"}
-        if job == "pooled":
-            run, files = measure("-c", POOLED, out, corpus, **where), [out]
-            seconds = float(run.output)
-        else:
-            run = measure("-m", "bayes_zp", "run", corpus, "--out", out, **where)
-            seconds, files = run.seconds, sorted(out.glob("fits/*.nc"))
-        first, ess = first or files, min(array_stats.ess(draws_in(file), method="bulk").min() for file in files)
-        rows[name] = {
-            "seconds": seconds,
-            "gigabytes": run.gigabytes,
-            "ess": ess,
-            "gap_in_mcse": largest_gap(files, first),
-        }
-    table = pd.DataFrame.from_dict(rows, "index")
-    speed = (table["ess"] if job == "pooled" else 1) / table["seconds"]
-    return table.assign(times_as_fast=speed / speed.iloc[0])
+    if job in FITS:
+        name, model, settings = FITS[job]
+        if model["preset"] == "full":
+            measure("-m", "bayes_zp", "listen", name, "--out", scores := folder / "scores.csv")
+            settings = settings | {"scores": str(scores)}
+        tables, work = [f"table {name}"], partial(one_fit, [model, settings])
+    else:
+        tables, work = RUNS[job], whole_run
+    for number, table in enumerate(tables):
+        measure("-m", "bayes_zp", *table.split(), "--out", corpus := folder / "mentions.csv")
+        rows, first = {}, None
+        for name, source in sources.items():
+            run, files = work(corpus, folder / f"{name}-{number}", cwd=source, cache=folder / f"{name}-cache")
+            rows[name] = {"seconds": run.seconds, "gigabytes": run.gigabytes} | described(
+                files, first := first or files
+            )
+        result = pd.DataFrame.from_dict(rows, "index")
+        speed = (result["ess"] if job in FITS else 1) / result["seconds"]
+        yield f"{job}: {table}", result.assign(times_as_fast=speed / speed.iloc[0])
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("jobs", nargs="+", choices=[*TABLES, "sweep"])
+parser.add_argument("jobs", nargs="+", choices=[*RUNS, *FITS, "sweep"])
 parser.add_argument("--commit", default="2224f6c")
 given = parser.parse_args()
 print(machine())
@@ -91,10 +114,10 @@ for job in given.jobs:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if job == "sweep":
-            table = pd.DataFrame(json.loads(measure("-c", SWEEP).output), ["seconds", "gigabytes"]).T
+            results = [(job, pd.DataFrame(json.loads(measure("-c", SWEEP).output), ["seconds", "gigabytes"]).T)]
         else:
             subprocess.run(["git", "archive", "--output", folder / "old.zip", given.commit], cwd=ROOT, check=True)
             shutil.unpack_archive(folder / "old.zip", folder / "old")
-            sources = {given.commit: folder / "old", "cold": ROOT} | ({} if job == "pooled" else {"warm": ROOT})
-            table = race(job, folder, sources)
-    print(job, table.round(2).to_string(), sep="\n", flush=True)
+            results = race(job, folder, {given.commit: folder / "old", "now": ROOT})
+        for title, table in results:
+            print(title, table.round(2).to_string(), sep="\n", flush=True)

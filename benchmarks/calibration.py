@@ -1,9 +1,9 @@
 """Simulation-based calibration (Talts et al. 2018): are the true values' ranks among the draws uniform?
 
-python benchmarks/calibration.py default|pooled|short-chains|bent [--replications 200]
+python benchmarks/calibration.py default|pooled|short-chains|bent|centred [--replications 200]
 python benchmarks/calibration.py normal|surrogate --choices 5000
 
-`short-chains` is the GPU's configuration, and `bent` always learns a bend.
+`short-chains` is the GPU's configuration, `bent` always learns a bend, and `centred` infers the rationality.
 The last two have narrow priors, so that the sampler takes those fast paths. How many did is printed.
 """
 
@@ -29,6 +29,7 @@ MODELS = {
     "pooled": zp.Model(by="group"),
     "short-chains": zp.Model(),
     "bent": zp.Model(),
+    "centred": zp.Model(terms=["rationality", "role", "floor"]),
     "normal": zp.Model(priors=NARROW),
     "surrogate": zp.Model(priors=NARROW, by="group:cost"),
 }

@@ -9,8 +9,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = {
-    "bayes_zp": "deferred version threads errors settings progress files outputs bootstrap corpus cues model design sampling "
-    "results evaluation report experiments loading fitting job running __init__ cli __main__",
+    "bayes_zp": "deferred version threads errors settings progress files outputs bootstrap corpus cues model design "
+    "sampling results evaluation report experiments loading fitting job running __init__ cli __main__",
     "zpr2": "folders progress settings text network scoring joint paper either_model display annotator api "
     "__init__ cli __main__",
 }

@@ -25,7 +25,7 @@ from bayes_zp.model.speakers import OUTCOMES
 from bayes_zp.model.specification import Specification
 from bayes_zp.model.terms import ALL_TERMS
 
-WIDTH, ROWS_MULTIPLE = 64, 8
+WIDTH, LEAST_ROWS = 64, 8
 
 
 class Grid:
@@ -45,7 +45,8 @@ class Grid:
         places = np.concatenate([np.append(run, np.full(-len(run) % WIDTH, -1)) for run in runs]).reshape(-1, WIDTH)
 
         self.size = size
-        self.places = np.pad(places, ((0, -len(places) % ROWS_MULTIPLE), (0, 0)), constant_values=-1)
+        spare_rows = -len(places) % (LEAST_ROWS * (1 + (len(places) > LEAST_ROWS)))
+        self.places = np.pad(places, ((0, spare_rows), (0, 0)), constant_values=-1)
         """The number of the choice in each cell, or -1 for padding."""
         self.filled = np.where(self.places >= 0, self.places, np.maximum(self.places[:, :1], 0))
         """The same with a real choice in place of padding, so that nothing undefined is computed there."""

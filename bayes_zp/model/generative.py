@@ -76,28 +76,29 @@ class Speaker:
     @property
     def slope(self) -> str | None:
         """With `signal` and `columns`, it lets the sampler centre log L (see sampling/centring.py)."""
-        table = self.table
-        # Without scores, many groups' data pin the counts' own parameters down.
-        is_loose = any(table[name].kind == "salience" for name in table.priors) and (
-            "trust" in table or not table.groupings
-        )
-        return "rationality" if is_loose and self.speaker in SPEAKERS["paper"].values() else None
+        table, linear = self.table, {"rationality", "cost", *self.table.factors}
+        if self.speaker not in SPEAKERS["paper"].values() or not self.salience or linear & {*self.salience.parameters}:
+            return None
+        if table.groupings and "trust" not in table:  # without scores, many groups' data leave L little room
+            return None
+        return "rationality" if any(table[name].kind == "salience" for name in table.priors) else None
 
     def signal(self, arrays: Arrays, values: Values) -> tuple[Array, Arrays]:
         """log L, and arrays that spare the likelihood the sums over the histories at these values."""
-        sums = arrays.histories.salience(self.salience, per_choice(self.table, values, arrays.groups))  # type: ignore[union-attr, arg-type]
-        summed = arrays._replace(histories=Summed(sums))  # type: ignore[arg-type]
+        summed = arrays._replace(histories=Summed(self._sums(arrays, per_choice(self.table, values, arrays.groups))))
         return log_where_positive(self.speak(summed, values).steps["L"]), summed
 
     def columns(self, arrays: Arrays) -> dict[str, Array]:
         return {"cost": 1.0} | {name: arrays.matrix.values[:, index] for index, name in enumerate(self.table.factors)}
 
+    def _sums(self, arrays: Arrays, parameters: Values) -> Salience:
+        if self.salience and arrays.histories:
+            return arrays.histories.salience(self.salience, parameters)
+        return Salience(*[jnp.full(arrays.form.shape, jnp.nan)] * 4)  # the speaker reads no more than its shape
+
     def speak(self, arrays: Arrays, values: Values) -> Reasoning:
         parameters = per_choice(self.table, values, arrays.groups)
-        if self.salience and arrays.histories:
-            salience = arrays.histories.salience(self.salience, parameters)
-        else:  # the speaker reads no more of it than its shape
-            salience = Salience(*[jnp.full(arrays.form.shape, jnp.nan)] * 4)
+        salience = self._sums(arrays, parameters)
         if self.cost_function:
             parameters["overt_cost"] = self.cost_function(parameters, arrays.choices)
         steps = _as_odds(lambda: self.speaker(parameters, arrays.choices, salience), self.forms)

@@ -69,12 +69,15 @@ def _restore_model(described: dict[str, Any], functions: dict[str, Any]) -> Mode
 
 def _with_defaults_of(model: Model, table: ParameterTable) -> Model:
     """If a default prior has changed since the fit was saved, or what `by` pools, spell out the old one."""
-    today, by = model.rows, list(model.by)
+    today, stored = model.rows, {each.column: each.parameters for each in table.groupings}
     changed = {name: prior for name, prior in table.priors.items() if name in today and today[name].prior != prior}
-    if any(today[name].pooled != table[name].pooled for name in table.priors if name in today):
-        pooled, columns = ",".join(x for x in table.priors if table[x].pooled), [x.column for x in table.groupings]
-        by = [each if listed else f"{column}:{pooled}" for each in by for column, listed in [split_by(each, columns)]]
-    return model.replace(priors=changed | model.priors, by=by)
+
+    def spelt_out(by: str) -> str:
+        column, listed = split_by(by, stored)
+        is_same = listed or all(name in stored[column] for name in table.priors if name in today and today[name].pooled)
+        return by if is_same else f"{column}:{','.join(stored[column])}"
+
+    return model.replace(priors=changed | model.priors, by=[*map(spelt_out, model.by)])
 
 
 def _describe_table(table: ParameterTable) -> dict[str, Any]:

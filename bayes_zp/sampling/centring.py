@@ -18,7 +18,7 @@ from bayes_zp.model.pooling import per_choice
 from bayes_zp.sampling import density
 from bayes_zp.sampling.density import AnyArrays, Information, Target
 
-SLOPE_FAMILIES = {"real": "Normal", "positive": "LogNormal"}
+LINEAR_FAMILIES = {"real": "Normal", "positive": "LogNormal"}
 
 
 @runtime_checkable
@@ -52,7 +52,8 @@ def _is_linear(table: ParameterTable, name: str) -> bool:
     """Whether a position holds the link of this parameter, or of its offsets."""
     if table.groupings:
         return table.is_pooled(name)
-    return name in table.priors and table.priors[name].family == SLOPE_FAMILIES.get(table[name].domain)
+    prior = table.priors.get(name)
+    return bool(prior and not prior.support and prior.family == LINEAR_FAMILIES.get(table[name].domain))
 
 
 def _columns(target: HasSignal, arrays: AnyArrays) -> dict[str, Array]:
@@ -66,7 +67,7 @@ def no_centring(target: Target, arrays: AnyArrays) -> Centring | None:
         return None
     if table.groupings:
         (grouping, *others), mixes_groups = table.groupings, arrays.groups[0].shape[1] > 1
-        if others or mixes_groups or not density.one_by_one(table, grouping):
+        if others or mixes_groups or table.dimension > density.MOST_DENSE or not density.one_by_one(table, grouping):
             return None
         groups = grouping.size
     elif not _is_linear(table, target.slope):

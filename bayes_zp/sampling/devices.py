@@ -65,14 +65,14 @@ def in_float64(device: Any = None) -> Iterator[None]:
 @contextmanager
 def helper() -> Iterator[Callable[..., Future[Any]]]:
     """Gives a function that starts work on one more thread, in order. All of it is done when the block ends."""
-    device, started = current_device(), []
+    device, started = current_device(), list[Future[Any]]()
 
     def scoped(function: Callable[..., Any], *arguments: Any) -> Any:
         with jax.default_device(device):
             return function(*arguments)
 
     def start(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        for each in filter(Future.done, started):
+        for each in (each for each in started if each.done()):
             each.result()  # a failure should not wait for the end
         started.append(pool.submit(scoped, function, *arguments))
         return started[-1]

@@ -194,9 +194,7 @@ def _accept_or_mend(
     elif statistics["diverging"].any() and higher and not settings["target_accept"]:
         state.target_accept = higher[0]
     else:
-        record: dict[str, Any] = {"warmup": state.warmup, "thinning": thinning, "target_accept": state.target_accept}
-        record |= {"runs": state.runs, "dynamics": state.dynamics.name, "bent": state.whitening.is_bent}
-        record |= {"subchains": subchains, "rank": state.data.rank, "log_odds_error_bound": error}
+        record = _record(state) | {"thinning": thinning, "subchains": subchains, "log_odds_error_bound": error}
         statistics["total_log_likelihood"] = statistics["lp"] - log_prior.reshape(chains, -1)
         posterior = _judged(problem, Posterior(draws, statistics, state.data, record))
         if not (can_mend and problem.judge and not posterior.diagnostics.trusted):
@@ -209,6 +207,11 @@ def _accept_or_mend(
         _learn(state, result[0])
     state.stages = _stages(state.dynamics, settings, subchains, thinning)[-2:]
     return None
+
+
+def _record(state: SamplerState) -> dict[str, Any]:
+    record: dict[str, Any] = {"warmup": state.warmup, "target_accept": state.target_accept, "runs": state.runs}
+    return record | {"dynamics": state.dynamics.name, "bent": state.whitening.is_bent, "rank": state.data.rank}
 
 
 def _judged(problem: Problem, posterior: Posterior) -> Posterior:

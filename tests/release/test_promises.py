@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import bayes_zp as zp
+from bayes_zp.design.design import Design
 from release_files import by_distance
 from release_interface import interface
 
@@ -48,6 +49,12 @@ def test_a_stored_fit_opens_with_the_same_summary_and_predictions(release, name,
         np.testing.assert_allclose(fit.summary()[summary.columns], summary, 1e-6)
         np.testing.assert_allclose(fit.predict(unseen, scores)[predictions.columns], predictions, 1e-4)
     assert zp.compare([fit])["elpd"].item() == pytest.approx(fit.choices["elpd"].sum())
+
+
+def test_a_stored_pooled_model_still_shares_its_smoothing(release):
+    fit = zp.load(release / "pooled.nc")
+    (stored,), (again,) = fit.table.groupings, Design.of(fit.model, fit.corpus).table.groupings
+    assert "smoothing" not in stored.parameters and again.parameters == stored.parameters
 
 
 def test_stored_scores_and_tables_still_match_the_corpus_by_id(release, sample, fixed_fit):
