@@ -80,7 +80,12 @@ def _from_format_3(record: dict[str, Any]) -> None:
 
 def completed_format_1(fit: FitRecord, priors: dict[str, str]) -> FitRecord:
     """Format 1 had the `priors` as text, but no parameter table, log prior or unit of distance."""
-    model, table = fit.model, tabulate(fit.model, fit.constants)
+    pooled = {
+        each.column: [name for name in each.parameters if each.values(name) in fit.datasets["posterior"]]
+        for each in tabulate(fit.model, fit.constants).groupings
+    }
+    model = fit.model.replace(by=[f"{column}:{','.join(names)}" for column, names in pooled.items()])
+    table = tabulate(model, fit.constants)
     defaults = {name: to_prior(name, text) for name, text in priors.items() if name not in model.priors}
     table = replace(table, rows=tuple(replace(row, prior=defaults.get(row.name, row.prior)) for row in table.rows))
 
@@ -88,4 +93,4 @@ def completed_format_1(fit: FitRecord, priors: dict[str, str]) -> FitRecord:
     if not any(prior.support for prior in table.priors.values()):  # of such a prior, only the name was kept
         datasets["log_prior"] = log_prior(table, datasets["posterior"])
     corpus = replace(fit.corpus, unit="clause" if set(fit.corpus.mentions) >= MULTICAST_COLUMNS else "sentence")
-    return replace(fit, corpus=corpus, table=table, datasets=datasets)
+    return replace(fit, model=model, corpus=corpus, table=table, datasets=datasets)

@@ -53,8 +53,8 @@ def test_a_stored_fit_opens_with_the_same_summary_and_predictions(release, name,
 
 def test_a_stored_pooled_model_still_shares_its_smoothing(release):
     fit = zp.load(release / "pooled.nc")
-    (stored,), (again,) = fit.table.groupings, Design.of(fit.model, fit.corpus).table.groupings
-    assert "smoothing" not in stored.parameters and again.parameters == stored.parameters
+    assert not fit.table.is_pooled("smoothing")
+    assert Design.of(fit.model, fit.corpus).table.groupings == fit.table.groupings
 
 
 def test_stored_scores_and_tables_still_match_the_corpus_by_id(release, sample, fixed_fit):

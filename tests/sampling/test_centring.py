@@ -13,7 +13,7 @@ from bayes_zp.sampling.devices import in_float64
 MODELS = {
     "a positive slope": {"terms": ["rationality", "role", "floor"]},
     "a slope of either sign": {"formula": "role + position", "priors": {"rationality": "Normal(0, 1)"}},
-    "groups": {"terms": ["rationality", "role"], "by": "document"},
+    "groups": {"terms": ["rationality", "role"], "by": "teller"},
 }
 
 
@@ -23,8 +23,7 @@ def scores_for(corpus):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_the_jacobian_is_the_true_one_and_the_kept_sums_still_hold(sample, name):
-    mentions = sample.mentions.assign(document=sample.mentions["document"].astype(str))
-    corpus = zp.read(mentions[mentions["document"].isin(mentions["document"].unique()[:3])])
+    corpus = zp.read(sample.mentions.assign(teller=sample.mentions["document"].factorize()[0] % 3))
     design = Design.of(zp.Model(**MODELS[name]), corpus, scores_for(corpus))
     target, (start, position) = design.speaker, np.random.default_rng(0).normal(0, 0.5, (2, design.table.dimension))
 
