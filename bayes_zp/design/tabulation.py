@@ -76,10 +76,12 @@ def _with_matrix(
 
 
 def _pooled(column: str, listed: list[str], rows: list[Parameter]) -> list[str]:
-    """The parameters that `by` lets vary."""
+    """The parameters that `by` lets vary. Those listed with a minus stay shared."""
     inferred = [row for row in rows if row.fixed is None]
-    names, parameters = [row.name for row in inferred], listed or [row.name for row in inferred if row.pooled]
-    if not parameters or not set(parameters) <= set(names):
+    names, shared = [row.name for row in inferred], [name[1:] for name in listed if name.startswith("-")]
+    parameters = [name for name in listed if not name.startswith("-")]
+    parameters = [name for name in parameters or (row.name for row in inferred if row.pooled) if name not in shared]
+    if not parameters or not {*parameters, *shared} <= set(names):
         by = f"{column}:{','.join(listed)}" if listed else column
         raise InputError(f"cannot pool by {by}: the inferred parameters are {', '.join(names) or 'none'}")
     return parameters

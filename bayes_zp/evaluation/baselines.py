@@ -109,8 +109,9 @@ def without_listener(corpus: Corpus, model: Model) -> Model:
     table = _table_with_scores(corpus, model)
     idle = {row.name for row in table.rows if row.kind in ("salience", "listener")} | {"rationality"}
     by = [
-        f"{column}:{','.join(name for name in listed if name not in idle)}" if listed else column
+        f"{column}:{','.join(kept)}" if kept else column
         for column, listed in _groups(corpus.choices, model).items()
+        for kept in [[name for name in listed if name.removeprefix("-") not in idle]]
         if not listed or not idle.issuperset(listed)
     ]
     # The salience's own settings stay, since a user's function needs them.

@@ -74,8 +74,8 @@ def _with_defaults_of(model: Model, table: ParameterTable) -> Model:
 
     def spelt_out(by: str) -> str:
         column, listed = split_by(by, stored)
-        is_same = listed or all(name in stored[column] for name in table.priors if name in today and today[name].pooled)
-        return by if is_same else f"{column}:{','.join(stored[column])}"
+        shared = [name for name in table.priors if name in today and today[name].pooled and name not in stored[column]]
+        return f"{column}:{','.join(f'-{name}' for name in shared)}" if shared and not listed else by
 
     return model.replace(priors=changed | model.priors, by=[*map(spelt_out, model.by)])
 

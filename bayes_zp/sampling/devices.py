@@ -77,11 +77,13 @@ def helper() -> Iterator[Callable[..., Future[Any]]]:
         started.append(pool.submit(scoped, function, *arguments))
         return started[-1]
 
-    # Libraries that change the warning filters for a while may, in two threads, leave them changed.
-    with warnings.catch_warnings(), ThreadPoolExecutor(1) as pool:
-        yield start
-    for each in started:
-        each.result()
+    try:
+        # Libraries that change the warning filters for a while may, in two threads, leave them changed.
+        with warnings.catch_warnings(), ThreadPoolExecutor(1) as pool:
+            yield start
+    finally:  # an interrupt must not hide that a fit could not be saved
+        for each in started:
+            each.result()
 
 
 def in_threads(function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:

@@ -144,7 +144,9 @@ def test_columns_whose_names_collapse_keep_their_own_parameters(table):
     assert [each.values("cost") for each in design.table.groupings] == ["cost_by_item_", "cost_by_item__"]
 
 
-@pytest.mark.parametrize("by, pooled", [("Q1: genre", 4), ("Q1: genre:cost", 1), ("Q1: genre : cost, decay", 2)])
+@pytest.mark.parametrize(
+    "by, pooled", [("Q1: genre", 4), ("Q1: genre:cost", 1), ("Q1: genre:-decay", 3), ("Q1: genre : cost, decay", 2)]
+)
 def test_a_groups_column_may_have_a_colon_in_its_name(table, by, pooled):
     corpus, model = zp.read(table.rename(columns={"code": "Q1: genre"})), zp.Model(by=by)
     (grouping,) = Design.of(model, corpus).table.groupings

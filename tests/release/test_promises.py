@@ -55,6 +55,8 @@ def test_a_stored_pooled_model_still_shares_its_smoothing(release):
     fit = zp.load(release / "pooled.nc")
     assert not fit.table.is_pooled("smoothing")
     assert Design.of(fit.model, fit.corpus).table.groupings == fit.table.groupings
+    for rival in zp.baselines(fit.corpus, fit.model).values():
+        assert not rival.by or Design.of(rival, fit.corpus).table.groupings
 
 
 def test_stored_scores_and_tables_still_match_the_corpus_by_id(release, sample, fixed_fit):

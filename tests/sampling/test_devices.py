@@ -7,6 +7,7 @@ import jax
 import pytest
 
 import bayes_zp as zp
+from bayes_zp.sampling import devices
 
 BROKEN_PLUGIN = """
 import os, shutil, warnings
@@ -72,3 +73,12 @@ for cost, code_cache.MOST_MAPPINGS in ("global", 10**6), ("local", 10**6), ("pow
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     one, two, after_making_room = map(int, result.stdout.split())
     assert two > one + 200 and after_making_room < two
+
+
+def test_a_helpers_failure_is_raised_even_after_an_interrupt():
+    def save():
+        raise OSError("the disk is full")
+
+    with pytest.raises(OSError, match="full"), devices.helper() as meanwhile:
+        meanwhile(save)
+        raise KeyboardInterrupt
