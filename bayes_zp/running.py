@@ -127,7 +127,7 @@ def run(
             rivals = prepare(corpus, baselines_for(designs[featured]), settings)
             fits |= folder.sample_or_load(rivals, listening, settings, text)
         study = Study(fits)
-        with helper() as meanwhile:
+        with helper(len(corpus.choices)) as meanwhile:
             images = meanwhile(draw, study, figures)
             if robustness or usual_population(fits[featured]):
                 file = folder.robustness if robustness else folder.population

@@ -56,22 +56,12 @@ print(json.dumps(marks))
 """
 
 
-def draws_in(file):
-    """By name, the population's parameters and each group's, by chain and draw."""
-    posterior = xr.open_dataset(file, group="posterior", engine="h5netcdf")
-    return {name: each.to_numpy() for name, each in posterior.items() if not name.startswith("offsets")}
-
-
-def described(files, others):
-    """The smallest and the median ESS, and the largest gap from the others' means if the models are the same."""
-    ess, gaps = [], []
-    for pair in zip(map(draws_in, files), map(draws_in, others), strict=True):
-        ess += [x for each in pair[0].values() for x in np.ravel(array_stats.ess(each, chain_axis=0, draw_axis=1))]
-        if pair[0].keys() == pair[1].keys():
-            for one, other in ([each[name] for each in pair] for name in pair[0] if pair[0][name].ndim == 2):
-                error = np.hypot(*(array_stats.mcse(each, method="mean") for each in (one, other)))
-                gaps.append(abs(one.mean() - other.mean()) / error)
-    return {"ess": min(ess), "median_ess": np.median(ess), "gap_in_mcse": max(gaps, default=np.nan)}
+def effective_draws(files):
+    """Of the population's parameters and each group's."""
+    posteriors = (xr.open_dataset(file, group="posterior", engine="h5netcdf") for file in files)
+    draws = (each.to_numpy() for posterior in posteriors for name, each in posterior.items() if "offsets" not in name)
+    ess = np.concatenate([np.ravel(array_stats.ess(each, chain_axis=0, draw_axis=1)) for each in draws])
+    return {"ess": ess.min(), "median_ess": np.median(ess)}
 
 
 def whole_run(corpus, out, **where):
@@ -94,12 +84,10 @@ def race(job, folder, sources):
         tables, work = RUNS[job], whole_run
     for number, table in enumerate(tables):
         measure("-m", "bayes_zp", *table.split(), "--out", corpus := folder / "mentions.csv")
-        rows, first = {}, None
+        rows = {}
         for name, source in sources.items():
             run, files = work(corpus, folder / f"{name}-{number}", cwd=source, cache=folder / f"{name}-cache")
-            rows[name] = {"seconds": run.seconds, "gigabytes": run.gigabytes} | described(
-                files, first := first or files
-            )
+            rows[name] = {"seconds": run.seconds, "gigabytes": run.gigabytes} | effective_draws(files)
         result = pd.DataFrame.from_dict(rows, "index")
         speed = (result["ess"] if job in FITS else 1) / result["seconds"]
         yield f"{job}: {table}", result.assign(times_as_fast=speed / speed.iloc[0])

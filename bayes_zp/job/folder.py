@@ -119,7 +119,7 @@ class RunFolder:
         self, designs: dict[str, Design], listeners: dict[str, Listener], settings: FitSettings, text: bool
     ) -> dict[str, Fit]:
         """Those that the folder has are loaded. The others are fitted, and each is saved as soon as it is done."""
-        data = fingerprint(next(iter(designs.values())).corpus, text)
+        data = fingerprint(corpus := next(iter(designs.values())).corpus, text)
         wanted = {name: f"{name} {_of_fit(each, data, listeners, settings)}" for name, each in designs.items()}
         fits = {
             name: load_speaker(file) for name in designs if self._take_back(file := self.fit_file(name), wanted[name])
@@ -130,7 +130,7 @@ class RunFolder:
             with self.writing({self.fit_file(name): wanted[name]}):
                 fits[name].save(self.fit_file(name), text=text)
 
-        with helper() as meanwhile:
+        with helper(len(corpus.choices)) as meanwhile:
             for name, fit in fit_designs(missing, listeners, settings):
                 fits[name] = replace(fit, about=fit.about | {"fingerprint": wanted[name]})
                 meanwhile(save, name)

@@ -18,6 +18,7 @@ from bayes_zp.settings import DEVICES
 T = TypeVar("T")
 GPU_WORTHWHILE = 100_000
 """With fewer observations, a CPU is expected to finish a gradient before a GPU has started on it."""
+MOST_TO_OVERLAP = 20_000
 
 
 @cache
@@ -63,8 +64,11 @@ def in_float64(device: Any = None) -> Iterator[None]:
 
 
 @contextmanager
-def helper() -> Iterator[Callable[..., Future[Any]]]:
-    """Gives a function that starts work on one more thread, in order. All of it is done when the block ends."""
+def helper(observations: int) -> Iterator[Callable[..., Future[Any]]]:
+    """Gives a function that starts work on one more thread, in order. All of it is done when the block ends.
+
+    On a large corpus the work is done at once, since two jobs side by side would take more memory.
+    """
     device, started = current_device(), list[Future[Any]]()
 
     def scoped(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -72,6 +76,9 @@ def helper() -> Iterator[Callable[..., Future[Any]]]:
             return function(*arguments)
 
     def start(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        if observations > MOST_TO_OVERLAP:
+            (done := Future[Any]()).set_result(function(*arguments))
+            return done
         for each in (each for each in started if each.done()):
             each.result()  # a failure should not wait for the end
         started.append(pool.submit(scoped, function, *arguments))

@@ -79,6 +79,6 @@ def test_a_helpers_failure_is_raised_even_after_an_interrupt():
     def save():
         raise OSError("the disk is full")
 
-    with pytest.raises(OSError, match="full"), devices.helper() as meanwhile:
+    with pytest.raises(OSError, match="full"), devices.helper(0) as meanwhile:
         meanwhile(save)
         raise KeyboardInterrupt
