@@ -30,7 +30,8 @@ Curves = Float[np.ndarray, "curves reach"]
 Ranges = dict[str, tuple[float, float]]
 """The least and greatest value of each inferred parameter of the salience function, on its link's scale."""
 
-ACCEPTED_ERROR = 1e-5
+AIMED_ERROR, ACCEPTED_ERROR = 1e-5, 1e-3
+"""In log odds. The bound is set by the one draw with the least smoothing, where rounding alone may pass the aim."""
 CURVES_TO_CHOOSE_BY, CURVES_TO_CHECK_BY = 96, 211
 """They have no common factor, so the check looks between the curves that the choice was made on."""
 USUAL_WIDTH, MOST_WIDTHS = 7, 6
@@ -138,9 +139,9 @@ class Approximator:
         return self.accurate({}) if self.table.fixed.get("smoothing") == 0 else self.over_prior(2, 1e-3)
 
     def accurate(self, draws: Values, margin: int = 0) -> Approximation:
-        """Within the accepted error at these draws. Each step of `margin` widens their range and tightens the error."""
+        """Within the aimed error at these draws. Each step of `margin` widens their range and tightens the error."""
         if self.reach and self.table.fixed.get("smoothing") != 0 and margin < WIDEST_MARGIN:
-            tolerance = ACCEPTED_ERROR / 3 / max(self.error_amplification(draws), 1) / 10**margin
+            tolerance = AIMED_ERROR / 3 / max(self.error_amplification(draws), 1) / 10**margin
             return self._within(tolerance, self.ranges(draws, margin), RANK_MULTIPLE * max(margin, 1))
         if self.size * self.reach * 3 > MOST_DENSE_CELLS:
             raise InputError("this corpus is too large for a smoothing at or very near 0; fix it at 1e-4 or more")

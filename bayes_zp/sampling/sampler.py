@@ -114,7 +114,7 @@ def _init(problem: Problem, settings: FitSettings, vectorised: bool) -> SamplerS
     width = REGION_IF_LARGE if source.size >= LARGE else REGION_IF_SMALL
     region = program.parameters_at(width * rng.normal(size=(250, table.dimension)), whitening, coarse)[0]
     # Where steps are taken on cheaper data, accuracy to spare costs little, and may save a second run.
-    is_cheap = whitening.centring or (source.size >= LARGE if table.groupings else TINY <= source.size < LARGE)
+    is_cheap = whitening.centring or (TINY <= source.size < LARGE and not table.groupings)
     data = source.accurate(region, margin=2 if is_cheap else int(bool(table.groupings)))
     dynamics = choose_dynamics(program, source, data, whitening, rng)
 
