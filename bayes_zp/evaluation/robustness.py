@@ -106,6 +106,7 @@ def _refitted(fit: Fit, design: Design, variants: list[Variant], device: str, pr
         if among.any() and (name == WIDER_PRIORS or not among.all()):
             posterior = sample_without(variant, ~among, settings, name)
             draws, trusted = posterior.draws, posterior.diagnostics.trusted
+            del posterior  # it holds a copy of the data
         about, hidden = {"variant": name, "choices": int(among.sum())}, _hidden_directions(design, among)
         found = list(_parameters(design, draws, among, hidden))
         with on_device(device, len(among)):

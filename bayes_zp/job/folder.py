@@ -56,7 +56,7 @@ class RunFolder:
         if not file.is_file():
             return None
         if file.suffix != ".nc":
-            contents = _hash(file.read_bytes())
+            contents = _hash_of(file)
             return next((line[len(contents) :] for line in reversed(self._tables()) if line.startswith(contents)), None)
         with suppress(InputError):
             return opened(file, None, lambda tree: json.loads(tree.attrs["about"]).get("fingerprint"))
@@ -97,7 +97,7 @@ class RunFolder:
                     self.say(f"note: {file} was not as this version's `run` left it, so it is kept as {target}")
                 else:  # the write failed
                     _move(target, file)
-        if lines := [_hash(file.read_bytes()) + each for file, each in files.items() if file.suffix != ".nc"]:
+        if lines := [_hash_of(file) + each for file, each in files.items() if file.suffix != ".nc"]:
             write_files({self.mark: "\n".join([*self._tables(), *lines]).encode("latin-1")})
 
     def _take_back(self, file: Path, wanted: str) -> bool:
@@ -174,13 +174,18 @@ def fingerprint(*parts: Any) -> str:
             return vars(part) | {"files": None}
         if isinstance(part, pd.DataFrame | pd.Series):
             return _hash(part.to_csv().encode())
-        return _hash(Path(part).expanduser().read_bytes()) if isinstance(part, PathLike) else str(part)
+        return _hash_of(Path(part).expanduser()) if isinstance(part, PathLike) else str(part)
 
     return _hash(json.dumps([__version__, *parts], default=plain).encode())
 
 
 def _hash(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def _hash_of(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _move(file: Path, target: Path) -> Path:

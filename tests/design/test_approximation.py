@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import bayes_zp as zp
-from bayes_zp.design.approximation import ACCEPTED_ERROR, Approximation, Approximator, LowRankSalience, every_distance
+from bayes_zp.design.approximation import AIMED_ERROR, Approximation, Approximator, LowRankSalience, every_distance
 from bayes_zp.design.design import Design
 from bayes_zp.design.history import History
 from bayes_zp.sampling.devices import in_float64
@@ -22,9 +22,9 @@ def test_the_low_rank_saliences_error_stays_within_its_bound(tangle, salience, n
     with in_float64():
         exact, fine = log_odds(every_distance(design.history.reach)), Approximator(design).accurate(draws)
         assert np.abs(log_odds(fine.salience) - exact).max() <= fine.error(draws) + 1e-12
-        assert fine.error(draws) <= ACCEPTED_ERROR
+        assert fine.error(draws) <= AIMED_ERROR
         coarse = Approximation(fine.source, LowRankSalience(fine.salience.distances[:3], fine.salience.shares[:, :3]))
-        assert ACCEPTED_ERROR < np.abs(log_odds(coarse.salience) - exact).max() <= coarse.error(draws)
+        assert AIMED_ERROR < np.abs(log_odds(coarse.salience) - exact).max() <= coarse.error(draws)
 
 
 def test_long_documents_get_the_same_sums_by_fft():
@@ -39,4 +39,4 @@ def test_a_wider_margin_is_no_less_accurate():
     table = pd.DataFrame({"document": "a", "sentence": range(1500), "referent": "r", "form": "name"})
     design = Design.of(zp.Model(), zp.read(table))
     draws = {each: np.full(2, VALUES[each]) for each in design.table.priors} | {"decay": np.exp([-7.0, 5.0])}
-    assert Approximator(design).accurate(draws, margin=2).error(draws) <= ACCEPTED_ERROR
+    assert Approximator(design).accurate(draws, margin=2).error(draws) <= AIMED_ERROR
