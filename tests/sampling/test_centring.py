@@ -54,8 +54,9 @@ def test_a_salience_that_reads_the_cost_is_not_centred(sample):
 
 
 @pytest.mark.slow
-def test_centring_leaves_the_posterior_as_it_is(sample, monkeypatch):
-    model = zp.Model(terms=["rationality", "floor"])
+@pytest.mark.parametrize("priors", [{}, {"rationality": "Normal(0, 1)"}], ids=["positive", "of either sign"])
+def test_centring_leaves_the_posterior_as_it_is(sample, monkeypatch, priors):
+    model = zp.Model(terms=["rationality", "floor"], priors=priors)
     centred = zp.fit(sample, model, scores=scores_for(sample), loo=False)
     monkeypatch.setattr(mode, "no_centring", lambda *_: None)
     plain = zp.fit(sample, model, scores=scores_for(sample), loo=False)
