@@ -31,7 +31,7 @@ given = parser.parse_args()
 jax.config.update("jax_enable_compilation_cache", False)
 print(machine())
 
-corpus, model, fit = zp.read("multicast"), zp.Model(preset="extended", by="language"), zp.fit
+corpus, model, fit = zp.read("multicast"), zp.Model(preset="extended", by="language:-smoothing"), zp.fit
 if given.model == "regression":
     model = zp.baselines(corpus, model)["regression"]
 start = time.perf_counter()

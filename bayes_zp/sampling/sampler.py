@@ -185,13 +185,16 @@ def _accept_or_mend(
     draws, log_prior = state.program.parameters_at(np.concatenate(points), state.whitening, state.data.arrays)
     can_mend = len(log_prior) >= LEAST_DRAWS_TO_MEND and chains > 1 and state.runs < MOST_RUNS
     higher = [each for each in CAUTIOUS_ACCEPTS[: 1 + can_mend] if each > state.target_accept]
-    if state.dynamics.has_failed(result[0]):  # what stuck chains have learnt is no use either
-        state.dynamics, state.runs = ExactGradient(), state.runs + 1
+    is_stuck, error = state.dynamics.has_failed(result[0]), state.data.error(draws)
+    if is_stuck or error > state.source.accepted_error:  # what such chains have learnt is no use either
+        if is_stuck:
+            state.dynamics = ExactGradient()
+        else:  # they left the region where the data are accurate
+            state.data = state.source.accurate(draws, margin=state.runs)
+        state.runs += 1
         _start(state, settings)
         return None
-    if (error := state.data.error(draws)) > state.source.accepted_error:  # the chains left the accurate region
-        state.data = state.source.accurate(draws, margin=state.runs)
-    elif statistics["diverging"].any() and higher and not settings["target_accept"]:
+    if statistics["diverging"].any() and higher and not settings["target_accept"]:
         state.target_accept = higher[0]
     else:
         record = _record(state) | {"thinning": thinning, "subchains": subchains, "log_odds_error_bound": error}

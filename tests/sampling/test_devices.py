@@ -66,8 +66,8 @@ def test_a_long_study_does_not_run_out_of_memory_mappings():
 import bayes_zp as zp
 from bayes_zp.sampling import code_cache
 
-for cost, code_cache.MOST_MAPPINGS in ("global", 10**6), ("local", 10**6), ("power", 0):
-    zp.fit("sample", zp.Model(cost_function=cost), chains=1, draws=25, warmup=25, loo=False)
+for salience, code_cache.MOST_MAPPINGS in ("recency", 10**6), ("power", 10**6), ("whole", 0):
+    zp.fit("sample", zp.Model(salience=salience), chains=1, draws=25, warmup=25, loo=False)
     print(code_cache.MAPPINGS.read_bytes().count(b"\\n"))
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
