@@ -14,9 +14,7 @@ import bayes_zp as zp
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("corpus", nargs="?", default="multicast")
 parser.add_argument("--by", action="append", default=[])
-parser.add_argument(
-    "--quick", action="store_true", help="Short chains for the two models with scores, which take hours."
-)
+parser.add_argument("--quick", action="store_true", help="Enough draws to predict, too few for the diagnostics.")
 parser.add_argument("--out", type=Path, default=Path("runs/held_out"))
 arguments = parser.parse_args()
 
@@ -27,20 +25,18 @@ with_columns = zp.baselines(corpus, full)["regression"]
 with_score = with_columns.replace(
     terms=[*with_columns.terms, "rationality", "floor"], fixed={"trust": 1, "dropping_ratio": 1, "smoothing": 1}
 )
-quick = {"chains": 2, "draws": 200, "warmup": 150, "target_accept": 0.8} if arguments.quick else {}
 studies = {
-    "paper-form": (paper, {}),
-    "extended": (paper.replace(preset="extended"), {}),
+    "full-cues": (full, {"listener": "cues"}),
+    "regression": (rivals.pop("regression"), {}),
     "regression-columns": (with_columns, {}),
-    **{name: (model, {}) for name, model in rivals.items()},
-    "full-cues": (full, {"listener": "cues"} | quick),
-    "regression-columns-cues": (with_score, {"listener": "cues"} | quick),
-}
+    "regression-columns-cues": (with_score, {"listener": "cues"}),
+    "extended": (paper.replace(preset="extended"), {}),
+    "paper-form": (paper, {}),
+} | {name: (model, {}) for name, model in rivals.items()}
+settings = {"chains": 2, "draws": 150, "warmup": 150, "target_accept": 0.8, "refits": 0} if arguments.quick else {}
 folder = arguments.out / "-".join([corpus.name, *arguments.by, *["quick"] * arguments.quick])
-fits = {name: fit_once(folder, name, corpus, m, kfold=4, loo=False, **own) for name, (m, own) in studies.items()}
-print(
-    corpus, *(f"{name}: {worst_diagnostics({name: fit})}" for name, fit in fits.items() if fit.table.priors), sep="\n"
-)
+fits = {name: fit_once(folder, name, corpus, m, kfold=4, **settings, **own) for name, (m, own) in studies.items()}
+print(corpus, worst_diagnostics(fits), sep="\n")
 
 documents = corpus.choices["document"].reset_index(drop=True)
 scores = pd.DataFrame({name: fit.choices["kfold_elpd"] for name, fit in fits.items()})

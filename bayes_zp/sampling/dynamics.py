@@ -126,7 +126,8 @@ class Surrogate(DelayedAcceptance):
     arrays: AnyArrays
 
     def energy(self, target: Target, whitening: Whitening, arrays: AnyArrays) -> Energy:
-        potential = partial(in_float32(whitening).potential, with_numbers(target, in_float32), self.arrays)
+        whitening, arrays = in_float32((whitening, self.arrays))
+        potential = partial(whitening.potential, with_numbers(target, in_float32), arrays)
 
         def energy(point: Array) -> Array:
             here = jax.lax.stop_gradient(point)
