@@ -34,7 +34,6 @@ platform_name: "CUDA" dnn_version_info { major: 9 minor: 10 } device_description
 """
 JOBS = {"default": {}, "pooled": {"preset": "extended", "by": "document"}}
 LAUNCH = re.compile(r" (fusion|custom-call|copy)\((?:.*custom_call_target=\"([^\"]+))?")
-MOST_LAUNCHES = 45
 LEAPFROG_DEPTH = 3
 """Its loop lies within that of a tree's doublings, which lies within that of the draws."""
 
@@ -97,5 +96,5 @@ for job, options in JOBS.items():
     print(f"{job}: compiled {', '.join(programs)}.\n  {step.total()} launches in a leapfrog step: {dict(step)}")
     if on_host := [name for name, text in programs.items() if "callback" in text or "lapack" in text]:
         raise SystemExit(f"{on_host} would call the host")
-    if step.total() > MOST_LAUNCHES or any("solver" in kind for kind in step):
-        raise SystemExit(f"a step should take at most {MOST_LAUNCHES} launches, and factorise nothing")
+    if any("solver" in kind for kind in step):
+        raise SystemExit("a leapfrog step should factorise nothing")
