@@ -33,6 +33,7 @@ gpu_device_info {
 platform_name: "CUDA" dnn_version_info { major: 9 minor: 10 } device_description_str: "NVIDIA H100"
 """
 JOBS = {"default": {}, "pooled": {"preset": "extended", "by": "document"}}
+MOST_LAUNCHES = {"default": 50, "pooled": 45}
 LAUNCH = re.compile(r" (fusion|custom-call|copy)\((?:.*custom_call_target=\"([^\"]+))?")
 LEAPFROG_DEPTH = 3
 """Its loop lies within that of a tree's doublings, which lies within that of the draws."""
@@ -96,5 +97,5 @@ for job, options in JOBS.items():
     print(f"{job}: compiled {', '.join(programs)}.\n  {step.total()} launches in a leapfrog step: {dict(step)}")
     if on_host := [name for name, text in programs.items() if "callback" in text or "lapack" in text]:
         raise SystemExit(f"{on_host} would call the host")
-    if any("solver" in kind for kind in step):
-        raise SystemExit("a leapfrog step should factorise nothing")
+    if any("solver" in kind for kind in step) or step.total() > MOST_LAUNCHES[job]:
+        raise SystemExit(f"a leapfrog step should factorise nothing, and take at most {MOST_LAUNCHES[job]} launches")

@@ -10,7 +10,7 @@ from bayes_zp.model.parameters import INTERCEPT, Grouping, Parameter, ParameterT
 from bayes_zp.model.priors import Prior
 from bayes_zp.model.specification import WHOLE_KINDS, Specification
 
-CORRELATIONS = Prior("LKJ", (2,))
+CORRELATIONS, NARROW = Prior("LKJ", (2,)), 0.5
 
 
 def settable(table: ParameterTable) -> list[str]:
@@ -41,9 +41,9 @@ def tabulate(model: Specification, constants: Constants) -> ParameterTable:
         groupings += (_grouping(column, len(levels), pooled, blocks.get(column, []), rows, groupings),)
     if (correlations := model.priors.get("correlations", CORRELATIONS)).family != "LKJ":
         raise InputError(f"the prior of all correlations is an LKJ, as in {CORRELATIONS}")
-    units = {row.name: row.unit for row in rows}
+    scales = _scales_of_spreads(rows)
     for each in groupings:
-        spreads = (each.spread_row(name, units[name]) for name in each.parameters)
+        spreads = (each.spread_row(name, scales[name]) for name in each.parameters)
         rows += map(model.with_settings, (*spreads, *each.correlation_rows(*correlations.arguments)))
 
     table = ParameterTable(tuple(rows), groupings)
@@ -53,6 +53,14 @@ def tabulate(model: Specification, constants: Constants) -> ParameterTable:
         if name not in (settable(table) if name in model.priors else table):
             raise InputError(f"this model has no parameter {name!r} here; it has {', '.join(table.by_name)}")
     return table
+
+
+def _scales_of_spreads(rows: list[Parameter]) -> dict[str, float]:
+    """A group's data say little about its smoothing, or beside scores about any of its salience. Under a wide prior,
+    each group would wander off to a mode of its own."""
+    beside_scores = any(row.name == "trust" and row.fixed != 0 for row in rows)
+    weak = {"smoothing", *(row.name for row in rows if row.kind == "salience" and beside_scores)}
+    return {row.name: row.unit * (NARROW if row.name in weak else 1) for row in rows}
 
 
 def _with_matrix(

@@ -108,12 +108,12 @@ def without_listener(corpus: Corpus, model: Model) -> Model:
     """The same speaker with a rationality of 0, less the groups and priors of the parameters that then do nothing."""
     table = _table_with_scores(corpus, model)
     idle = {row.name for row in table.rows if row.kind in ("salience", "listener")} | {"rationality"}
-    by = [
-        f"{column}:{','.join(kept)}" if kept else column
-        for column, listed in _groups(corpus.choices, model).items()
-        for kept in [[name for name in listed if name.removeprefix("-") not in idle]]
-        if not listed or not idle.issuperset(listed)
-    ]
+    by = []
+    for column, listed in _groups(corpus.choices, model).items():
+        named = {name for name in listed if not name.startswith("-")}
+        kept = [name for name in listed if name.removeprefix("-") not in idle]
+        if not named or named - idle:
+            by.append(f"{column}:{','.join(kept)}" if kept else column)
     # The salience's own settings stay, since a user's function needs them.
     gone = {"rationality", *(idle & {TRUST.name}), *(each.spread(name) for each in table.groupings for name in idle)}
     gone |= set() if by or parse(model.formula or "1").groups else {"spreads"}

@@ -162,7 +162,7 @@ def _of_fit(design: Design, data: str, listeners: dict[str, Listener], settings:
         name: each for name, each in settings.items() if name not in ("device", "vectorised", "executor", "progress")
     }
     own["control"] = bool(own["control"]) and design.constants.has_scores
-    described = describe_model(model), str(model), code, design.table.groupings
+    described = describe_model(model), str(model), code, design.table
     return fingerprint(data, *described, Path(source) if isinstance(source, str) else source, own)
 
 

@@ -43,15 +43,19 @@ def with_every_cost(speaker: Speaker) -> Speaker:
 
 class _AnyCost(Equation):
     def __call__(self, values: Values, *given: Choices) -> Array:
-        others = jnp.stack([values[name] for name in IDLE])
+        others = {name: values[name] for name in IDLE}
         return values["cost"] * self.function(others, jnp.asarray(values[WHICH.name]).astype(int), *given)
 
 
-def _one(equation: Equation, others: Array, choices: Choices) -> Array:
-    return equation(dict(zip(IDLE, jnp.unstack(others), strict=True), cost=1.0), choices)
+def _one(equation: Equation, others: Values, choices: Choices) -> Array:
+    if len(own := [name for name in IDLE if name in equation.parameters]) > 1:
+        # Spread over the choices as one array, they get their gradients from one sum. That saves a GPU launches.
+        stack = jnp.stack([others[name] for name in own])[:, None, None]
+        others = dict(zip(own, jnp.unstack(jnp.broadcast_to(stack, (len(own), *choices.score.shape))), strict=True))
+    return equation(others | {"cost": 1.0}, choices)
 
 
-def _at_unit_cost(others: Array, which: Array, choices: Choices) -> Array:
+def _at_unit_cost(others: Values, which: Array, choices: Choices) -> Array:
     # Without a checkpoint, the gradient would fill an array for every step of every branch.
     branches = [jax.checkpoint(partial(_one, each), prevent_cse=False) for each in COST_FUNCTIONS.values()]
     return jax.lax.switch(which, branches, others, choices)

@@ -42,7 +42,7 @@ class Parameter:
     closed: bool = False
     """Whether it may be fixed at an end of its domain, such as 0."""
     unit: float = 1.0
-    """The scale of its spread's prior. For a coefficient, it is how much of it changes the log odds by about 1."""
+    """For a coefficient, how much of it changes the log odds by about 1."""
 
     def __str__(self) -> str:
         return f"{self.name} ~ {self.prior}" if self.fixed is None else f"{self.name} = {self.fixed:g}"

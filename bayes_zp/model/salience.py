@@ -44,7 +44,6 @@ PARAMETERS = (
         neutral=0,
         pooled=True,
         closed=True,
-        unit=0.5,  # the data say little about a small one, so its spread among groups has a narrower prior
     ),
     Parameter("decay", "how slowly a mention fades", "salience", Prior("LogNormal", (0, 1))),
     Parameter("window", "how far back mentions count", "salience", prior=None, fixed=1.0, closed=True),

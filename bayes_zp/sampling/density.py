@@ -11,6 +11,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax
@@ -80,8 +81,8 @@ def prior_at(table: ParameterTable, position: Array, information: Information) -
     """The parameters at a position, and the position's log density under the prior."""
     values, log_jacobian, log_prior = constrain(table, position, information)
     sites = _sites(sample_parameters, values, table) if table.groupings else {}
-    offsets = sum(site["fn"].log_prob(site["value"]) for name, site in sites.items() if name not in table.priors)
-    return values, log_prior + offsets + log_jacobian
+    offsets = [site["fn"].log_prob(site["value"])[None] for name, site in sites.items() if name not in table.priors]
+    return values, jnp.concatenate([log_jacobian, log_prior, *offsets]).sum()
 
 
 def log_likelihood(target: Target, values: Values, arrays: AnyArrays) -> Array:
@@ -95,14 +96,14 @@ def _sites(model: Callable[[Any], Any], values: Values, argument: Any) -> dict[s
         return handlers.trace(handlers.substitute(model, values)).get_trace(argument)
 
 
-def _families(table: ParameterTable) -> Iterator[tuple[list[str], Distribution]]:
+def _families(table: ParameterTable) -> Iterator[tuple[tuple[str, ...], Distribution]]:
     """The priors of one family as one distribution of a vector, since XLA would compile a kernel for each number."""
     families = defaultdict(list)
     for name, prior in table.priors.items():
         families[prior.family, prior.support and name].append(name)
     for names in families.values():
         arguments: Any = map(jnp.array, zip(*(table.priors[name].arguments for name in names), strict=True))
-        yield names, replace(table.priors[names[0]], arguments=tuple(arguments)).distribution()
+        yield tuple(names), replace(table.priors[names[0]], arguments=tuple(arguments)).distribution()
 
 
 @jax.custom_jvp
@@ -125,15 +126,19 @@ def units(table: ParameterTable) -> list[Array]:
 
 
 def constrain(table: ParameterTable, position: Array, information: Information) -> tuple[Values, Array, Array]:
-    """The parameters at a position, the log of the Jacobian's determinant, and the population's log prior."""
+    """The parameters at a position, then the terms of the Jacobian's log determinant and of the population's log prior.
+
+    One sum over all such terms saves a GPU launches.
+    """
     values: Values = {}
-    log_jacobian, log_prior, start = jnp.zeros(()), jnp.zeros(()), len(table.priors)
-    frees, places = position[:start] * jnp.array(units(table)), list(table.priors)
-    for names, priors in _families(table):
-        transform, free = biject_to(priors.support), picked(frees, places, names)
+    log_jacobian, log_prior, start = [jnp.zeros(0)], [jnp.zeros(0)], len(table.priors)
+    families = dict(_families(table))
+    frees = picked(position[:start] * jnp.array(units(table)), [*table.priors], [*chain(*families)])
+    for names, priors in families.items():
+        transform, (free, frees) = biject_to(priors.support), jnp.split(frees, [len(names)])
         values |= dict(zip(names, jnp.unstack(constrained := transform(free)), strict=True))
-        log_jacobian += transform.log_abs_det_jacobian(free, constrained).sum()
-        log_prior += priors.log_prob(constrained).sum()
+        log_jacobian.append(transform.log_abs_det_jacobian(free, constrained))
+        log_prior.append(priors.log_prob(constrained))
 
     pooled: set[str] = set()
     for grouping, (precision, gradient, population) in zip(table.groupings, information, strict=True):
@@ -154,8 +159,8 @@ def constrain(table: ParameterTable, position: Array, information: Information) 
             batch = min(max(MOST_WORK_IN_A_BATCH // size**3, 1), grouping.size)
             offsets, roots = jax.lax.map(_conditional_offsets, (precision, gradient, raw), batch_size=batch)
         values[grouping.offsets] = offsets
-        log_jacobian -= jnp.log(roots).sum()
-    return values, log_jacobian, log_prior
+        log_jacobian.append(-jnp.log(roots).ravel())
+    return values, jnp.concatenate(log_jacobian), jnp.concatenate(log_prior)
 
 
 def one_by_one(table: ParameterTable, grouping: Grouping) -> bool:

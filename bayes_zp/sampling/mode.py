@@ -1,6 +1,8 @@
 """Where the sampler starts: the posterior's mode, and the curvature there."""
 
+from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -10,6 +12,7 @@ from scipy import optimize
 from bayes_zp.deferred import Array
 from bayes_zp.errors import InputError
 from bayes_zp.model.parameters import ParameterTable
+from bayes_zp.model.speakers import TRUST
 from bayes_zp.sampling import density
 from bayes_zp.sampling.centring import Centring, measure_centring, no_centring, uncentred
 from bayes_zp.sampling.density import AnyArrays, Target
@@ -17,7 +20,7 @@ from bayes_zp.sampling.sharing import Program
 from bayes_zp.sampling.tracing import ModelFunction
 from bayes_zp.sampling.whitening import Whitening
 
-IMPOSSIBLE = 1e30
+IMPOSSIBLE, ENDS = 1e30, (0.01, 0.99)
 LEAST_CURVATURE = 0.1
 """No direction is taken to be much wider than a default prior."""
 
@@ -49,45 +52,64 @@ def _unconstrain(table: ParameterTable, values: list[Array]) -> list[Array]:
     return [biject_to(prior.distribution().support).inv(value) for prior, value in zip(priors, values, strict=True)]
 
 
-def whiten_at_mode(program: Program, arrays: AnyArrays) -> Whitening:
-    """The Laplace approximation: climb from the priors' medians to the mode, and measure the curvature there."""
-    table, target, population = program.table, program.target, len(program.table.priors)
-    position, information = np.zeros(table.dimension), density.no_information(table)
-    centring = no_centring(target, arrays)
-    medians = [float(prior.quantiles(0.5)) for prior in target.table.priors.values()]
-    position[:population] = np.array(_unconstrain(target.table, medians))[program.places[:population]]
-    position[:population] /= density.units(table)
+class Peak(NamedTuple):
+    potential: float
+    position: np.ndarray
+    information: density.Information
 
-    def evaluate(position: np.ndarray) -> tuple[float, np.ndarray]:
+
+def _starts(program: Program) -> Iterator[np.ndarray]:
+    """The priors' medians. Then, if the salience is not the listener's only source, either end of each of its priors.
+
+    There the scores can stand in for the counts of participants, or for those of others, and each way has its mode.
+    """
+    table, wide = program.table, program.target.table
+    varied = [name for name in table.priors if table[name].kind == "salience" and TRUST.name in table.priors]
+    for shares in ({}, *({name: end} for name in varied for end in ENDS)):
+        values = [float(prior.quantiles(shares.get(name, 0.5))) for name, prior in wide.priors.items()]
+        population = np.array(_unconstrain(wide, values))[program.places[: len(table.priors)]] / density.units(table)
+        yield np.pad(population, (0, table.dimension - len(population)))
+
+
+def whiten_at_mode(program: Program, arrays: AnyArrays) -> Whitening:
+    """The Laplace approximation: climb to the highest mode that the starts lead to, and measure the curvature there."""
+    table, target, population = program.table, program.target, len(program.table.priors)
+    centring = no_centring(target, arrays)
+
+    def evaluate(position: np.ndarray, information: density.Information) -> tuple[float, np.ndarray]:
         value, gradient = jax.device_get(
             _value_and_gradient(target, program.wide_position(position), arrays, information, centring)
         )
         finite = np.isfinite(value) and np.isfinite(gradient).all()
         return (float(value), gradient[program.places]) if finite else (IMPOSSIBLE, np.zeros_like(position))
 
-    if evaluate(position)[0] == IMPOSSIBLE:
-        raise NoDensityError(table)
-
-    def climb(position: np.ndarray) -> np.ndarray:
+    def climb(position: np.ndarray, information: density.Information) -> Peak:
         options = {"maxiter": 150, "maxcor": 30, "ftol": 1e-10, "gtol": 1e-2}
-        return optimize.minimize(evaluate, position, jac=True, method="L-BFGS-B", options=options).x
+        found = optimize.minimize(evaluate, position, (information,), jac=True, method="L-BFGS-B", options=options)
+        return Peak(found.fun, found.x, information)
 
-    # The groups' coordinates depend on where their information was measured, so measure and climb in turn.
-    for _ in range(3 if table.groupings else 1):
-        if table.groupings:
-            wide = program.wide_position(position)
-            information = jax.device_get(_measure_information(target, wide, arrays, information))
-            position[population:] = 0
-        position = climb(position)
+    def peak_from(position: np.ndarray) -> Peak:
+        """The groups' coordinates depend on where their information was measured, so measure and climb in turn."""
+        peak = Peak(IMPOSSIBLE, position, density.no_information(table))
+        for _ in range(3 if table.groupings else 0):
+            information = _measure_information(target, program.wide_position(peak.position), arrays, peak.information)
+            peak = climb(np.where(np.arange(len(position)) < population, peak.position, 0), jax.device_get(information))
+        return peak if table.groupings else climb(position, ())
+
+    starts = list(_starts(program))
+    if evaluate(starts[0], density.no_information(table))[0] == IMPOSSIBLE:
+        raise NoDensityError(table)
+    _, position, information = min(map(peak_from, starts), key=lambda peak: peak.potential)
     if centring:
         wide = program.wide_position(position)
         centring = jax.device_get(_measure_centring(target, wide, arrays, information, centring))
-        position = climb(position)
+        position = climb(position, information).position
 
     ends = population + np.cumsum([0, *(each.size * len(each.parameters) for each in table.groupings)])
-    leading, step, at_mode = max(ends[ends <= density.MOST_DENSE], default=population), 1e-5, evaluate(position)[1]
-    nudges = np.eye(leading, len(position)) * step
-    hessian = np.array([(evaluate(position + nudge)[1] - at_mode)[:leading] / step for nudge in nudges])
+    leading, step = max(ends[ends <= density.MOST_DENSE], default=population), 1e-5
+    nudged = position + np.eye(leading + 1, len(position), -1) * step
+    at_mode, *gradients = (evaluate(each, information)[1][:leading] for each in nudged)
+    hessian = (np.array(gradients) - at_mode) / step
     curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)
     root = axes / np.sqrt(np.maximum(np.abs(curvatures), LEAST_CURVATURE)) @ axes.T
     return Whitening(position, root, np.ones(len(position)), information, centring)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
@@ -24,6 +25,7 @@ class Whitening(NamedTuple):
     centre: Float[Array, " dimension"]
     dense: Float[Array, "leading leading"]
     scales: Float[Array, " dimension"]
+    """Of the coordinates that follow the leading ones. For those it is 1."""
     information: density.Information
     centring: Centring | None = None
     bend: Bend | None = None
@@ -35,8 +37,8 @@ class Whitening(NamedTuple):
     def position(self, target: Target, arrays: AnyArrays, point: Array) -> tuple[Array, Array, AnyArrays]:
         """With the log of the Jacobian's determinant, but for a constant, and the arrays for that position."""
         point, log_jacobian = self.bend.apply(point) if self.bend else (point, 0.0)
-        scaled, leading = point * self.scales, len(self.dense)
-        centred = self.centre + scaled.at[:leading].set(self.dense @ scaled[:leading])
+        leading = len(self.dense)
+        centred = self.centre + jnp.concatenate([self.dense @ point[:leading], (point * self.scales)[leading:]])
         position, of_centring, arrays = uncentred(target, centred, arrays, self.information, self.centring)
         return position, log_jacobian + of_centring, arrays
 

@@ -10,8 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from bayes_zp.job.folder import RunFolder
+import bayes_zp as zp
+from bayes_zp.design.design import Design
+from bayes_zp.design.listeners import listener_for
+from bayes_zp.job.folder import RunFolder, _of_fit
 from bayes_zp.model.cost import COST_FUNCTIONS
+from bayes_zp.settings import completed
 
 FIXED = "--fix dropping_ratio=0.5 --fix decay=1 --fix cost=1 --fix smoothing=0.05"
 RUN = f"{FIXED} --cost-function global"
@@ -152,6 +156,17 @@ def test_a_fit_is_made_again_once_its_cost_function_has_been_edited(run, project
     run(f"run corpus {RUN} --out out")
     monkeypatch.setitem(COST_FUNCTIONS, "global", replace(COST_FUNCTIONS["global"], function=edited))
     assert "reusing" not in run(f"run corpus {RUN} --out out").stderr
+
+
+def test_a_fits_fingerprint_follows_its_default_priors(tangle, monkeypatch):
+    def fingerprint():
+        listeners = {"counts": listener_for(tangle, None, None, 0)}
+        return _of_fit(Design.of(zp.Model(by="mood"), tangle), "", listeners, completed())
+
+    before = fingerprint()
+    assert fingerprint() == before
+    monkeypatch.setattr("bayes_zp.design.tabulation.NARROW", 0.4)
+    assert fingerprint() != before
 
 
 def test_two_runs_cannot_write_to_one_folder_at_once(run, project):

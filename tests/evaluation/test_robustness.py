@@ -29,6 +29,14 @@ def test_the_baseline_without_a_listener_keeps_all_else(tangle):
     assert rival.fixed["rationality"] == 0
 
 
+@pytest.mark.parametrize(
+    "by, kept",
+    [("mood:decay,-smoothing", ()), ("mood:decay,-cost", ()), ("mood:-smoothing", ("mood",)), ("mood", ("mood",))],
+)
+def test_the_baseline_without_a_listener_pools_no_more_than_its_speaker(tangle, by, kept):
+    assert zp.baselines(tangle, zp.Model(by=by))["no-listener"].by == kept
+
+
 @pytest.mark.slow
 def test_a_speaker_who_ignores_the_listener_is_found_to(tmp_path):
     truth = zp.simulate(3000, zp.Model(terms="role", fixed={"rationality": 0, "object_cost": 0.3, "cost": 0.5}))

@@ -33,7 +33,7 @@ def test_numpyro_the_sampler_and_the_pointwise_sum_agree(tangle, fixed_fit, pres
     @jax.jit
     def densities(position, choices):
         values, log_jacobian, _ = density.constrain(table, position, information)
-        sampled = -density.potential(design.speaker, position, choices, information) - log_jacobian
+        sampled = -density.potential(design.speaker, position, choices, information) - log_jacobian.sum()
         return sampled, log_density(numpyro_model, (), {}, values)[0]
 
     with in_float64():

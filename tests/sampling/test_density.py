@@ -43,7 +43,7 @@ def test_a_pooled_models_jacobian_is_that_of_its_change_of_variables(tangle, by)
         def flat(position):
             return jnp.concatenate([x.ravel() for x in density.constrain(table, position, information)[0].values()])
 
-        ours = density.constrain(table, position, information)[1]
+        ours = density.constrain(table, position, information)[1].sum()
         return ours, jnp.linalg.slogdet(jax.jacfwd(flat)(position))[1], information[0].precision
 
     with in_float64():

@@ -1,0 +1,33 @@
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayes_zp as zp
+from bayes_zp.design.approximation import Approximator
+from bayes_zp.design.design import Design
+from bayes_zp.sampling.devices import in_float64
+from bayes_zp.sampling.mode import whiten_at_mode
+from bayes_zp.sampling.sharing import Program
+
+
+def design_of(corpus, **arguments):
+    return Design.of(zp.Model(**arguments), corpus, pd.Series(0.5, corpus.choices["id"]))
+
+
+def test_the_highest_mode_is_found_though_the_priors_medians_lead_to_another(sample):
+    def two_peaks(choices, salience, decay, trust):
+        near, far = (jnp.exp(-8 * (jnp.log(decay) - peak) ** 2) for peak in (0, 2.2))
+        return -4 + 2 * near + 3 * far + 0 * trust * choices.score * salience.own
+
+    design = design_of(sample, speaker=two_peaks, priors={"trust": "Beta(2, 2)"})
+    with in_float64():
+        whitening = whiten_at_mode(Program(design.table, design.speaker), Approximator(design).coarse().arrays)
+    assert dict(zip(design.table.priors, whitening.centre, strict=True))["decay"] == pytest.approx(2.2, abs=0.1)
+
+
+def test_the_saliences_spreads_are_narrower_beside_scores(tangle):
+    tables = Design.of(zp.Model(by="mood"), tangle).table, design_of(tangle, by="mood").table
+    names = ("dropping_ratio", "decay", "smoothing", "cost")
+    scales = [[table.priors[f"{name}_sd_mood"].arguments[0] for name in names] for table in tables]
+    np.testing.assert_equal(scales, [[1, 1, 0.5, 1], [0.5, 0.5, 0.5, 1]])
