@@ -18,9 +18,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.linalg import solve_triangular
+from jax.scipy.special import ndtri
 from jaxtyping import Float
 from numpyro import handlers, validation_enabled
-from numpyro.distributions import Distribution, biject_to
+from numpyro.distributions import Distribution, HalfNormal, biject_to
 
 from bayes_zp.deferred import Array
 from bayes_zp.model.parameters import Grouping, ParameterTable, Values
@@ -125,6 +126,26 @@ def units(table: ParameterTable) -> list[Array]:
     return [1.0 if prior.has_lower_bound else table[name].unit for name, prior in table.priors.items()]
 
 
+def _onto_support(prior: Distribution, free: Array) -> tuple[Array, Array]:
+    """The values, and the logs of their slopes.
+
+    In logs, a half-normal spread has a long tail on one side and a wall on the other. So it gets a curve close to its
+    own quantiles, which makes it about standard normal.
+    """
+    if not isinstance(prior, HalfNormal):
+        transform = biject_to(prior.support)
+        return (values := transform(free)), transform.log_abs_det_jacobian(free, values)
+    below = (root := jnp.sqrt(free**2 + 1)) - free
+    steepened = free - below**2 / 8
+    slopes = prior.scale * jax.nn.sigmoid(steepened) * (1 + below**2 / (4 * root))
+    return prior.scale * jax.nn.softplus(steepened), jnp.log(slopes)
+
+
+def free_quantile(prior: Distribution, share: Array, quantile: Array) -> Array:
+    """About where a position has the prior's quantile for this share."""
+    return ndtri(share) if isinstance(prior, HalfNormal) else biject_to(prior.support).inv(quantile)
+
+
 def constrain(table: ParameterTable, position: Array, information: Information) -> tuple[Values, Array, Array]:
     """The parameters at a position, then the terms of the Jacobian's log determinant and of the population's log prior.
 
@@ -135,9 +156,10 @@ def constrain(table: ParameterTable, position: Array, information: Information) 
     families = dict(_families(table))
     frees = picked(position[:start] * jnp.array(units(table)), [*table.priors], [*chain(*families)])
     for names, priors in families.items():
-        transform, (free, frees) = biject_to(priors.support), jnp.split(frees, [len(names)])
-        values |= dict(zip(names, jnp.unstack(constrained := transform(free)), strict=True))
-        log_jacobian.append(transform.log_abs_det_jacobian(free, constrained))
+        free, frees = jnp.split(frees, [len(names)])
+        constrained, log_slopes = _onto_support(priors, free)
+        values |= dict(zip(names, jnp.unstack(constrained), strict=True))
+        log_jacobian.append(log_slopes)
         log_prior.append(priors.log_prob(constrained))
 
     pooled: set[str] = set()

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from numpyro.distributions import biject_to
 from scipy import optimize
 
 from bayes_zp.deferred import Array
@@ -47,9 +46,9 @@ _measure_information = ModelFunction(density.measure_information)
 
 
 @ModelFunction
-def _unconstrain(table: ParameterTable, values: list[Array]) -> list[Array]:
+def _unconstrain(table: ParameterTable, quantiles: list[tuple[float, float]]) -> list[Array]:
     priors = table.priors.values()
-    return [biject_to(prior.distribution().support).inv(value) for prior, value in zip(priors, values, strict=True)]
+    return [density.free_quantile(prior.distribution(), *each) for prior, each in zip(priors, quantiles, strict=True)]
 
 
 class Peak(NamedTuple):
@@ -65,8 +64,9 @@ def _starts(program: Program) -> Iterator[np.ndarray]:
     """
     table, wide = program.table, program.target.table
     varied = [name for name in table.priors if table[name].kind == "salience" and TRUST.name in table.priors]
-    for shares in ({}, *({name: end} for name in varied for end in ENDS)):
-        values = [float(prior.quantiles(shares.get(name, 0.5))) for name, prior in wide.priors.items()]
+    for moved in ({}, *({name: end} for name in varied for end in ENDS)):
+        shares = dict.fromkeys(wide.priors, 0.5) | moved
+        values = [(share, float(wide.priors[name].quantiles(share))) for name, share in shares.items()]
         population = np.array(_unconstrain(wide, values))[program.places[: len(table.priors)]] / density.units(table)
         yield np.pad(population, (0, table.dimension - len(population)))
 
