@@ -31,8 +31,9 @@ class Bend(NamedTuple):
         """The bent point, and the log of the Jacobian's determinant."""
         straight = point[: len(self.skew)]
         root, terms = jnp.sqrt(straight**2 + 1), _terms(straight[:DRIVERS], jnp)
-        log_scale = self.log_scale @ terms
-        bent = (straight + self.skew * (root - 1)) * jnp.exp(log_scale) + self.shift @ terms
+        # One sum of products takes a GPU fewer launches than two matrix products.
+        log_scale, shift = jnp.unstack((jnp.stack([self.log_scale, self.shift]) * terms[None, None]).sum(-1))
+        bent = (straight + self.skew * (root - 1)) * jnp.exp(log_scale) + shift
         log_jacobian = (log_scale + jnp.log1p(self.skew * straight / root)).sum()
         return jnp.concatenate([bent, point[len(bent) :]]), log_jacobian
 

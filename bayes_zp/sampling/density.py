@@ -154,7 +154,8 @@ def constrain(table: ParameterTable, position: Array, information: Information) 
     values: Values = {}
     log_jacobian, log_prior, start = [jnp.zeros(0)], [jnp.zeros(0)], len(table.priors)
     families = dict(_families(table))
-    frees = picked(position[:start] * jnp.array(units(table)), [*table.priors], [*chain(*families)])
+    order, unit = [*chain(*families)], dict(zip(table.priors, units(table), strict=True))
+    frees = picked(position[:start], [*table.priors], order) * jnp.array([unit[name] for name in order])
     for names, priors in families.items():
         free, frees = jnp.split(frees, [len(names)])
         constrained, log_slopes = _onto_support(priors, free)

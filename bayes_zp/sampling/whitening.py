@@ -38,7 +38,9 @@ class Whitening(NamedTuple):
         """With the log of the Jacobian's determinant, but for a constant, and the arrays for that position."""
         point, log_jacobian = self.bend.apply(point) if self.bend else (point, 0.0)
         leading = len(self.dense)
-        centred = self.centre + jnp.concatenate([self.dense @ point[:leading], (point * self.scales)[leading:]])
+        # On a GPU, a sum of products joins the bend's launches.
+        mixed = (self.dense * point[None, :leading]).sum(-1) if self.bend else self.dense @ point[:leading]
+        centred = self.centre + jnp.concatenate([mixed, (point * self.scales)[leading:]])
         position, of_centring, arrays = uncentred(target, centred, arrays, self.information, self.centring)
         return position, log_jacobian + of_centring, arrays
 
