@@ -1,6 +1,6 @@
 """Does a speaker predict unseen texts better than a regression? Four folds by document.
 
-python benchmarks/held_out.py [multicast] [--by language]
+python benchmarks/held_out.py [multicast] [--by language] [--quick]
 """
 
 import argparse
@@ -14,6 +14,7 @@ import bayes_zp as zp
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("corpus", nargs="?", default="multicast")
 parser.add_argument("--by", action="append", default=[])
+parser.add_argument("--quick", action="store_true", help="Enough draws to predict, too few for the diagnostics.")
 parser.add_argument("--out", type=Path, default=Path("runs/held_out"))
 arguments = parser.parse_args()
 
@@ -36,8 +37,9 @@ studies = {
     "extended": (paper.replace(preset="extended"), {}),
     "paper-form": (paper, {}),
 } | {name: (model, {}) for name, model in rivals.items()}
-folder = arguments.out / "-".join([corpus.name, *arguments.by])
-fits = {name: fit_once(folder, name, corpus, m, kfold=4, **own) for name, (m, own) in studies.items()}
+settings = {"chains": 2, "draws": 150, "warmup": 150, "target_accept": 0.8, "refits": 0} if arguments.quick else {}
+folder = arguments.out / "-".join([corpus.name, *arguments.by, *["quick"] * arguments.quick])
+fits = {name: fit_once(folder, name, corpus, m, kfold=4, **settings, **own) for name, (m, own) in studies.items()}
 print(corpus, worst_diagnostics(fits), sep="\n")
 
 documents = corpus.choices["document"].reset_index(drop=True)
