@@ -12,7 +12,7 @@ from bayes_zp.corpus import Corpus, CorpusLike, as_corpus
 from bayes_zp.design.listeners import FROM_A_FILE, Scores
 from bayes_zp.errors import InputError, tell
 from bayes_zp.evaluation.baselines import BASELINES, baselines_for
-from bayes_zp.evaluation.comparison import Ranking, side_by_side
+from bayes_zp.evaluation.comparison import side_by_side
 from bayes_zp.evaluation.robustness import on_usual_population, usual_population
 from bayes_zp.evaluation.robustness import robustness as on_every_population
 from bayes_zp.fitting import prepare, require_possible
@@ -122,18 +122,17 @@ def run(
         other_files = [folder.scores] if {*FROM_A_FILE} & {*listening} else []
 
         # 3. Compare them, and put the featured one to further tests.
-        featured = Ranking(fits).featured
+        featured = (study := Study(fits)).featured
         if baselines:
             rivals = prepare(corpus, baselines_for(designs[featured]), settings)
-            fits |= folder.sample_or_load(rivals, listening, settings, text)
-        study = Study(fits)
+            study = Study(fits := fits | folder.sample_or_load(rivals, listening, settings, text))
         with helper(len(corpus.choices)) as meanwhile:
             images = meanwhile(draw, study, figures)
             if robustness or usual_population(fits[featured]):
                 file = folder.robustness if robustness else folder.population
                 refit = on_every_population if robustness else on_usual_population
                 options: dict[str, Any] = {"device": settings["device"], "progress": settings["progress"]}
-                study.robustness = folder.variants(file, featured, partial(refit, fits[featured], **options))
+                study.robustness = folder.variants(file, fits[featured], partial(refit, fits[featured], **options))
                 other_files.append(file)
 
         # 4. Report.

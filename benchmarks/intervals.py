@@ -18,6 +18,15 @@ MODEL = zp.Model(formula="role * participant", priors={"rationality": "Normal(0,
 LISTENER = {"dropping_ratio": 1, "decay": 1, "smoothing": 0.05}
 
 
+def covered_by_wald(choices: pd.DataFrame) -> pd.Series:
+    """The control, which shares the corpora's luck: the true regression's intervals, from each cell's counts."""
+    counts = pd.crosstab([choices["participant"], choices["role"] == "subject"], choices["form"] == "zero").to_numpy()
+    log_odds, variances = np.log(counts[:, 1] / counts[:, 0]), (1 / counts).sum(1)
+    contrasts = {"role[subject]": np.array([-1, 1, 0, 0]), INTERACTION: np.array([1, -1, -1, 1])}
+    errors = {name: (each @ log_odds - TRUTH[name]) / np.sqrt(each**2 @ variances) for name, each in contrasts.items()}
+    return pd.Series(errors).abs() < stats.norm.ppf(0.975)
+
+
 def intervals(seed: int, choices: int, model: zp.Model) -> pd.DataFrame:
     simulated = zp.simulate(choices, MODEL.replace(priors={}, fixed=TRUTH), seed=seed)
     with warnings.catch_warnings():
@@ -36,7 +45,8 @@ def intervals(seed: int, choices: int, model: zp.Model) -> pd.DataFrame:
         *effect[["difference", "difference_low", "difference_high"]],
         fit.diagnostics.trusted,
     ]
-    return found.assign(truth=pd.Series(TRUTH | {"effect of role": true_effect}))
+    found["truth"] = pd.Series(TRUTH | {"effect of role": true_effect})
+    return found.assign(covered_by_wald=covered_by_wald(simulated.corpus.choices))
 
 
 if __name__ == "__main__":

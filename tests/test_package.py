@@ -110,7 +110,7 @@ def test_another_process_finds_the_compiled_code(tmp_path):
 
 
 def test_zpr2_starts_without_the_neural_extra():
-    missing = "torch", "transformers", "tokenizers", "safetensors", "opencc"
+    missing = "torch", "transformers", "tokenizers", "safetensors", "opencc", "sklearn"
     program = f"import sys, zpr2.cli; print([name for name in {missing} if name in sys.modules])"
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert result.stdout.strip() == "[]"

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import gc
 import inspect
 import io
 import sys
@@ -58,6 +59,7 @@ def command(function: Callable[..., None], first: Collection[str] = ()) -> Calla
 
     @functools.wraps(function)
     def run(**given: Any) -> None:
+        gc.set_threshold(50_000)  # at Python's default, a small job spends a twelfth of its time in the collector
         tell_once = functools.cache(tell)
 
         def show_once(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -8,6 +8,7 @@ from bayes_zp.design.matrix import Matrix, parameter_of
 from bayes_zp.errors import InputError
 from bayes_zp.model.parameters import INTERCEPT, Grouping, Parameter, ParameterTable, slug
 from bayes_zp.model.priors import Prior
+from bayes_zp.model.speakers import overshadowed
 from bayes_zp.model.specification import WHOLE_KINDS, Specification
 
 CORRELATIONS, NARROW = Prior("LKJ", (2,)), 0.5
@@ -56,10 +57,8 @@ def tabulate(model: Specification, constants: Constants) -> ParameterTable:
 
 
 def _scales_of_spreads(rows: list[Parameter]) -> dict[str, float]:
-    """A group's data say little about its smoothing, or beside scores about any of its salience. Under a wide prior,
-    each group would wander off to a mode of its own."""
-    beside_scores = any(row.name == "trust" and row.fixed != 0 for row in rows)
-    weak = {"smoothing", *(row.name for row in rows if row.kind == "salience" and beside_scores)}
+    """Where its data say little, a wide prior would let each group wander off to a mode of its own."""
+    weak = {"smoothing", *overshadowed(rows)}
     return {row.name: row.unit * (NARROW if row.name in weak else 1) for row in rows}
 
 

@@ -160,13 +160,11 @@ def _gains_over_controls(estimates: dict[str, pd.DataFrame], documents: np.ndarr
 
 
 def _as_classifier(zero: np.ndarray, elpd: np.ndarray) -> dict[str, float]:
-    from sklearn import metrics  # slow to import
-
-    p_zero = held_out_probability(zero, elpd)
+    right = (said := held_out_probability(zero, elpd) > 0.5) == zero
     return {
-        "accuracy": metrics.accuracy_score(zero, p_zero > 0.5),
-        "balanced_accuracy": metrics.balanced_accuracy_score(zero, p_zero > 0.5),
-        "zero_f1": metrics.f1_score(zero, p_zero > 0.5, zero_division=0),
+        "accuracy": right.mean(),
+        "balanced_accuracy": pd.Series(right).groupby(zero).mean().mean(),
+        "zero_f1": 2 * right[zero].sum() / max(zero.sum() + said.sum(), 1),
     }
 
 

@@ -12,6 +12,7 @@ from bayes_zp.design.design import Design
 from bayes_zp.errors import InputError, counted
 from bayes_zp.evaluation.diagnostics import diagnose, unreliable, with_loo
 from bayes_zp.model.every_cost import with_every_cost
+from bayes_zp.model.speakers import overshadowed
 from bayes_zp.results import prediction
 from bayes_zp.results.draws import labelled
 from bayes_zp.results.fit import Fit
@@ -52,7 +53,8 @@ def problem_of(design: Design, settings: FitSettings) -> Problem:
         diverging = posterior.statistics.get("diverging", np.zeros(0))
         return diagnose(by_chain, diverging, has_tried=posterior.record.get("runs", 0) >= MOST_RUNS)
 
-    return Problem(design.speaker, Approximator(design), judge, with_every_cost(design.speaker))
+    speaker = design.speaker
+    return Problem(speaker, Approximator(design), judge, with_every_cost(speaker), overshadowed(speaker.table.rows))
 
 
 def held_out_scores(design: Design, posterior: Posterior) -> tuple[pd.DataFrame, Diagnostics]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -93,26 +94,37 @@ def on_usual_population(fit: Fit, *, device: str, progress: bool) -> pd.DataFram
     return _refitted(fit, fitted_design(fit), usual_population(fit), device, progress)
 
 
+class Refit(NamedTuple):
+    among: np.ndarray
+    """The choices that it was fitted to."""
+    draws: Values
+    trusted: bool
+    hidden: pd.DataFrame
+    """See `_hidden_directions`."""
+
+
 def _refitted(fit: Fit, design: Design, variants: list[Variant], device: str, progress: bool) -> pd.DataFrame:
-    effects = usual_effects(design)
     settings = completed(
         **{name: fit.about[name] for name in ("chains", "draws", "seed")}, device=device, progress=progress
     )
-    original = unlabelled(fit.table, fit.posterior), fit.diagnostics.trusted
-
-    rows = []
+    original, refits = (unlabelled(fit.table, fit.posterior), fit.diagnostics.trusted), {}
     for name, variant, among in [(AS_FITTED, design, np.ones(len(design.rows), bool)), *variants]:
         draws, trusted = original
         if among.any() and (name == WIDER_PRIORS or not among.all()):
             posterior = sample_without(variant, ~among, settings, name)
             draws, trusted = posterior.draws, posterior.diagnostics.trusted
             del posterior  # it holds a copy of the data
-        about, hidden = {"variant": name, "choices": int(among.sum())}, _hidden_directions(design, among)
-        found = list(_parameters(design, draws, among, hidden))
-        with on_device(device, len(among)):
-            found += [row for effect in effects for row in _effect(design, effect, draws, among, hidden)]
-        rows += [about | row | {"trusted": trusted} for row in found]
+        refits[name] = Refit(among, draws, trusted, _hidden_directions(design, among))
 
+    found = {name: list(_parameters(design, refit)) for name, refit in refits.items()}
+    with on_device(device, len(design.rows)):
+        for name, row in (each for effect in usual_effects(design) for each in _effect(design, effect, refits)):
+            found[name].append(row)
+    rows = [
+        {"variant": name, "choices": int(refit.among.sum()), "trusted": refit.trusted} | row
+        for name, refit in refits.items()
+        for row in found[name]
+    ]
     names = ["variant", "choices", "parameter", "kind", "estimate", "low", "high", "neutral", "conclusion", "trusted"]
     table = pd.DataFrame(rows, columns=names)
     table = table[table["parameter"].isin(table.loc[table["variant"] == AS_FITTED, "parameter"])].reset_index(drop=True)
@@ -140,7 +152,8 @@ def _widened(design: Design) -> Design:
     return replace(design, fitted_table=replace(design.table, rows=rows))
 
 
-def _parameters(design: Design, draws: Values, among: np.ndarray, hidden: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def _parameters(design: Design, refit: Refit) -> Iterator[dict[str, Any]]:
+    among, draws, _, hidden = refit
     for row in (design.table[name] for name in design.table.priors):
         if row.kind not in ("spread", "correlation"):
             known = among.any() and _is_estimable(pd.Series({row.name: 1.0}), hidden)
@@ -183,20 +196,25 @@ def _neutral(design: Design, row: Parameter) -> float | None:
     return row.neutral if low <= row.neutral <= high else None
 
 
-def _effect(
-    design: Design, effect: Effect, draws: Values, among: np.ndarray, hidden: pd.DataFrame
-) -> Iterator[dict[str, Any]]:
-    among, draws = among & applies_to(design, effect.column), draws_to_report(draws, len(among))
-    levels, means, features = occurring(design, effect, among), {}, {}
-    for level in levels if effect.reference in levels and len(levels) > 1 else ():
+def _effect(design: Design, effect: Effect, refits: dict[str, Refit]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """A level's design takes longer to make than to use, so it is made once for all the refits."""
+    amongs = {name: refit.among & applies_to(design, effect.column) for name, refit in refits.items()}
+    levels = {name: occurring(design, effect, among) for name, among in amongs.items()}
+    contrasted = [name for name, own in levels.items() if effect.reference in own and len(own) > 1]
+    means, features = {}, {}
+    for level in effect.levels:
         supposed = suppose(design, {effect.column: level})
-        means[level], features[level] = mean_p_zero(supposed, draws, among - 1)[0], _features(supposed)[among].mean()
-    for level in (each for each in effect.levels if each != effect.reference):
-        known = level in means and _is_estimable(features[level] - features[effect.reference], hidden)
-        difference = means[level] - means[effect.reference] if known else None
+        for name in (name for name in contrasted if level in levels[name]):
+            draws, among = draws_to_report(refits[name].draws, len(design.rows)), amongs[name]
+            means[name, level] = mean_p_zero(supposed, draws, among - 1)[0]
+            features[name, level] = _features(supposed)[among].mean()
+    for name, level in product(refits, (each for each in effect.levels if each != effect.reference)):
+        one, other = (name, level), (name, effect.reference)
+        known = one in means and _is_estimable(features[one] - features[other], refits[name].hidden)
+        difference = means[one] - means[other] if known else None
         if difference is None or difference.any():  # else the model takes the two levels for one
-            name = contrast_name(effect.column, level, effect.reference)
-            yield _finding(name, "effect", difference, 0, least_clear(effect.column))
+            contrast = contrast_name(effect.column, level, effect.reference)
+            yield name, _finding(contrast, "effect", difference, 0, least_clear(effect.column))
 
 
 def _finding(name: str, kind: str, draws: np.ndarray | None, neutral: float | None, least: float = 0) -> dict[str, Any]:

@@ -136,9 +136,8 @@ class RunFolder:
                 meanwhile(save, name)
         return {name: fits[name] for name in designs}
 
-    def variants(self, file: Path, name: str, check: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-        """`name` is that of the fit that is checked."""
-        self.make_once(file, lambda: write_csv(check(), file), self._made_from(self.fit_file(name)))
+    def variants(self, file: Path, fit: Fit, check: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        self.make_once(file, lambda: write_csv(check(), file), fit.about["fingerprint"])
         text = {"variant": str, "parameter": unprotected}
         return pd.read_csv(file, converters=text, dtype={"holds": "boolean", "trusted": bool})
 

@@ -5,6 +5,7 @@ A speaker is given `choices` and `salience` (see functions.py). Its other argume
 them under "zero", beside any steps that `fit.choices` should show. A formula and terms are added to those log odds.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from bayes_zp.deferred import Array, jnp
@@ -122,3 +123,10 @@ PARAMETERS = (
     Parameter("name_cost", "the cost of a repeated name against a description", "cost", _FORM, neutral=1, pooled=True),
     Parameter("new_name_cost", "the cost of a new name against a description", "cost", _FORM, neutral=1, pooled=True),
 )
+
+
+def overshadowed(rows: Collection[Parameter]) -> list[str]:
+    """The salience's parameters, if there are scores. These can stand in for the counts of participants, or for those
+    of others, so the data say little about such a parameter, and each way has a mode of its own."""
+    has_scores = any(row.name == TRUST.name and row.fixed != 0 for row in rows)
+    return [row.name for row in rows if row.kind == "salience" and has_scores]

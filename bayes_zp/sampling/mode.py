@@ -1,6 +1,6 @@
 """Where the sampler starts: the posterior's mode, and the curvature there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ from scipy import optimize
 from bayes_zp.deferred import Array
 from bayes_zp.errors import InputError
 from bayes_zp.model.parameters import ParameterTable
-from bayes_zp.model.speakers import TRUST
 from bayes_zp.sampling import density
 from bayes_zp.sampling.centring import Centring, measure_centring, no_centring, uncentred
 from bayes_zp.sampling.density import AnyArrays, Target
@@ -57,21 +56,17 @@ class Peak(NamedTuple):
     information: density.Information
 
 
-def _starts(program: Program) -> Iterator[np.ndarray]:
-    """The priors' medians. Then, if the salience is not the listener's only source, either end of each of its priors.
-
-    There the scores can stand in for the counts of participants, or for those of others, and each way has its mode.
-    """
+def _starts(program: Program, varied: Sequence[str]) -> Iterator[np.ndarray]:
+    """The priors' medians, and then either end of the prior of each `varied` parameter."""
     table, wide = program.table, program.target.table
-    varied = [name for name in table.priors if table[name].kind == "salience" and TRUST.name in table.priors]
-    for moved in ({}, *({name: end} for name in varied for end in ENDS)):
+    for moved in ({}, *({name: end} for name in varied if name in table.priors for end in ENDS)):
         shares = dict.fromkeys(wide.priors, 0.5) | moved
         values = [(share, float(wide.priors[name].quantiles(share))) for name, share in shares.items()]
         population = np.array(_unconstrain(wide, values))[program.places[: len(table.priors)]] / density.units(table)
         yield np.pad(population, (0, table.dimension - len(population)))
 
 
-def whiten_at_mode(program: Program, arrays: AnyArrays) -> Whitening:
+def whiten_at_mode(program: Program, arrays: AnyArrays, varied: Sequence[str] = ()) -> Whitening:
     """The Laplace approximation: climb to the highest mode that the starts lead to, and measure the curvature there."""
     table, target, population = program.table, program.target, len(program.table.priors)
     centring = no_centring(target, arrays)
@@ -88,18 +83,19 @@ def whiten_at_mode(program: Program, arrays: AnyArrays) -> Whitening:
         found = optimize.minimize(evaluate, position, (information,), jac=True, method="L-BFGS-B", options=options)
         return Peak(found.fun, found.x, information)
 
-    def peak_from(position: np.ndarray) -> Peak:
+    def climb_with_groups(position: np.ndarray) -> Peak:
         """The groups' coordinates depend on where their information was measured, so measure and climb in turn."""
         peak = Peak(IMPOSSIBLE, position, density.no_information(table))
-        for _ in range(3 if table.groupings else 0):
+        for _ in range(3):
             information = _measure_information(target, program.wide_position(peak.position), arrays, peak.information)
             peak = climb(np.where(np.arange(len(position)) < population, peak.position, 0), jax.device_get(information))
-        return peak if table.groupings else climb(position, ())
+        return peak
 
-    starts = list(_starts(program))
+    starts = list(_starts(program, varied))
     if evaluate(starts[0], density.no_information(table))[0] == IMPOSSIBLE:
         raise NoDensityError(table)
-    _, position, information = min(map(peak_from, starts), key=lambda peak: peak.potential)
+    peaks = (climb_with_groups(start) if table.groupings else climb(start, ()) for start in starts)
+    _, position, information = min(peaks, key=lambda peak: peak.potential)
     if centring:
         wide = program.wide_position(position)
         centring = jax.device_get(_measure_centring(target, wide, arrays, information, centring))

@@ -1,7 +1,7 @@
 """Draws from the posterior: find the mode, warm up, sample, and sample again if the result shows a need to."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -29,7 +29,7 @@ from bayes_zp.settings import FitSettings
 from bayes_zp.threads import one_blas_thread
 
 Key = TypeVar("Key")
-CAUTIOUS_ACCEPTS = (0.98, 0.995)
+NEARLY_NORMAL_ACCEPT, CAUTIOUS_ACCEPTS = 0.8, (0.98, 0.995)
 MOST_RUNS, MOST_THINNING, LEAST_DRAWS_TO_MEND = 4, 8, 1000
 """A fit that fails its diagnostics is run again, unless the user asked for too few draws in all to pass them."""
 MOST_AT_ONCE, LEAST_WARMUP = 1 << 23, 100
@@ -63,6 +63,8 @@ class Problem(NamedTuple):
     """Gives diagnostics, whose `trusted` says whether the draws will do."""
     wider: Target | None = None
     """It gives the same posterior while its other parameters rest at 0, and other models share its compiled code."""
+    multimodal: Sequence[str] = ()
+    """The parameters along which there may be more than one mode."""
 
 
 def sample(problem: Problem, settings: FitSettings, label: str = "") -> Posterior:
@@ -105,10 +107,10 @@ def sample_together(problems: Mapping[Key, Problem], settings: FitSettings, labe
 
 def _init(problem: Problem, settings: FitSettings, vectorised: bool) -> SamplerState:
     """Find the mode with a coarse form of the data. Then build an accurate one for the region around the mode."""
-    (target, source, _, wider), rng = problem, np.random.default_rng(settings["seed"])
+    (target, source, _, wider, multimodal), rng = problem, np.random.default_rng(settings["seed"])
     program = Program(table := target.table, wider if wider and (vectorised or source.size < LARGE) else target)
     coarse = source.coarse().arrays
-    whitening = whiten_at_mode(program, coarse)
+    whitening = whiten_at_mode(program, coarse, multimodal)
     if source.size < LARGE and not table.groupings:  # so that nothing is compiled again if it needs one
         whitening = whitening._replace(bend=no_bend(len(table.priors)))
     width = REGION_IF_LARGE if source.size >= LARGE else REGION_IF_SMALL
@@ -149,15 +151,19 @@ def _after_warm_up(state: SamplerState, stage: Stage, points: np.ndarray, settin
     is_first, state.warmup = not state.warmup, state.warmup + stage.draws
     if stage.purpose == "tune":
         _restart(state, points[:, -1])
-    elif _learn(state, points[:, stage.draws // 5 * is_first :]) and is_first and not settings["warmup"]:
+        return
+    is_curved = _learn(state, points[:, stage.draws // 5 * is_first :])
+    if is_first and is_curved and not settings["warmup"]:
         # In the bent coordinates the chains reach further, which shows more of the curve.
         state.stages[:0] = [stage, stage]
+    elif is_first and is_curved is False and state.runs == 1:
+        state.target_accept = settings["target_accept"] or NEARLY_NORMAL_ACCEPT
 
 
-def _learn(state: SamplerState, points: np.ndarray) -> bool:
-    """Fit the whitening to all the points so far. Returns whether the posterior is clearly curved."""
+def _learn(state: SamplerState, points: np.ndarray) -> bool | None:
+    """Fit the whitening to all the points so far. Returns whether the posterior is clearly curved, if tested."""
     table, points = state.program.table, np.concatenate([*state.seen, points], axis=1)
-    flat, whitening, is_curved = np.concatenate(points), state.whitening, False
+    flat, whitening, is_curved = np.concatenate(points), state.whitening, None
     if len(flat) >= LEAST_DRAWS_TO_BEND and (state.runs > 1 or not (table.groupings or whitening.centring)):
         bent, seen, gain = bend_to_draws(whitening, flat, len(table.priors))
         is_curved = gain > LEAST_GAIN + GAIN_BY_CHANCE * len(table.priors)

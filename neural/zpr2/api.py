@@ -329,5 +329,7 @@ def _is_gold(zeros: str) -> bool:
 
 
 def require_neural() -> None:
-    if missing := [name for name in ("torch", "transformers", "safetensors", "opencc") if not find_spec(name)]:
+    if missing := [
+        name for name in ("torch", "transformers", "safetensors", "opencc", "sklearn") if not find_spec(name)
+    ]:
         raise InputError(f"ZPR² needs {', '.join(missing)}: pip install 'bayes-zp[neural]'")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn import metrics
 
 import bayes_zp as zp
 from bayes_zp.design.design import Design
@@ -34,6 +35,16 @@ def test_differences_are_from_the_best_and_paired_by_id(fitted, fixed_fit):
     assert table["verdict"].tolist() == ["best", "within noise", "worse"]
     assert table["elpd_diff"].tolist() == pytest.approx([0, -0.001 * len(gaps), gaps.sum()])
     assert table["dse"].tolist() == pytest.approx([0, 0, np.sqrt(len(gaps) * gaps.var())], abs=1e-9)
+
+
+def test_a_classifiers_scores_are_scikit_learns(fitted):
+    zero = fitted.choices["form"] == "zero"
+    said = (np.exp(fitted.choices["elpd"]) > 0.5) == zero
+    theirs = [
+        score(zero, said) for score in (metrics.accuracy_score, metrics.balanced_accuracy_score, metrics.f1_score)
+    ]
+    assert len({*theirs}) == 3
+    assert zp.compare([fitted]).iloc[0][["accuracy", "balanced_accuracy", "zero_f1"]].tolist() == pytest.approx(theirs)
 
 
 def test_clustered_errors_grow_when_documents_differ():

@@ -4,11 +4,12 @@ import pandas as pd
 import pytest
 
 import bayes_zp as zp
-from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
+from bayes_zp.evaluation.refitting import problem_of
 from bayes_zp.sampling.devices import in_float64
 from bayes_zp.sampling.mode import whiten_at_mode
 from bayes_zp.sampling.sharing import Program
+from bayes_zp.settings import completed
 
 
 def design_of(corpus, **arguments):
@@ -21,8 +22,10 @@ def test_the_highest_mode_is_found_though_the_priors_medians_lead_to_another(sam
         return -4 + 2 * near + 3 * far + 0 * trust * choices.score * salience.own
 
     design = design_of(sample, speaker=two_peaks, priors={"trust": "Beta(2, 2)"})
+    problem = problem_of(design, completed())
     with in_float64():
-        whitening = whiten_at_mode(Program(design.table, design.speaker), Approximator(design).coarse().arrays)
+        program = Program(design.table, problem.target)
+        whitening = whiten_at_mode(program, problem.source.coarse().arrays, problem.multimodal)
     assert dict(zip(design.table.priors, whitening.centre, strict=True))["decay"] == pytest.approx(2.2, abs=0.1)
 
 

@@ -9,8 +9,6 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-import rjieba
-
 from bayes_zp.corpus.corpus import Corpus
 from bayes_zp.corpus.readers.common import HAN, MAX_WORDS, NO_ARGUMENT, Collector, Place, ReadOptions, overt_length
 from bayes_zp.corpus.readers.marks import Mark, Story, has_marks, read_stories
@@ -171,6 +169,8 @@ def _open_quotes(quotes: str, sign: str) -> str:
 
 def _words(text: str, in_mention: bool) -> Iterator[tuple[int, str]]:
     """Outside a mention a Chinese character is a word. A segmenter would join those that an overt form had parted."""
+    import rjieba  # slow to import
+
     for match in WORD.finditer(text):
         pieces = (rjieba.cut if in_mention else list)(match[0]) if HAN.match(match[0]) else [match[0]]
         yield from zip(accumulate(map(len, pieces), initial=match.start()), pieces, strict=False)
