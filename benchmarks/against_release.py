@@ -1,10 +1,11 @@
 """Whole jobs under this checkout and under an earlier commit, one after the other, each in a new process.
 
-    python benchmarks/against_release.py languages five-models full pooled pooled-full sweep [--commit 2224f6c]
+    python benchmarks/against_release.py languages five-models full pooled pooled-full sweep [--seeds 3] [--commit X]
 
 Both use the libraries of this environment, and read the same mention table, since readers get corrected.
 `languages` and `five-models` are whole runs, the first with no compiled code, and the later ones with what it left. The
-others are one fit each, and count effective draws a second. `sweep` runs under this checkout alone.
+others are one fit at each of several seeds, since the least ESS is noisy, and count effective draws a second. `sweep`
+runs under this checkout alone.
 """
 
 import argparse
@@ -73,28 +74,36 @@ def one_fit(arguments, corpus, out, **where):
     return run._replace(seconds=float(run.output)), [out]
 
 
-def race(job, folder, sources):
+def race(job, folder, sources, seeds):
     if job in FITS:
         name, model, settings = FITS[job]
         if model["preset"] == "full":
             measure("-m", "bayes_zp", "listen", name, "--out", scores := folder / "scores.csv")
             settings = settings | {"scores": str(scores)}
-        tables, work = [f"table {name}"], partial(one_fit, [model, settings])
+        heats = [(f"table {name}", partial(one_fit, [model, settings | {"seed": seed}])) for seed in range(seeds)]
     else:
-        tables, work = RUNS[job], whole_run
-    for number, table in enumerate(tables):
+        heats = [(table, whole_run) for table in RUNS[job]]
+    results = []
+    for number, (table, work) in enumerate(heats):
         measure("-m", "bayes_zp", *table.split(), "--out", corpus := folder / "mentions.csv")
         rows = {}
         for name, source in sources.items():
             run, files = work(corpus, folder / f"{name}-{number}", cwd=source, cache=folder / f"{name}-cache")
             rows[name] = {"seconds": run.seconds, "gigabytes": run.gigabytes} | effective_draws(files)
-        result = pd.DataFrame.from_dict(rows, "index")
-        speed = (result["ess"] if job in FITS else 1) / result["seconds"]
-        yield f"{job}: {table}", result.assign(times_as_fast=speed / speed.iloc[0])
+        results.append(pd.DataFrame.from_dict(rows, "index"))
+        yield f"{job} {number + 1}: {table}", with_ratio(results[-1], job)
+    if job in FITS:
+        yield f"{job}: the mean", with_ratio(sum(results) / seeds, job)
+
+
+def with_ratio(result, job):
+    speed = (result["ess"] if job in FITS else 1) / result["seconds"]
+    return result.assign(times_as_fast=speed / speed.iloc[0])
 
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("jobs", nargs="+", choices=[*RUNS, *FITS, "sweep"])
+parser.add_argument("--seeds", type=int, default=3)
 parser.add_argument("--commit", default="2224f6c")
 given = parser.parse_args()
 print(machine())
@@ -106,6 +115,6 @@ for job in given.jobs:
         else:
             subprocess.run(["git", "archive", "--output", folder / "old.zip", given.commit], cwd=ROOT, check=True)
             shutil.unpack_archive(folder / "old.zip", folder / "old")
-            results = race(job, folder, {given.commit: folder / "old", "now": ROOT})
+            results = race(job, folder, {given.commit: folder / "old", "now": ROOT}, given.seeds)
         for title, table in results:
             print(title, table.round(2).to_string(), sep="\n", flush=True)

@@ -142,7 +142,7 @@ class Approximator:
         """Within the aimed error at these draws. Each step of `margin` widens their range and tightens the error."""
         if self.reach and self.table.fixed.get("smoothing") != 0 and margin < WIDEST_MARGIN:
             tolerance = AIMED_ERROR / 3 / max(self.error_amplification(draws), 1) / 10**margin
-            return self._within(tolerance, self.ranges(draws, margin), RANK_MULTIPLE * max(margin, 1))
+            return self._within(tolerance, self.ranges(draws, margin), RANK_MULTIPLE * max(margin + 1, 2) // 2)
         if self.size * self.reach * 3 > MOST_DENSE_CELLS:
             raise InputError("this corpus is too large for a smoothing at or very near 0; fix it at 1e-4 or more")
         return Approximation(self, every_distance(self.reach))
@@ -174,12 +174,12 @@ class Approximator:
         nodes = (1 - np.cos(np.linspace(0, np.pi, steps))) / 2
         grid = np.array(list(product(*(low + (high - low) * nodes for low, high in ranges.values()))))
         values = {name: unlink(grid[:, [index]], self.table[name].domain) for index, name in enumerate(ranges)}
-        distances = np.arange(self.reach, dtype=float)[None]
+        distances = np.arange(2 ** self.reach.bit_length(), dtype=float).clip(max=self.reach - 1)[None]  # few shapes
         with jax.enable_x64(True):
             weights = np.asarray(_weights(self.design.speaker.salience, self.table.fixed | values, distances), float)
         if not (np.isfinite(weights) & (weights >= 0)).all():
             raise InputError("the salience function must give a finite weight of 0 or more at every distance")
-        return np.broadcast_to(weights, (len(grid), distances.size))
+        return np.broadcast_to(weights, (len(grid), distances.size))[:, : self.reach]
 
     def ranges(self, draws: Values, margin: int = 0) -> Ranges:
         ends = {name: self._ends(draws, name) for name in self.inferred}
