@@ -20,6 +20,7 @@ import numpy as np
 from jax.experimental import topologies
 
 import bayes_zp as zp
+from bayes_zp.evaluation.psis import compiled_scores
 from bayes_zp.sampling.tracing import ModelFunction, _split
 
 H100 = """
@@ -60,7 +61,8 @@ def calls_of_a_run(options: dict) -> dict:
     ):
         settings = {"chains": 2, "draws": 25, "warmup": 25, "refits": 0, "vectorised": True, "progress": False}
         zp.run("sample", folder, cost_functions="global", **options, **settings)
-    return calls
+    block = np.ones((256, 1000))  # only a large corpus has its LOO smoothed on the card
+    return calls | {"smoothed_scores": (compiled_scores, block, {"elpd": block}, 94)}
 
 
 def compiled_for(card, function, *arguments) -> str:

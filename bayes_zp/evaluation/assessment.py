@@ -36,9 +36,11 @@ def assess_choices(
     effective = float(count)
     if loo and by_chain.sizes["chain"] > 1:
         effective = float(np.mean(array_stats.ess(np.stack(list(scalars(by_chain).values())), method="mean")))
+    efficiency = effective / kept if kept == count else min(effective / kept, 1)
+    on_card = posterior.record["vectorised"] and len(design.rows) >= MANY_CHOICES  # for fewer, compiling does not pay
 
     def summarise(block: prediction.Block) -> prediction.Columns:
-        held_out = psis.loo(block, effective / kept if kept == count else min(effective / kept, 1)) if loo else {}
+        held_out = psis.loo(block, efficiency, on_card) if loo else {}
         return prediction.estimates(block) | held_out | checks.replicate_forms(block, seed)
 
     arrays = posterior.data.arrays

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,9 @@ from scipy import stats
 from scipy.special import expit
 
 import bayes_zp as zp
-from bayes_zp.evaluation import assessment
+from bayes_zp.evaluation import assessment, psis
+from bayes_zp.results.prediction import Block
+from bayes_zp.sampling.devices import in_float64
 
 FIXED = {"rationality": 0, "cost": 1}
 MODEL = zp.Model(salience="whole", cost_function="constant", fixed=FIXED, predictors="speed")
@@ -72,3 +76,24 @@ def test_many_choices_are_scored_from_fewer_draws_unless_that_leaves_doubt(sampl
     assert 0 < redone.sum() < len(ours) and (ours["pareto_k"][~redone] <= 0.1).all()
     assert ours["elpd"].sum() == pytest.approx(exact["elpd"].sum(), abs=0.3)
     assert fit.predict(sample)["elpd"].equals(ours["elpd"])
+
+
+@pytest.mark.parametrize("draws", [1, 20, 1000])
+def test_a_gpus_compiled_smoothing_is_numpys(draws):
+    rng = np.random.default_rng(0)
+    used = expit(rng.normal(size=(70, draws)) * np.linspace(0, 4, 70)[:, None]).repeat(2, axis=1)[
+        :, :draws
+    ]  # with ties
+    block = Block(np.arange(70), used, {"pronoun": used}, used, np.sqrt(used), {})
+    with in_float64():
+        compiled, plain = (pd.DataFrame(psis.loo(block, 0.7, each)) for each in (True, False))
+    pd.testing.assert_frame_equal(compiled, plain, rtol=1e-8)
+    assert plain["elpd_form"].lt(plain["elpd"]).all() and plain["pareto_k"][0] == 0
+
+
+@pytest.mark.slow
+def test_a_gpu_smooths_the_loo_of_many_choices_itself(sample, fitted, monkeypatch):
+    monkeypatch.setattr(assessment, "MANY_CHOICES", 100)
+    monkeypatch.setattr(psis, "compiled_scores", spy := Mock(wraps=psis.compiled_scores))
+    fit = zp.fit(sample, vectorised=True)
+    assert spy.called and fit.choices["elpd"].sum() == pytest.approx(fitted.choices["elpd"].sum(), abs=0.5)
