@@ -34,7 +34,7 @@ from bayes_zp.results.fit import Fit
 from bayes_zp.sampling.devices import in_float64, on_device, pick_device, require_device
 from bayes_zp.sampling.mode import NoDensityError
 from bayes_zp.sampling.sampler import Key, Posterior, is_vectorised, sample_together
-from bayes_zp.settings import FitSettings, completed, recorded, takes_settings
+from bayes_zp.settings import FitSettings, completed, recorded, takes_settings, used_again
 from bayes_zp.version import versions
 
 MOST_TOGETHER = 12
@@ -264,5 +264,5 @@ def with_baselines(fits: dict[str, Fit]) -> dict[str, Fit]:
     models = baselines_for(rival)
     if taken := [name for name in models if name in fits and not is_baseline(fits[name].model)]:
         raise InputError(f"{taken[0]} is a baseline's name; rename that fit")
-    settings = {name: rival.about[name] for name in ("chains", "draws", "seed", "kfold")}
+    settings = used_again(rival.about) | {"kfold": rival.about["kfold"]}
     return fits | fit_all(rival.corpus, {name: model for name, model in models.items() if name not in fits}, **settings)

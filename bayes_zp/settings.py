@@ -84,4 +84,11 @@ def takes_settings(function: Callable[Arguments, Result]) -> Callable[Arguments,
 
 def recorded(settings: FitSettings) -> dict[str, Any]:
     """Those that a fit's `about` keeps as they were given."""
-    return {"chains": int(settings["chains"]), "draws": int(settings["draws"]), "seed": int(settings["seed"])}
+    given: Any = settings
+    asked = {name: kind(given[name]) for name, kind in (("warmup", int), ("target_accept", float)) if given[name]}
+    return {name: int(given[name]) for name in ("chains", "draws", "seed")} | ({"asked": asked} if asked else {})
+
+
+def used_again(about: dict[str, Any]) -> dict[str, Any]:
+    """The settings with which to fit a variant or a rival of a fit."""
+    return {name: about[name] for name in ("chains", "draws", "seed")} | about.get("asked", {})

@@ -1,5 +1,6 @@
 """Can the draws be trusted, and how much of each parameter is the prior's doing?"""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +20,8 @@ from bayes_zp.results.record import DRAW_MORE, Diagnostics
 MOST_R_HAT, LEAST_ESS, MOST_PARETO_K, NOTABLE_SENSITIVITY = 1.01, 400, 0.7, 0.05
 USUAL_COUNT = 10
 """How many parameters that limit on R-hat is meant for."""
-UNINFORMED_WIDTH = 0.85
+UNINFORMED_WIDTHS = 0.85, 1.5
+"""As shares of the prior's width. A still wider posterior has been drawn out into the prior's tail."""
 LEAST_DRAWS_FOR_SENSITIVITY, POWERS = 100, (0.99, 1.01)
 
 
@@ -33,24 +35,37 @@ def r_hat_limits(posterior: xr.Dataset, names: pd.Index) -> pd.Series:
     return pd.Series(1 + (MOST_R_HAT - 1) * np.where(of_groups, quantiles[0] / quantiles[1], 1), names)
 
 
-def diagnose(posterior: xr.Dataset, diverging: np.ndarray, has_tried: bool = False) -> Diagnostics:
-    """The sampler's health. `has_tried` says that further runs have not helped, so that the model is at fault."""
-    table, problems = summarise(named := scalars(posterior)), []
+def diagnose(
+    posterior: xr.Dataset,
+    diverging: np.ndarray,
+    has_tried: bool = False,
+    was_careful: bool = True,
+    missed_peak: dict[str, float] | None = None,
+) -> Diagnostics:
+    """The sampler's health. The model is blamed only if it `has_tried` longer runs, or `was_careful` in its steps."""
+    table, problems = summarise(named := scalars(posterior)), list[str]()
 
     def advice(name: str) -> str:
-        return _what_it_trades_with(name, named) if has_tried else DRAW_MORE
+        text = _what_it_trades_with(name, named) if has_tried else DRAW_MORE
+        return "" if has_tried and any(text in each for each in problems) else f" {text}"
 
+    if missed_peak:
+        place = " and ".join(f"{name} is {value:.3g}" for name, value in missed_peak.items())
+        problems.append(
+            f"The posterior has another peak, about as high, where {place}. No chain went there. "
+            "Choose between the two with a narrower prior, or fix a parameter."
+        )
     limits = r_hat_limits(posterior, table.index)
     if len(table) and posterior.sizes["chain"] < 2:
         problems.append("One chain cannot be checked against another; run at least two.")
     elif not (r_hat := table["r_hat"].fillna(np.inf)).lt(limits).all():
         worst = (r_hat - limits).idxmax()
         problems.append(
-            f"The chains disagree on {worst} (R-hat {r_hat[worst]:.3f}, not below {limits[worst]:.4g}). {advice(worst)}"
+            f"The chains disagree on {worst} (R-hat {r_hat[worst]:.3f}, not below {limits[worst]:.4g}).{advice(worst)}"
         )
     if not (ess := table[["ess_bulk", "ess_tail"]].min(axis=1, skipna=False).fillna(0)).ge(LEAST_ESS).all():
         problems.append(
-            f"{ess.idxmin()} has only {ess.min():.0f} effective draws, not {LEAST_ESS}. {advice(ess.idxmin())}"
+            f"{ess.idxmin()} has only {ess.min():.0f} effective draws, not {LEAST_ESS}.{advice(ess.idxmin())}"
         )
     if divergences := int(diverging.sum()):
         places = {
@@ -59,9 +74,10 @@ def diagnose(posterior: xr.Dataset, diverging: np.ndarray, has_tried: bool = Fal
             if name in posterior
         }
         name = max(places, key=lambda name: abs(places[name]))
+        remedy = "fix it, or narrow its prior" if was_careful else "raise --target-accept, or leave it out"
         problems.append(
             f"{divergences:,} of {diverging.size:,} transitions diverged, so part of the posterior may be missed. "
-            f"They lie mostly where {name} is {'high' if places[name] > 0 else 'low'}: fix it, or narrow its prior."
+            f"They lie mostly where {name} is {'high' if places[name] > 0 else 'low'}: {remedy}."
         )
     return Diagnostics(
         r_hat=float(table["r_hat"].max()),
@@ -85,6 +101,12 @@ def _what_it_trades_with(name: str, named: dict[str, np.ndarray]) -> str:
     return f"Longer runs did not help. The data probably {cause}: fix it, or narrow its prior."
 
 
+def worst_figures(runs: Iterable[Diagnostics]) -> dict[str, Any]:
+    table = pd.DataFrame(map(vars, runs))
+    worst = table.agg({"r_hat": "max", "ess_bulk": "min", "ess_tail": "min"}).to_dict()
+    return worst | {"divergences": int(table["divergences"].sum())}
+
+
 def unreliable(pareto_k: pd.Series, draws: int) -> pd.Series:
     """Which LOO scores are in doubt. The fewer the draws, the lower the limit. A NaN k counts as unreliable."""
     return ~(pareto_k <= min(MOST_PARETO_K, 1 - 1 / np.log10(max(draws, 11))))
@@ -94,9 +116,14 @@ def with_loo(diagnostics: Diagnostics, pareto_k: pd.Series, draws: int) -> Diagn
     return replace(diagnostics, pareto_k=float(pareto_k.max()), unreliable_loo=int(unreliable(pareto_k, draws).sum()))
 
 
+def are_uninformed(sensitivity: pd.DataFrame) -> pd.Series:
+    return sensitivity["width"].between(*UNINFORMED_WIDTHS, inclusive="right")
+
+
 def cautions(sensitivity: pd.DataFrame) -> list[str]:
-    uninformed = sensitivity["width"] > UNINFORMED_WIDTH
-    leaning = (sensitivity["prior"] > 2 * NOTABLE_SENSITIVITY) & ~uninformed
+    uninformed = are_uninformed(sensitivity)
+    conflicts = sensitivity["width"] > UNINFORMED_WIDTHS[1]
+    leaning = ((sensitivity["prior"] > 2 * NOTABLE_SENSITIVITY) | conflicts) & ~uninformed
     notes = []
     if uninformed.any():
         names = ", ".join(sensitivity.index[uninformed])

@@ -1,6 +1,7 @@
 """Scores from further fits of a model: without a fold, without a choice where LOO fails, or with its control."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from scipy.special import expit, log_expit, logsumexp
 from bayes_zp.design.approximation import Approximator
 from bayes_zp.design.design import Design
 from bayes_zp.errors import InputError, counted
-from bayes_zp.evaluation.diagnostics import diagnose, unreliable, with_loo
+from bayes_zp.evaluation.diagnostics import diagnose, unreliable, with_loo, worst_figures
 from bayes_zp.model.every_cost import with_every_cost
 from bayes_zp.model.speakers import overshadowed
 from bayes_zp.results import prediction
@@ -18,7 +19,7 @@ from bayes_zp.results.draws import labelled
 from bayes_zp.results.fit import Fit
 from bayes_zp.results.record import Diagnostics
 from bayes_zp.sampling.dynamics import LARGE
-from bayes_zp.sampling.sampler import MOST_RUNS, Posterior, Problem, sample
+from bayes_zp.sampling.sampler import CAUTIOUS_ACCEPTS, MOST_RUNS, Posterior, Problem, sample
 from bayes_zp.settings import FitSettings
 
 FAILED_CONTROL = "The gain over the control is in doubt, since the control's sampler failed."
@@ -51,10 +52,15 @@ def problem_of(design: Design, settings: FitSettings) -> Problem:
     def judge(posterior: Posterior) -> Diagnostics:
         by_chain = labelled(design.table, posterior.draws, design.levels, settings["chains"])
         diverging = posterior.statistics.get("diverging", np.zeros(0))
-        return diagnose(by_chain, diverging, has_tried=posterior.record.get("runs", 0) >= MOST_RUNS)
+        record = posterior.record
+        has_tried = record.get("runs", 0) >= MOST_RUNS and record["thinning"] > 1
+        was_careful = record.get("target_accept", 1) >= CAUTIOUS_ACCEPTS[0]
+        return diagnose(by_chain, diverging, has_tried, was_careful, record.get("missed_peak"))
 
-    speaker = design.speaker
-    return Problem(speaker, Approximator(design), judge, with_every_cost(speaker), overshadowed(speaker.table.rows))
+    speaker, model = design.speaker, design.model
+    # Nothing is known of the shape of a user's function.
+    multimodal = [*overshadowed(speaker.table.rows), *chain(*map(model.parameters_of, model.functions))]
+    return Problem(speaker, Approximator(design), judge, with_every_cost(speaker), [*dict.fromkeys(multimodal)])
 
 
 def held_out_scores(design: Design, posterior: Posterior) -> tuple[pd.DataFrame, Diagnostics]:
@@ -105,11 +111,12 @@ def with_folds(fit: Fit, folds: np.ndarray, held_out: list[tuple[pd.DataFrame, D
     scores, diagnostics = zip(*held_out, strict=True)
     records = [{name: getattr(each, name) for name in ("r_hat", "ess_bulk", "divergences")} for each in diagnostics]
     problems = [f"In fold {k}: {problem}" for k, each in enumerate(diagnostics, 1) for problem in each.problems]
+    worst = worst_figures([fit.diagnostics, *diagnostics])
     return replace(
         fit,
         estimates=fit.estimates.join(pd.concat(scores).add_prefix("kfold_")).assign(fold=folds + 1),
         about=fit.about | {"kfold": len(held_out), "folds": records},
-        diagnostics=replace(fit.diagnostics, problems=fit.diagnostics.problems + problems),
+        diagnostics=replace(fit.diagnostics, **worst, problems=fit.diagnostics.problems + problems),
     )
 
 

@@ -32,7 +32,7 @@ from bayes_zp.results.effects import (
 from bayes_zp.results.fit import Fit
 from bayes_zp.results.record import fitted_design
 from bayes_zp.sampling.devices import on_device
-from bayes_zp.settings import completed
+from bayes_zp.settings import completed, used_again
 
 AS_FITTED, WIDER_PRIORS, UNKNOWN = "as fitted", "wider priors", "cannot be estimated"
 PRONOUNS_ONLY, LATER = "later mentions, zero against pronoun", "without first mentions"
@@ -55,7 +55,7 @@ def robustness(fit: Fit, *, device: str = "auto", progress: bool = True) -> pd.D
     that among later mentions. All mentions stay in the histories. The wider priors are twice as wide.
 
     Args:
-        fit: its chains, draws and seed are used again.
+        fit: its sampler's settings are used again.
         device, progress: as in `fit`.
 
     Returns:
@@ -104,9 +104,7 @@ class Refit(NamedTuple):
 
 
 def _refitted(fit: Fit, design: Design, variants: list[Variant], device: str, progress: bool) -> pd.DataFrame:
-    settings = completed(
-        **{name: fit.about[name] for name in ("chains", "draws", "seed")}, device=device, progress=progress
-    )
+    settings = completed(**used_again(fit.about), device=device, progress=progress)
     original, refits = (unlabelled(fit.table, fit.posterior), fit.diagnostics.trusted), {}
     for name, variant, among in [(AS_FITTED, design, np.ones(len(design.rows), bool)), *variants]:
         draws, trusted = original

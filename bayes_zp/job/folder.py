@@ -9,8 +9,9 @@ import json
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from glob import escape
 from inspect import getsource
-from itertools import chain, count, takewhile
+from itertools import chain, count
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -41,12 +42,13 @@ class RunFolder:
     def fit_file(self, name: str) -> Path:
         return self.path / "fits" / f"{name}.nc"
 
-    def _places_in_earlier(self, file: Path) -> Iterator[Path]:
-        first = self.path / "earlier" / file.relative_to(self.path)
-        return chain([first], (first.with_stem(f"{first.stem}-{number}") for number in count(2)))
+    def _in_earlier(self, file: Path) -> Path:
+        return self.path / "earlier" / file.relative_to(self.path)
 
     def _set_aside(self, file: Path) -> Path:
-        return _move(file, next(each for each in self._places_in_earlier(file) if not each.exists()))
+        first = self._in_earlier(file)
+        places = chain([first], (first.with_stem(f"{first.stem}-{number}") for number in count(2)))
+        return _move(file, next(each for each in places if not each.exists()))
 
     def _tables(self) -> list[str]:
         return self.mark.read_text("latin-1").splitlines()
@@ -87,14 +89,17 @@ class RunFolder:
 
     @contextmanager
     def writing(self, files: dict[Path, str]) -> Iterator[None]:
-        """For a block that writes these files, with these fingerprints. A user's file there is set aside."""
-        moved = {file: self._set_aside(file) for file in files if file.exists() and self._made_from(file) is None}
+        """For a block that writes these files, with these fingerprints.
+
+        What is there is set aside, unless it is a run's table or report, which has none and can be made from the fits.
+        """
+        moved = {file: self._set_aside(file) for file in files if file.exists() and self._made_from(file) != ""}
         try:
             yield
         finally:
             for file, target in moved.items():
                 if file.exists():
-                    self.say(f"note: {file} was not as this version's `run` left it, so it is kept as {target}")
+                    self.say(f"note: the {file} that was there is kept as {target}")
                 else:  # the write failed
                     _move(target, file)
         if lines := [_hash_of(file) + each for file, each in files.items() if file.suffix != ".nc"]:
@@ -102,7 +107,7 @@ class RunFolder:
 
     def _take_back(self, file: Path, wanted: str) -> bool:
         """Whether a run has made the file with this fingerprint. If it has been set aside, it is put back."""
-        kept = (file, *takewhile(Path.exists, self._places_in_earlier(file)))
+        kept = (file, *self._in_earlier(file).parent.glob(f"{escape(file.stem)}*{file.suffix}"))
         if found := next((each for each in kept if self._made_from(each) == wanted), None):
             if found != file:
                 with self.writing({file: wanted}):

@@ -11,6 +11,7 @@ from bayes_zp.errors import counted
 from bayes_zp.evaluation.assessment import SETTLED_PARETO_K
 from bayes_zp.evaluation.baselines import is_baseline
 from bayes_zp.evaluation.comparison import SMALL_GAP
+from bayes_zp.evaluation.robustness import AS_FITTED
 from bayes_zp.model.functions import GIVEN
 from bayes_zp.model.pooling import count_of
 from bayes_zp.model.terms import ALL_TERMS
@@ -116,8 +117,10 @@ def _accounts(study: Study) -> list[str]:
 def _how_the_chains_ran(about: dict[str, Any]) -> Iterator[str]:
     if (subchains := about.get("subchains", 1)) > 1:
         yield f"Each chain joined {subchains} short ones with a common start, so that R-hat is nested."
+    if earlier := about.get("runs", 1) - 1:
+        yield f"Besides the warm-up, we discarded {counted(earlier, 'run')} that failed a check."
     if (thinning := about.get("thinning", 1)) > 1:
-        yield f"We kept one step in {thinning}, since a shorter run failed its diagnostics."
+        yield f"We kept one step in {thinning}."
     if about.get("bent"):
         yield "The sampler's coordinates were straightened by an autoregressive flow, learnt in the warm-up."
 
@@ -214,7 +217,11 @@ def methods(study: Study) -> str:
             sentences += [f"The score of {counted(count, 'choice')} remained unreliable."]
     sentences += _comparison(study)
     failed = [name for name, each in study.fits.items() if not each.diagnostics.trusted]
-    if failed := failed + [f"the control of {name}" for name in study.failed_controls]:
+    failed += [f"the control of {name}" for name in study.failed_controls]
+    if study.robustness is not None:
+        refits = study.robustness.query("choices > 0 and not trusted")
+        failed += [f"the variant “{name}”" for name in refits["variant"].unique() if name != AS_FITTED]
+    if failed:
         sentences += [f"The sampler failed its diagnostics for {series(failed)}."]
     return " ".join(sentences)
 

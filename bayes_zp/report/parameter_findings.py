@@ -7,7 +7,7 @@ import numpy as np
 from bayes_zp.design.caveats import few_participants
 from bayes_zp.design.constants import mentions_near_choices
 from bayes_zp.evaluation.baselines import PAPER_VALUES
-from bayes_zp.evaluation.diagnostics import UNINFORMED_WIDTH
+from bayes_zp.evaluation.diagnostics import are_uninformed
 from bayes_zp.model.parameters import INTERCEPT, Grouping
 from bayes_zp.report.wording import estimate, number, percent, series, some
 from bayes_zp.results.draws import INTERVAL
@@ -101,7 +101,7 @@ def _allow(draws: np.ndarray, value: float) -> str:
 
 
 def _uninformed(fit: Fit, name: str) -> bool:
-    return bool(fit.sensitivity.loc[name, "width"] > UNINFORMED_WIDTH)
+    return bool(are_uninformed(fit.sensitivity)[name])
 
 
 def _groups_apart(fit: Fit, name: str) -> str:

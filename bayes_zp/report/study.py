@@ -15,6 +15,7 @@ from bayes_zp.evaluation.checks import checks_within
 from bayes_zp.evaluation.comparison import (
     Ranking,
 )
+from bayes_zp.evaluation.diagnostics import worst_figures
 from bayes_zp.evaluation.refitting import control_failure
 from bayes_zp.model.functions import name_of
 from bayes_zp.model.parameters import Grouping, Values
@@ -164,12 +165,10 @@ class Study(Ranking):
     @cached_property
     def diagnostics(self) -> Diagnostics:
         """The worst figures of any fit."""
-        table = pd.DataFrame([vars(fit.diagnostics) for fit in self.fits.values()])
-        worst = {name: table[name].max() for name in ("r_hat", "pareto_k")}
-        worst |= {name: table[name].min() for name in ("ess_bulk", "ess_tail")}
-        if table["unreliable_loo"].any():
-            worst["pareto_k"] = np.nan  # a note says so, fit by fit
-        return Diagnostics(**worst, divergences=int(table["divergences"].sum()), problems=[], cautions=[])
+        runs = [fit.diagnostics for fit in self.fits.values()]
+        in_doubt = any(each.unreliable_loo for each in runs)  # a note says so, fit by fit
+        pareto_k = np.nan if in_doubt else pd.Series([each.pareto_k for each in runs]).max()
+        return Diagnostics(**worst_figures(runs), pareto_k=pareto_k, problems=[], cautions=[])
 
     def varying(self, trait: str) -> dict[str, str]:
         """By their value of `trait`, and best first, the speakers that differ from the featured one in nothing else."""

@@ -71,6 +71,8 @@ class SamplerState:
     rng: np.random.Generator
     start: tuple[Whitening, np.ndarray]
     """The first whitening, and each chain's first point."""
+    rivals: list[dict[str, float]]
+    """The peaks that are about as high as the one where the chains start."""
     target_accept: float = ExactGradient.target_accept
     chains: list[Chain] = field(default_factory=list)
     stages: list[Stage] = field(default_factory=list)

@@ -21,6 +21,8 @@ from bayes_zp.sampling.whitening import Whitening
 IMPOSSIBLE, ENDS = 1e30, (0.01, 0.99)
 LEAST_CURVATURE = 0.1
 """No direction is taken to be much wider than a default prior."""
+RIVAL_DEPTH = 3
+"""A peak within so many nats of the highest may hold a twentieth of the posterior, so the chains must reach it."""
 
 
 class NoDensityError(InputError):
@@ -40,6 +42,7 @@ def _value_and_gradient(
     return density.potential(target, position, arrays, information) - log_jacobian
 
 
+_constrain = ModelFunction(density.constrain)
 _measure_centring = ModelFunction(measure_centring)
 _measure_information = ModelFunction(density.measure_information)
 
@@ -66,8 +69,18 @@ def _starts(program: Program, varied: Sequence[str]) -> Iterator[np.ndarray]:
         yield np.pad(population, (0, table.dimension - len(population)))
 
 
-def whiten_at_mode(program: Program, arrays: AnyArrays, varied: Sequence[str] = ()) -> Whitening:
-    """The Laplace approximation: climb to the highest mode that the starts lead to, and measure the curvature there."""
+def _population_at(program: Program, peak: Peak) -> dict[str, float]:
+    values = _constrain(program.target.table, program.wide_position(peak.position), peak.information)[0]
+    return {name: float(values[name]) for name in program.table.priors}
+
+
+def whiten_at_mode(
+    program: Program, arrays: AnyArrays, varied: Sequence[str] = ()
+) -> tuple[Whitening, list[dict[str, float]]]:
+    """The Laplace approximation: climb to the highest mode that the starts lead to, and measure the curvature there.
+
+    With it come the population's parameters wherever another climb ended about as high.
+    """
     table, target, population = program.table, program.target, len(program.table.priors)
     centring = no_centring(target, arrays)
 
@@ -95,7 +108,8 @@ def whiten_at_mode(program: Program, arrays: AnyArrays, varied: Sequence[str] = 
     if evaluate(starts[0], density.no_information(table))[0] == IMPOSSIBLE:
         raise NoDensityError(table)
     peaks = (climb_with_groups(start) if table.groupings else climb(start, ()) for start in starts)
-    _, position, information = min(peaks, key=lambda peak: peak.potential)
+    (least, position, information), *others = sorted(peaks, key=lambda peak: peak.potential)
+    rivals = [_population_at(program, peak) for peak in others if peak.potential < least + RIVAL_DEPTH]
     if centring:
         wide = program.wide_position(position)
         centring = jax.device_get(_measure_centring(target, wide, arrays, information, centring))
@@ -108,4 +122,4 @@ def whiten_at_mode(program: Program, arrays: AnyArrays, varied: Sequence[str] = 
     hessian = (np.array(gradients) - at_mode) / step
     curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)
     root = axes / np.sqrt(np.maximum(np.abs(curvatures), LEAST_CURVATURE)) @ axes.T
-    return Whitening(position, root, np.ones(len(position)), information, centring)
+    return Whitening(position, root, np.ones(len(position)), information, centring), rivals

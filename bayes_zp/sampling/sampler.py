@@ -110,7 +110,7 @@ def _init(problem: Problem, settings: FitSettings, vectorised: bool) -> SamplerS
     (target, source, _, wider, multimodal), rng = problem, np.random.default_rng(settings["seed"])
     program = Program(table := target.table, wider if wider and (vectorised or source.size < LARGE) else target)
     coarse = source.coarse().arrays
-    whitening = whiten_at_mode(program, coarse, multimodal)
+    whitening, rivals = whiten_at_mode(program, coarse, multimodal)
     if source.size < LARGE and not table.groupings:  # so that nothing is compiled again if it needs one
         whitening = whitening._replace(bend=no_bend(len(table.priors)))
     width = REGION_IF_LARGE if source.size >= LARGE else REGION_IF_SMALL
@@ -126,7 +126,7 @@ def _init(problem: Problem, settings: FitSettings, vectorised: bool) -> SamplerS
     # A chain's subchains share its start and are joined, which makes R-hat the nested one (Margossian et al. 2024).
     room = min(settings["draws"] // CHUNK, MOST_AT_ONCE // (settings["chains"] * source.size))
     starts = starts.repeat(max(room, 1) if vectorised else 1, axis=0)
-    state = SamplerState(program, source, data, whitening, dynamics, rng, start=(whitening, starts))
+    state = SamplerState(program, source, data, whitening, dynamics, rng, (whitening, starts), rivals)
     _start(state, settings)
     return state
 
@@ -204,9 +204,10 @@ def _accept_or_mend(
         state.target_accept = higher[0]
     else:
         record = _record(state) | {"thinning": thinning, "subchains": subchains, "log_odds_error_bound": error}
+        record |= {"missed_peak": missed} if (missed := _missed_peak(state.rivals, draws)) else {}
         statistics["total_log_likelihood"] = statistics["lp"] - log_prior.reshape(chains, -1)
         posterior = _judged(problem, Posterior(draws, statistics, state.data, record))
-        if not (can_mend and problem.judge and not posterior.diagnostics.trusted):
+        if missed or not (can_mend and problem.judge and not posterior.diagnostics.trusted):
             return posterior
         thinning = thinning if statistics["diverging"].any() else min(2 * thinning, MOST_THINNING)
 
@@ -216,6 +217,16 @@ def _accept_or_mend(
         _learn(state, result[0])
     state.stages = _stages(state.dynamics, settings, subchains, thinning)[-2:]
     return None
+
+
+def _missed_peak(rivals: list[dict[str, float]], draws: Values) -> dict[str, float]:
+    """Those of a rival peak's values that lie well beyond every draw. R-hat cannot see it, as no chain starts there."""
+
+    def is_beyond(value: float, own: np.ndarray) -> bool:
+        return not own.min() - own.std() <= value <= own.max() + own.std()
+
+    beyond = ({name: value for name, value in peak.items() if is_beyond(value, draws[name])} for peak in rivals)
+    return next(filter(None, beyond), {})
 
 
 def _record(state: SamplerState) -> dict[str, Any]:

@@ -125,6 +125,16 @@ def test_the_folder_holds_one_run_and_loses_nothing_of_another(run, project):
     assert Path("out/fits/neural-recency-global.nc").read_bytes() == neural
 
 
+def test_a_fit_that_another_setting_replaces_is_kept_and_taken_back(run, project):
+    first, second = (f"run corpus {RUN} --seed {seed} --out out" for seed in (1, 2))
+    run(first)
+    fit = Path("out/fits/counts-recency-global.nc").read_bytes()
+    assert "is kept as" in run(second).stderr
+    assert Path("out/earlier/fits/counts-recency-global.nc").read_bytes() == fit
+    assert all("reusing out/fits" in run(line).stderr.replace(os.sep, "/") for line in (first, second, first))
+    assert Path("out/fits/counts-recency-global.nc").read_bytes() == fit
+
+
 def test_a_users_own_files_in_the_results_folder_are_kept_however_often_she_runs(run, project):
     Path("out").mkdir()
     names = ("scores.csv", "choices.csv", "comparison.csv", "report.html")

@@ -1,7 +1,8 @@
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from bayes_zp.evaluation.diagnostics import diagnose
+from bayes_zp.evaluation.diagnostics import cautions, diagnose
 
 SHAPE = (4, 1000)
 
@@ -31,3 +32,20 @@ def test_divergences_are_placed():
     draws = posterior(1)
     (problem,) = diagnose(draws, draws["cost"].to_numpy() < -2.5).problems
     assert "mostly where cost is low" in problem
+
+
+def test_divergences_are_blamed_on_the_model_only_after_small_steps():
+    draws = posterior(1)
+    hasty, careful = (diagnose(draws, draws["cost"].to_numpy() < -2.5, was_careful=x).reasons for x in (False, True))
+    assert hasty.endswith("raise --target-accept, or leave it out.") and careful.endswith("narrow its prior.")
+
+
+def test_one_cause_is_named_once():
+    found = diagnose(posterior(1, shift_of_cost=9), np.zeros(SHAPE, bool), has_tried=True)
+    assert len(found.problems) == 2 and found.reasons.count("Longer runs did not help") == 1
+
+
+def test_data_that_overrule_a_prior_are_not_said_to_say_little():
+    sensitivity = pd.DataFrame({"width": [0.3, 1.0, 9.0], "prior": 0.01}, ["informed", "idle", "overruled"])
+    little, moved = cautions(sensitivity)
+    assert "say little about idle:" in little and "estimate of overruled;" in moved

@@ -1,10 +1,17 @@
+from dataclasses import replace
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import bayes_zp as zp
 from bayes_zp.design.design import Design
+from bayes_zp.evaluation.refitting import sample_without
+from bayes_zp.evaluation.robustness import on_usual_population
+from bayes_zp.report.methods import methods
 from bayes_zp.report.robustness_findings import robustness_findings
+from bayes_zp.report.study import Study
 
 COLUMNS = {"role": ["Subject", "Object"], "kind": ["human", "thing"], "given": ["old", "new"], "tense": ["past", "now"]}
 
@@ -122,3 +129,15 @@ def test_a_coefficient_named_like_a_listeners_parameter_keeps_its_prior(tangle):
     corpus = zp.read(tangle.mentions.assign(trustworthiness=tangle.mentions["speed"]))
     model = zp.Model(formula="trustworthiness", priors={"trustworthiness": "Normal(0, 0.1)"})
     assert list(zp.baselines(corpus, model)["no-listener"].priors) == ["trustworthiness"]
+
+
+@pytest.mark.filterwarnings("ignore::bayes_zp.UntrustedFitWarning", "ignore::bayes_zp.UnreliableLooWarning")
+def test_refits_keep_the_users_settings_and_the_methods_own_up_to_every_run(sample, monkeypatch):
+    fit = zp.fit(sample, draws=25, warmup=25, target_accept=0.95, kfold=2, refits=0)
+    assert fit.diagnostics.r_hat >= max(fold["r_hat"] for fold in fit.about["folds"])
+    assert fit.diagnostics.ess_bulk <= min(fold["ess_bulk"] for fold in fit.about["folds"])
+    monkeypatch.setattr("bayes_zp.evaluation.robustness.sample_without", spy := Mock(wraps=sample_without))
+    table = on_usual_population(fit, device="cpu", progress=False)
+    assert [spy.call_args.args[2][name] for name in ("warmup", "target_accept")] == [25, 0.95]
+    paragraph = methods(Study({"a": replace(fit, about=fit.about | {"runs": 3})}, robustness=table))
+    assert "discarded 2 runs" in paragraph and "for a and the variant “later mentions, zero" in paragraph

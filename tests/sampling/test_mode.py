@@ -25,7 +25,7 @@ def test_the_highest_mode_is_found_though_the_priors_medians_lead_to_another(sam
     problem = problem_of(design, completed())
     with in_float64():
         program = Program(design.table, problem.target)
-        whitening = whiten_at_mode(program, problem.source.coarse().arrays, problem.multimodal)
+        whitening, _ = whiten_at_mode(program, problem.source.coarse().arrays, problem.multimodal)
     assert dict(zip(design.table.priors, whitening.centre, strict=True))["decay"] == pytest.approx(2.2, abs=0.1)
 
 
@@ -34,3 +34,14 @@ def test_the_saliences_spreads_are_narrower_beside_scores(tangle):
     names = ("dropping_ratio", "decay", "smoothing", "cost")
     scales = [[table.priors[f"{name}_sd_mood"].arguments[0] for name in names] for table in tables]
     np.testing.assert_equal(scales, [[1, 1, 0.5, 1], [0.5, 0.5, 0.5, 1]])
+
+
+def squared(choices, salience, cost, root):
+    return jnp.log(cost) + root**2 * jnp.log(salience.own)
+
+
+def test_a_peak_that_no_chain_reaches_is_named_unless_the_prior_rules_it_out(sample):
+    with pytest.warns(zp.UntrustedFitWarning, match=r"another peak, about as high, where root is -1\."):
+        fit = zp.fit(sample, zp.Model(speaker=squared, priors={"root": "Normal(0.1, 1)"}), loo=False)
+    assert fit.posterior["root"].min() > 0 and fit.diagnostics.r_hat < 1.02
+    assert zp.fit(sample, zp.Model(speaker=squared, priors={"root": "Normal(1, 0.4)"}), loo=False).diagnostics.trusted
