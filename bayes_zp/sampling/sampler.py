@@ -156,7 +156,7 @@ def _after_warm_up(state: SamplerState, stage: Stage, points: np.ndarray, settin
     if is_first and is_curved and not settings["warmup"]:
         # In the bent coordinates the chains reach further, which shows more of the curve.
         state.stages[:0] = [stage, stage]
-    elif is_first and is_curved is False and state.runs == 1:
+    elif is_first and is_curved is False and state.runs == 1 and state.source.size >= TINY:  # else its tails are heavy
         state.target_accept = settings["target_accept"] or NEARLY_NORMAL_ACCEPT
 
 

@@ -111,7 +111,7 @@ def test_a_stuck_chain_leads_to_the_exact_gradient_and_a_divergence_to_one_caref
     assert_same_posterior(fit, fitted)
 
 
-@pytest.mark.parametrize("target_accept, targets", [(None, [0.8, 0.98]), (0.85, [0.85])])
+@pytest.mark.parametrize("target_accept, targets", [(None, [0.9, 0.98]), (0.85, [0.85])])
 def test_divergences_that_stay_are_reported(sample, monkeypatch, target_accept, targets):
     seen = diverging_at_first(monkeypatch, 9)
     with pytest.warns(UserWarning, match="1 of 400 transitions diverged"):
@@ -119,13 +119,13 @@ def test_divergences_that_stay_are_reported(sample, monkeypatch, target_accept, 
     assert [target for _, target in seen] == targets
 
 
-def test_only_a_nearly_normal_posterior_gets_longer_steps(sample, fitted, monkeypatch):
-    monkeypatch.setattr(sampler, "LEAST_GAIN", -1)
-    curved = zp.fit(sample, loo=False)
-    assert [(each.about["bent"], each.about["target_accept"]) for each in (fitted, curved)] == [
-        (False, 0.8),
-        (True, 0.9),
-    ]
+def test_only_a_nearly_normal_posterior_of_enough_choices_gets_longer_steps(sample, monkeypatch):
+    seen = diverging_at_first(monkeypatch, 0)
+    for name, value in (("TINY", 1000), ("TINY", 100), ("LEAST_GAIN", -1)):
+        monkeypatch.setattr(sampler, name, value)
+        with pytest.warns(zp.UntrustedFitWarning):
+            zp.fit(sample, draws=25, loo=False)
+    assert [target for _, target in seen] == [0.9, 0.8, 0.9]
 
 
 @pytest.mark.slow
