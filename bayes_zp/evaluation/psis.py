@@ -75,7 +75,7 @@ compiled_scores = jax.jit(smoothed_scores, static_argnums=2)
 def loo(block: Block, efficiency: float, compiled: bool = False) -> Columns:
     """`efficiency` is the effective sample size per draw."""
     choices, draws = block.p_used.shape
-    size = min(int(3 * (draws / efficiency) ** 0.5 if draws * efficiency > 225 else draws / 5), draws - 1)
+    size = int(3 * (draws / efficiency) ** 0.5 if draws * efficiency > 225 else draws / 5)
     arrays = block.p_used, {"elpd": block.p_binary} | ({"elpd_form": block.p_used} if block.p_overt else {})
     if compiled:
         padded = jax.tree.map(lambda x: np.pad(x, ((0, -choices % COMPILED_ROWS), (0, 0))), arrays)

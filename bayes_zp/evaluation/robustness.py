@@ -202,10 +202,11 @@ def _effect(design: Design, effect: Effect, refits: dict[str, Refit]) -> Iterato
     means, features = {}, {}
     for level in effect.levels:
         supposed = suppose(design, {effect.column: level})
+        of_choices = _features(supposed)
         for name in (name for name in contrasted if level in levels[name]):
             draws, among = draws_to_report(refits[name].draws, len(design.rows)), amongs[name]
             means[name, level] = mean_p_zero(supposed, draws, among - 1)[0]
-            features[name, level] = _features(supposed)[among].mean()
+            features[name, level] = of_choices[among].mean()
     for name, level in product(refits, (each for each in effect.levels if each != effect.reference)):
         one, other = (name, level), (name, effect.reference)
         known = one in means and _is_estimable(features[one] - features[other], refits[name].hidden)
